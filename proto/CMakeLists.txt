@@ -16,5 +16,5 @@ add_custom_command(
 
 add_library(akash_wire STATIC ${generated})
 target_include_directories(akash_wire SYSTEM PUBLIC ${out})
-target_link_libraries(akash_wire PUBLIC ${GRPC_REFLECTION} PkgConfig::grpc)
+target_link_libraries(akash_wire PUBLIC grpc_libraries)
 target_compile_options(akash_wire PRIVATE -w)

@@ -8,7 +8,8 @@ build_packages=(
 )
 # shellcheck disable=SC2034
 test_packages=(
-  bzip2 curl jq libgmock-dev libgtest-dev librapidcheck-dev microsocks openssl python3-pytest tinyproxy-bin xz-utils
+  bzip2 curl jq libgmock-dev libgtest-dev librapidcheck-dev microsocks openssl python3-pytest python3-yaml
+  tinyproxy-bin xz-utils
 )
 
 # Installs those of the named packages that are missing: as root, with sudo, or else by telling the user how.

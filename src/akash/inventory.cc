@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "akash/capacity.h"
 #include "akash/offer.h"
 #include "akash/storage.h"
 #include "ledger/accounts.h"
@@ -30,20 +31,6 @@ InventoryNode describeNode(const NodeState& state, const std::vector<StorageVerd
   return node;
 }
 
-// Local-path volumes are directories on the nodes' own disks.
-ResourcePair localPathAccount(const std::string& storageClass, const std::vector<InventoryNode>& nodes,
-                              const Fleet& fleet) {
-  Quantity room;
-  for (const auto& node : nodes) {
-    if (std::ranges::binary_search(node.storageClasses, storageClass)) room += node.ephemeralStorage.allocatable;
-  }
-  Quantity used;
-  for (const auto& volume : fleet.volumes) {
-    if (volume->storageClass == storageClass) used += volume->capacity;
-  }
-  return {room, std::min(used, room), room};
-}
-
 }  // namespace
 
 Inventory buildInventory(const Fleet& fleet, const Settings& settings) {
@@ -54,8 +41,14 @@ Inventory buildInventory(const Fleet& fleet, const Settings& settings) {
       inventory.nodes.push_back(describeNode(*state, verdicts, settings));
   }
   for (const auto& verdict : verdicts) {
-    if (verdict.measured)
-      inventory.storage.push_back({verdict.name, localPathAccount(verdict.name, inventory.nodes, fleet)});
+    if (!verdict.offered) continue;
+    Quantity localDisks;
+    for (const auto& node : inventory.nodes) {
+      if (std::ranges::binary_search(node.storageClasses, verdict.name))
+        localDisks += node.ephemeralStorage.allocatable;
+    }
+    if (const auto account = measureStorage(*fleet.storageClass(verdict.name), fleet, localDisks))
+      inventory.storage.push_back({verdict.name, *account});
   }
   return inventory;
 }

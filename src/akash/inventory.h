@@ -36,6 +36,8 @@ struct InventoryStorage {
 struct Inventory {
   std::vector<InventoryNode> nodes;
   std::vector<InventoryStorage> storage;
+  /// Only a provider's status has these.
+  std::optional<ResourcePair> leasedIps;
 };
 
 Inventory buildInventory(const Fleet& fleet, const Settings& settings);

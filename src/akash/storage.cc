@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <map>
 
+#include "akash/capacity.h"
+#include "base/text.h"
 #include "model/akash_labels.h"
 
 namespace gpumuster::akash {
 namespace {
-
-constexpr std::string_view kLocalPathProvisioner = "rancher.io/local-path";
 
 constexpr const char* kNoConfig = "no --akash-config was given";
 
@@ -29,12 +29,7 @@ StorageVerdict judge(const std::string& name, const StorageClass* storageClass, 
     return {name, false, false, "its StorageClass lacks the label akash.network=true",
             fmt::format("kubectl label storageclass {} akash.network=true", name)};
   }
-  if (storageClass->provisioner != kLocalPathProvisioner) {
-    return {name, true, false,
-            fmt::format("the capacity of its provisioner, {}, cannot be measured", storageClass->provisioner),
-            fmt::format("providers take no orders for it; only {} is measured", kLocalPathProvisioner)};
-  }
-  return {name, true, true, "", ""};
+  return {name, true};
 }
 
 }  // namespace
@@ -63,6 +58,26 @@ std::vector<StorageVerdict> judgeStorage(const std::vector<Shared<StorageClass>>
     if (name != "ram" || storageClass != nullptr) verdicts.push_back(judge(name, storageClass, settings));
   }
   return verdicts;
+}
+
+std::vector<StorageVerdict> judgeStorage(const Fleet& fleet, const Settings& settings) {
+  auto verdicts = judgeStorage(fleet.storageClasses, settings);
+  for (auto& verdict : verdicts) {
+    if (!verdict.offered) continue;
+    const auto account = measureStorage(*fleet.storageClass(verdict.name), fleet, {});
+    verdict.measured = account.has_value();
+    if (!account) std::tie(verdict.reason, verdict.action) = cut(account.error().message, "; ");
+  }
+  return verdicts;
+}
+
+Names offeredCephClusters(const std::vector<Shared<StorageClass>>& classes, const Settings& settings) {
+  Names clusters;
+  for (const auto& storageClass : classes) {
+    if (isCeph(*storageClass) && judge(storageClass->name, storageClass.get(), settings).offered)
+      clusters.insert(storageClass->cephCluster);
+  }
+  return clusters;
 }
 
 std::vector<std::string> storageClassesOf(const std::string& node, const std::vector<StorageVerdict>& verdicts,

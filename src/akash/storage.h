@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "akash/settings.h"
-#include "model/objects.h"
+#include "model/fleet.h"
 
 namespace gpumuster::akash {
 
@@ -22,8 +22,12 @@ struct StorageVerdict {
   [[nodiscard]] std::string summary() const;
 };
 
-/// A verdict for each class that is configured or labelled for Akash, by name.
+/// A verdict for each class that is configured or labelled for Akash, by name. Only with a Fleet is any measured.
 std::vector<StorageVerdict> judgeStorage(const std::vector<Shared<StorageClass>>& classes, const Settings& settings);
+std::vector<StorageVerdict> judgeStorage(const Fleet& fleet, const Settings& settings);
+
+/// The Ceph clusters behind the offered classes.
+Names offeredCephClusters(const std::vector<Shared<StorageClass>>& classes, const Settings& settings);
 
 /// The offered classes that the configuration does not exclude on this node.
 std::vector<std::string> storageClassesOf(const std::string& node, const std::vector<StorageVerdict>& verdicts,

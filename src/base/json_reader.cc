@@ -101,6 +101,8 @@ void Value::items(FunctionRef<void(Value)> visit) const {
   }
 }
 
+bool Value::isObject() const { return typeOf(cursor_->value) == ondemand::json_type::object; }
+
 std::string Value::text() const {
   const auto type = typeOf(cursor_->value);
   if (type == ondemand::json_type::number || type == ondemand::json_type::boolean) {

@@ -22,6 +22,8 @@ class Value {
   void field(std::string_view name, FunctionRef<void(Value)> visit) const;
   void items(FunctionRef<void(Value)> visit) const;
 
+  /// This does not count as reading it.
+  [[nodiscard]] bool isObject() const;
   /// Numbers and booleans read as their text, because YAML lets people leave out the quotes.
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::int64_t integer() const;

@@ -107,6 +107,20 @@ std::string formatBytes(std::int64_t bytes) {
   return number + kUnits.at(unit);
 }
 
+std::string exactBytes(std::int64_t bytes) {
+  std::string shortest = std::to_string(bytes);
+  for (const std::int64_t base : {1024, 1000}) {
+    std::int64_t count = bytes;
+    std::size_t power = 0;
+    for (; count != 0 && count % base == 0; ++power) count /= base;
+    if (power == 0) continue;
+    const std::string text = base == 1024 ? fmt::format("{}{}i", count, "KMGTPE"[power - 1])
+                                          : fmt::format("{}{}", count, "kMGTPE"[power - 1]);
+    if (text.size() < shortest.size()) shortest = text;
+  }
+  return shortest;
+}
+
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";

@@ -54,6 +54,9 @@ std::string counted(std::int64_t count, std::string_view noun);
 /// "80Gi", "1.5Ti".
 std::string formatBytes(std::int64_t bytes);
 
+/// Exact, in the largest unit that divides it: "1536Mi", "4G", "1001".
+std::string exactBytes(std::int64_t bytes);
+
 /// The variable's value; empty if it is not set.
 std::string environment(const char* name);
 

@@ -8,6 +8,7 @@
 #include <new>
 #include <set>
 
+#include "base/function_ref.h"
 #include "base/text.h"
 
 namespace gpumuster::yaml {
@@ -24,8 +25,13 @@ struct Event {
   std::string anchor;
 };
 
+Position positionOf(const yaml_mark_t& mark) {
+  return {static_cast<int>(mark.line) + 1, static_cast<int>(mark.column) + 1};
+}
+
 Event convert(const yaml_event_t& raw) {
-  Event event{.type = raw.type, .node = {.line = static_cast<int>(raw.start_mark.line) + 1}};
+  const Position at = positionOf(raw.start_mark);
+  Event event{.type = raw.type, .node = {.line = at.line, .column = at.column}};
   if (raw.type == YAML_ALIAS_EVENT) event.anchor = textOf(raw.data.alias.anchor);
   if (raw.type == YAML_SEQUENCE_START_EVENT) event.anchor = textOf(raw.data.sequence_start.anchor);
   if (raw.type == YAML_MAPPING_START_EVENT) event.anchor = textOf(raw.data.mapping_start.anchor);
@@ -37,6 +43,7 @@ Event convert(const yaml_event_t& raw) {
     if (event.node.quoted || !(text.empty() || text == "~" || text == "null" || text == "Null" || text == "NULL")) {
       event.node.kind = Kind::Scalar;
       event.node.text = text;
+      event.node.textAt = at;
     }
   }
   return event;
@@ -58,7 +65,9 @@ Extent extentOf(const Node& node) {
 
 class Parser {
  public:
-  Parser(std::string_view text, const Receiver& onItem) : text_(text), onItem_(onItem) {
+  /// With `faults`, each is also noted there, and duplicate keys are only noted.
+  Parser(std::string_view text, const Receiver& onItem, std::size_t maxAliasBytes, std::vector<Fault>* faults)
+      : text_(text), onItem_(onItem), maxAliasBytes_(maxAliasBytes), faults_(faults) {
     if (yaml_parser_initialize(&parser_) == 0) throw std::bad_alloc();
     yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text.empty() ? "" : text.data()),
                                  text.size());
@@ -66,13 +75,13 @@ class Parser {
   Parser(const Parser&) = delete;
   ~Parser() { yaml_parser_delete(&parser_); }
 
-  Result<> run(const Receiver& onDocument) {
+  Result<> run(FunctionRef<Result<>(Node&)> onDocument) {
     while (true) {
       const Event event = TRY(next());
       if (event.type == YAML_STREAM_END_EVENT) return {};
       if (event.type != YAML_DOCUMENT_START_EVENT) continue;
       anchors_.clear();
-      const Node document = TRY(readNext(0, false));
+      Node document = TRY(readNext(0, false));
       if (!document.isNull()) TRY(onDocument(document));
     }
   }
@@ -86,15 +95,35 @@ class Parser {
     return event;
   }
 
+  void note(Position at, const std::string& message, std::string suggestion) const {
+    if (faults_ != nullptr) faults_->push_back({at, message, std::move(suggestion)});
+  }
+
+  [[nodiscard]] Error fail(const Node& at, const std::string& message, std::string suggestion) const {
+    note({at.line, at.column}, message, std::move(suggestion));
+    return at.error(message);
+  }
+
   [[nodiscard]] Error syntaxError() const {
     if (parser_.error == YAML_READER_ERROR) {
-      const auto line = std::ranges::count(text_.substr(0, parser_.problem_offset), '\n') + 1;
-      return invalid("line {}: {}; save the file as UTF-8", line, parser_.problem);
+      const std::string_view before = text_.substr(0, parser_.problem_offset);
+      const Position at{static_cast<int>(std::ranges::count(before, '\n')) + 1,
+                        static_cast<int>(before.size() - (before.rfind('\n') + 1)) + 1};
+      note(at, parser_.problem, "save the file as UTF-8, without control characters");
+      return invalid("line {}: {}; save the file as UTF-8", at.line, parser_.problem);
     }
     const bool tab = parser_.buffer.pointer != nullptr && *parser_.buffer.pointer == '\t';
-    return invalid("line {}, column {}: {}{}{}{}", parser_.problem_mark.line + 1, parser_.problem_mark.column + 1,
-                   parser_.problem != nullptr ? parser_.problem : "out of memory",
-                   parser_.context != nullptr ? " " : "", parser_.context != nullptr ? parser_.context : "",
+    const Position at = positionOf(parser_.problem_mark);
+    const std::string problem =
+        fmt::format("{}{}{}", parser_.problem != nullptr ? parser_.problem : "out of memory",
+                    parser_.context != nullptr ? " " : "", parser_.context != nullptr ? parser_.context : "");
+    const int begun = parser_.context != nullptr ? positionOf(parser_.context_mark).line : at.line;
+    note(at, tab ? "a tab is used for indentation" : problem,
+         tab ? "indent with spaces, not tabs"
+             : fmt::format("check the indentation, quotes and brackets from line {} on; quote text that holds ': ', "
+                           "or begins with a sign such as * & ! % @",
+                           begun));
+    return invalid("line {}, column {}: {}{}", at.line, at.column, problem,
                    tab ? "; indent with spaces, not tabs" : "");
   }
 
@@ -116,21 +145,34 @@ class Parser {
     return std::move(node);
   }
 
-  static Error tooDeep(const Node& at) { return at.error(fmt::format("nested more than {} levels deep", kMaxDepth)); }
+  [[nodiscard]] Error tooDeep(const Node& at) const {
+    return fail(at, fmt::format("nested more than {} levels deep", kMaxDepth), "look for unclosed brackets");
+  }
 
   Result<> chargeCopy(const Node& copied, const Node& at, int depth) {
     const Extent extent = extentOf(copied);
     aliasBytes_ += extent.bytes;
-    if (aliasBytes_ > kMaxAliasBytes) return at.error("aliases expand to more than 64 MiB");
+    if (aliasBytes_ > maxAliasBytes_) {
+      return fail(at, fmt::format("aliases expand to more than {} MiB", maxAliasBytes_ >> 20),
+                  "use fewer aliases, and none inside an anchor that is itself used many times");
+    }
     if (depth + extent.depth > kMaxDepth) return tooDeep(at);
     return {};
   }
 
   Result<Node> expandAlias(const Event& alias, int depth) {
     const auto found = anchors_.find(alias.anchor);
-    if (found == anchors_.end()) return alias.node.error(fmt::format("no anchor &{} comes before it", alias.anchor));
+    if (found == anchors_.end()) {
+      // What looks like an alias may be a password that begins with a star.
+      note({alias.node.line, alias.node.column}, "no anchor of this name comes before the alias",
+           "define the anchor first, or quote text that begins with *");
+      return alias.node.error(fmt::format("no anchor &{} comes before it", alias.anchor));
+    }
     TRY(chargeCopy(found->second, alias.node, depth));
-    return found->second;
+    Node copy = found->second;
+    copy.line = alias.node.line;
+    copy.column = alias.node.column;
+    return copy;
   }
 
   Result<> readSequence(Node& sequence, int depth, bool streamed) {
@@ -155,13 +197,19 @@ class Parser {
       Event event = TRY(next());
       if (event.type == YAML_MAPPING_END_EVENT) return merge(std::move(merged), keys, mapping);
       const Node key = TRY(read(std::move(event), depth + 1, false));
-      if (key.kind != Kind::Scalar) return key.error("a key must be text");
+      if (key.kind != Kind::Scalar)
+        return fail(key, "a key must be text", "quote it, and any value that begins with {{");
       Node value = TRY(readNext(depth + 1, onItem_ && depth == 0 && key.text == "items"));
       value.key = key.text;
       value.line = key.line;
+      value.column = key.column;
       if (key.text != "<<" || key.quoted) {
-        if (!keys.insert(key.text).second) return key.error(fmt::format("the key '{}' appears twice", key.text));
-        mapping.children.push_back(std::move(value));
+        if (keys.insert(key.text).second) {
+          mapping.children.push_back(std::move(value));
+          continue;
+        }
+        Error twice = fail(key, fmt::format("the key '{}' appears twice", key.text), "remove or rename the duplicate");
+        if (faults_ == nullptr) return twice;
       } else if (value.kind == Kind::Sequence) {
         std::ranges::move(value.children, std::back_inserter(merged));
       } else {
@@ -171,9 +219,10 @@ class Parser {
   }
 
   // The mapping's own keys win over merged ones, and earlier sources over later.
-  static Result<> merge(std::vector<Node> sources, std::set<std::string>& keys, Node& mapping) {
+  Result<> merge(std::vector<Node> sources, std::set<std::string>& keys, Node& mapping) const {
     for (Node& source : sources) {
-      if (source.kind != Kind::Mapping) return source.error("'<<' takes a mapping or a list of mappings");
+      if (source.kind != Kind::Mapping)
+        return fail(source, "'<<' takes a mapping or a list of mappings", "write <<: *NAME");
       for (Node& member : source.children) {
         if (keys.insert(member.key).second) mapping.children.push_back(std::move(member));
       }
@@ -183,6 +232,8 @@ class Parser {
 
   std::string_view text_;
   const Receiver& onItem_;
+  const std::size_t maxAliasBytes_;
+  std::vector<Fault>* faults_;
   yaml_parser_t parser_{};
   std::map<std::string, Node> anchors_;
   std::size_t aliasBytes_ = 0;
@@ -204,6 +255,14 @@ std::string withYamlEscapes(std::string_view json) {
     json.remove_prefix(std::min<std::size_t>(paired ? 12 : 2, json.size()));
   }
   return text.append(json);
+}
+
+Result<> runParser(std::string_view text, FunctionRef<Result<>(Node&)> onDocument, const Receiver& onItem,
+                   std::size_t maxAliasBytes, std::vector<Fault>* faults) {
+  const bool mayBeJson = trim(text).starts_with('{') || trim(text).starts_with('[');
+  if (!mayBeJson || !contains(text, "\\u")) return Parser(text, onItem, maxAliasBytes, faults).run(onDocument);
+  const std::string converted = withYamlEscapes(text);
+  return Parser(converted, onItem, maxAliasBytes, faults).run(onDocument);
 }
 
 void appendJson(const Node& node, std::string& out) {
@@ -287,10 +346,17 @@ std::string Node::toJson() const {
 }
 
 Result<> parseStream(std::string_view text, const Receiver& onDocument, const Receiver& onItem) {
-  const bool mayBeJson = trim(text).starts_with('{') || trim(text).starts_with('[');
-  if (!mayBeJson || !contains(text, "\\u")) return Parser(text, onItem).run(onDocument);
-  const std::string converted = withYamlEscapes(text);
-  return Parser(converted, onItem).run(onDocument);
+  return runParser(text, [&](Node& document) { return onDocument(document); }, onItem, kMaxAliasBytes, nullptr);
+}
+
+Survey survey(std::string_view text, std::size_t maxAliasBytes) {
+  Survey found;
+  const auto keep = [&](Node& document) -> Result<> {
+    found.documents.push_back(std::move(document));
+    return {};
+  };
+  found.complete = runParser(text, keep, nullptr, maxAliasBytes, &found.faults).has_value();
+  return found;
 }
 
 Result<Node> parse(std::string_view text) {

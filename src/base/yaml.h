@@ -14,13 +14,24 @@ constexpr int kMaxDepth = 100;
 /// How much aliases may add to one stream, counting text and nodes.
 constexpr std::size_t kMaxAliasBytes = 64 << 20;
 
+/// Counted from 1; zero for what is not in the text.
+struct Position {
+  int line = 0;
+  int column = 0;
+  auto operator<=>(const Position&) const = default;
+};
+
 /// A YAML value with aliases and merge keys resolved. Scalars stay text.
 struct Node {
   enum class Kind : std::uint8_t { Null, Scalar, Sequence, Mapping };
 
   Kind kind = Kind::Null;
   bool quoted = false;
+  /// Where its key begins, or else the value itself.
   int line = 0;
+  int column = 0;
+  /// Where a scalar's text is, which for an alias is at its anchor.
+  Position textAt;
   /// Its key, if this is a member of a mapping.
   std::string key;
   std::string text;
@@ -29,6 +40,8 @@ struct Node {
   /// The member called `name`, or a null node.
   const Node& operator[](std::string_view name) const;
   [[nodiscard]] bool isNull() const { return kind == Kind::Null; }
+  /// True also of a key with a null value.
+  [[nodiscard]] bool isWritten() const { return line != 0; }
   /// Fails, naming the line, unless this is null or of that kind.
   Result<> expect(Kind wanted) const;
   /// Fails unless this is null, or a mapping with no other keys.
@@ -50,5 +63,22 @@ Result<> parseStream(std::string_view text, const Receiver& onDocument, const Re
 
 /// A stream of at most one document; a null node if there is none.
 Result<Node> parse(std::string_view text);
+
+/// It quotes no value, so it is safe to show whatever the text holds.
+struct Fault {
+  Position at;
+  std::string message;
+  std::string suggestion;
+};
+
+struct Survey {
+  std::vector<Node> documents;
+  std::vector<Fault> faults;
+  /// False if the last fault ended the reading.
+  bool complete = false;
+};
+
+/// For a checker: reads on past duplicate keys, keeping the first of each.
+Survey survey(std::string_view text, std::size_t maxAliasBytes);
 
 }  // namespace gpumuster::yaml

@@ -10,6 +10,23 @@
 
 namespace gpumuster::kube {
 
+struct ExecRequest {
+  std::string namespaceName;
+  std::string pod;
+  std::string container;
+  /// There is no shell.
+  std::vector<std::string> command;
+  Duration timeout = 15s;
+};
+
+struct ExecOutcome {
+  std::string output;
+  std::string errors;
+  /// Null if the runtime could not run the command; `failure` then has its words.
+  std::optional<std::int64_t> exitCode;
+  std::string failure;
+};
+
 /// The real API server. It loads its configuration on first use, and again every minute and after a failure, which
 /// is how rotated tokens, certificates and authorities and a corrected kubeconfig all take effect.
 ///
@@ -21,6 +38,8 @@ class Client final : public Api {
 
   Result<std::string> call(const Call& call, const std::stop_token& stop) override;
   Result<std::string> defaultNamespace() override;
+  /// Runs a command in a container, and collects up to 16 MiB of what it prints.
+  Result<ExecOutcome> exec(const ExecRequest& request, const std::stop_token& stop);
   /// "cluster prod (https://10.0.0.1:6443)". Fails with Unconfigured if none is configured.
   Result<std::string> describe();
 

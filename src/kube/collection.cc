@@ -23,6 +23,7 @@ constexpr std::array<KindInfo, kObjectKinds> kKinds{{
     {"nvidia.com/v1", "ClusterPolicy", "clusterpolicies", true},
     {"v1", "ConfigMap", "configmaps"},
     {"apps/v1", "DaemonSet", "daemonsets"},
+    {"ceph.rook.io/v1", "CephCluster", "cephclusters", true},
 }};
 
 }  // namespace

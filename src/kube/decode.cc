@@ -98,16 +98,31 @@ Heartbeat readHeartbeat(Value root) {
 }
 
 StorageClass readStorageClass(Value root) {
-  StorageClass storageClass;
-  const auto readIdentity = [&](std::string_view key, Value value) {
-    if (key == "name") storageClass.name = value.text();
-    if (key == "labels") storageClass.labels = readLabels(value);
-  };
+  Metadata metadata;
+  std::string provisioner;
+  Labels parameters;
   root.fields([&](std::string_view key, Value value) {
-    if (key == "metadata") value.fields(readIdentity);
-    if (key == "provisioner") storageClass.provisioner = value.text();
+    if (key == "metadata") metadata = readMetadata(value);
+    if (key == "provisioner") provisioner = value.text();
+    if (key == "parameters") parameters = readLabels(value);
   });
-  return storageClass;
+  // With erasure coding, "pool" holds only the images' metadata.
+  return {metadata.name,
+          provisioner,
+          std::move(metadata.labels),
+          labelValue(metadata.annotations, "storageclass.kubernetes.io/is-default-class") == "true",
+          parameters["clusterID"],
+          parameters[parameters["dataPool"].empty() ? "pool" : "dataPool"]};
+}
+
+CephCluster readCephCluster(Value root) {
+  Metadata metadata;
+  std::string state;
+  root.fields([&](std::string_view key, Value value) {
+    if (key == "metadata") metadata = readMetadata(value);
+    if (key == "status") value.field("state", [&](Value text) { state = text.text(); });
+  });
+  return {metadata.namespaceName, metadata.name, state};
 }
 
 PersistentVolume readVolume(Value root) {
@@ -154,6 +169,8 @@ Object readObject(ObjectKind kind, Value root) {
       return share(readConfigMap(root));
     case ObjectKind::DaemonSet:
       return share(readDaemonSet(root));
+    case ObjectKind::CephCluster:
+      return share(readCephCluster(root));
     case ObjectKind::Volume:
       break;
   }

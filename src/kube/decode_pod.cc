@@ -1,10 +1,13 @@
 #include "kube/decode_pod.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "kube/metadata.h"
+#include "model/akash_labels.h"
 #include "model/pod_request.h"
+#include "model/scheduling.h"
 
 namespace gpumuster::kube {
 namespace {
@@ -58,6 +61,46 @@ Quantity readMemoryVolumes(Value volumes) {
   return total;
 }
 
+void narrowByLabel(std::string_view key, GpuChoice& choice) {
+  const auto label = AkashGpuLabel::parse(key);
+  if (!label) return;
+  choice.vendor = label->vendor;
+  choice.model = label->model;
+  if (!label->ram.empty()) choice.ram = label->ram;
+  if (!label->interface.empty()) choice.interface = label->interface;
+}
+
+// A choice without a vendor if the term asks for no model.
+GpuChoice readTermChoice(Value term) {
+  GpuChoice choice;
+  const auto readExpression = [&](Value expression) {
+    std::string label;
+    bool negated = false;
+    expression.fields([&](std::string_view key, Value value) {
+      if (key == "key") label = value.text();
+      if (key == "operator") negated = !isAmong(std::array{"Gt", "In", "Exists"}, value.text());
+    });
+    if (!negated) narrowByLabel(label, choice);
+  };
+  term.field("matchExpressions", [&](Value expressions) { expressions.items(readExpression); });
+  return choice;
+}
+
+void readAffinity(Value affinity, Pod& pod, std::vector<GpuChoice>& choices) {
+  const auto readTerms = [&](Value terms) {
+    terms.items([&](Value term) { choices.push_back(readTermChoice(term)); });
+  };
+  affinity.fields([&](std::string_view key, Value value) {
+    if (key == "nodeAffinity")
+      value.field(kRequiredAffinity, [&](Value all) { all.field("nodeSelectorTerms", readTerms); });
+    if (key == "podAntiAffinity")
+      value.field(kRequiredAffinity, [&](Value all) { all.items([&](Value) { pod.repelsPods = true; }); });
+  });
+  if (std::ranges::any_of(choices, &std::string::empty, &GpuChoice::vendor)) choices.clear();
+  std::ranges::sort(choices);
+  choices.erase(std::unique(choices.begin(), choices.end()), choices.end());
+}
+
 void finishContainers(std::vector<ContainerRequest>& containers, const std::vector<ContainerRequest>& statuses,
                       Pod& pod) {
   for (auto& container : containers) {
@@ -79,6 +122,8 @@ Pod readPod(Value root) {
   Pod pod{.namespaceName = "default"};
   PodRequest request;
   std::vector<ContainerRequest> statuses;
+  GpuChoice selected;
+  std::vector<GpuChoice> choices;
   const auto readMetadata = [&](std::string_view key, Value value) {
     if (key == "namespace") pod.namespaceName = value.text();
     if (key == "name") pod.name = value.text();
@@ -89,6 +134,8 @@ Pod readPod(Value root) {
     if (key == "initContainers") readContainers(value, false, request.initContainers);
     if (key == "resources") request.podLevel = readRequests(value);
     if (key == "overhead") request.overhead = readResources(value);
+    if (key == "nodeSelector") value.fields([&](std::string_view label, Value) { narrowByLabel(label, selected); });
+    if (key == "affinity") readAffinity(value, pod, choices);
     if (key == "volumes") pod.memoryVolumes = readMemoryVolumes(value);
   };
   const auto readStatus = [&](std::string_view key, Value value) {
@@ -106,6 +153,8 @@ Pod readPod(Value root) {
   });
   finishContainers(request.initContainers, statuses, pod);
   finishContainers(request.containers, statuses, pod);
+  if (!selected.vendor.empty()) choices = {selected};
+  for (auto& device : pod.devices) device.choices = choices;
   pod.request = effectiveRequest(request);
   return pod;
 }

@@ -42,13 +42,36 @@ struct LabelInputs {
   [[nodiscard]] std::optional<ObjectName> pluginConfigMap(const std::optional<ObjectName>& chosen) const;
 };
 
+/// What `ceph df` says of one pool, in bytes before replication.
+struct CephPool {
+  std::string name;
+  Quantity stored;
+  /// How much more could be written.
+  Quantity available;
+  bool operator==(const CephPool&) const = default;
+};
+
+struct CephUsage {
+  /// As storage classes name it.
+  std::string cluster;
+  /// Null if no reading is recent enough to go by.
+  std::optional<std::vector<CephPool>> pools;
+  /// Why the latest attempt failed; empty if it did not.
+  std::string problem;
+  bool operator==(const CephUsage&) const = default;
+};
+
 /// The immutable picture that every source fills and every output reads. Successive Fleets share what did not change.
 struct Fleet {
   /// Each is sorted by name.
   std::vector<Shared<NodeState>> nodes;
   std::vector<Shared<StorageClass>> storageClasses;
   std::vector<Shared<PersistentVolume>> volumes;
+  std::vector<CephUsage> ceph;
   Shared<LabelInputs> labelInputs;
+
+  /// Null if there is none of that name.
+  [[nodiscard]] const StorageClass* storageClass(std::string_view name) const;
 };
 
 }  // namespace gpumuster

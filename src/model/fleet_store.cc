@@ -97,6 +97,15 @@ void FleetStore::replace(ObjectKind kind, const std::vector<Object>& objects) {
   for (const auto& key : vanished) erase(kind, key);
 }
 
+void FleetStore::setCephUsage(std::vector<CephUsage> usage) {
+  ceph_ = std::move(usage);
+  fleet_ = nullptr;
+}
+
+std::vector<Shared<CephCluster>> FleetStore::cephClusters() const {
+  return sortedByName<CephCluster>(ObjectKind::CephCluster);
+}
+
 Shared<NodeState> FleetStore::node(const std::string& name) const {
   const auto found = slots_.find(name);
   if (found == slots_.end()) return nullptr;
@@ -135,6 +144,7 @@ Shared<Fleet> FleetStore::fleet() const {
   if (fleet_) return fleet_;
   Fleet built{.storageClasses = labelInputs()->storageClasses,
               .volumes = sortedByName<PersistentVolume>(ObjectKind::Volume),
+              .ceph = ceph_,
               .labelInputs = labelInputs()};
   for (const auto& [name, slot] : slots_) {
     if (auto state = slot.state ? slot.state : node(name)) built.nodes.push_back(std::move(state));

@@ -19,11 +19,13 @@ class FleetStore {
   void erase(ObjectKind kind, const std::string& key);
   /// Makes `objects` all that there is of their kind.
   void replace(ObjectKind kind, const std::vector<Object>& objects);
+  void setCephUsage(std::vector<CephUsage> usage);
 
   [[nodiscard]] std::optional<Object> get(ObjectKind kind, const std::string& key) const;
   /// Null unless the Node exists.
   [[nodiscard]] Shared<NodeState> node(const std::string& name) const;
   [[nodiscard]] Shared<LabelInputs> labelInputs() const;
+  [[nodiscard]] std::vector<Shared<CephCluster>> cephClusters() const;
   /// The NodeFeatures that name a node which does not exist.
   [[nodiscard]] std::vector<Shared<NodeFeature>> orphanedFeatures() const;
   /// The same pointer until something changes.
@@ -51,6 +53,7 @@ class FleetStore {
 
   std::array<Index, kObjectKinds> objects_;
   std::map<std::string, Slot> slots_;
+  std::vector<CephUsage> ceph_;
   mutable Shared<Fleet> fleet_;
   mutable Shared<LabelInputs> labelInputs_;
 };

@@ -10,6 +10,7 @@
 
 #include "base/time.h"
 #include "model/feature_objects.h"
+#include "model/gpu_choice.h"
 #include "model/labels.h"
 #include "model/report.h"
 #include "model/resources.h"
@@ -49,6 +50,8 @@ struct DeviceRequest {
   std::string container;
   std::string resource;
   std::int64_t count = 0;
+  /// The cards that the pod's selector and affinity ask for by Akash's labels; empty if they leave that open.
+  std::vector<GpuChoice> choices;
 };
 
 struct Pod {
@@ -57,6 +60,8 @@ struct Pod {
   std::string nodeName;
   /// Succeeded or Failed.
   bool finished = false;
+  /// It has required anti-affinity, which can keep other pods away.
+  bool repelsPods = false;
   /// As the scheduler charges it.
   Resources request;
   /// The size limits of its memory-backed emptyDir volumes.
@@ -94,6 +99,19 @@ struct StorageClass {
   std::string name;
   std::string provisioner;
   Labels labels;
+  /// For claims that name no class.
+  bool isDefault = false;
+  /// Of a Ceph class: its cluster, and the pool that holds its data.
+  std::string cephCluster;
+  std::string cephPool;
+};
+
+/// Rook's.
+struct CephCluster {
+  std::string namespaceName;
+  std::string name;
+  /// Its status.state: "Created" once it serves.
+  std::string state;
 };
 
 struct PersistentVolume {
@@ -137,11 +155,13 @@ enum class ObjectKind : std::uint8_t {
   Namespace,
   ClusterPolicy,
   ConfigMap,
-  DaemonSet
+  DaemonSet,
+  CephCluster
 };
-using Object = std::variant<Shared<Node>, Shared<Pod>, Shared<StoredReport>, Shared<Heartbeat>, Shared<StorageClass>,
-                            Shared<PersistentVolume>, Shared<NodeFeature>, Shared<RuleObject>, Shared<FeatureGroup>,
-                            Shared<Namespace>, Shared<ClusterPolicy>, Shared<ConfigMap>, Shared<DaemonSet>>;
+using Object =
+    std::variant<Shared<Node>, Shared<Pod>, Shared<StoredReport>, Shared<Heartbeat>, Shared<StorageClass>,
+                 Shared<PersistentVolume>, Shared<NodeFeature>, Shared<RuleObject>, Shared<FeatureGroup>,
+                 Shared<Namespace>, Shared<ClusterPolicy>, Shared<ConfigMap>, Shared<DaemonSet>, Shared<CephCluster>>;
 constexpr std::size_t kObjectKinds = std::variant_size_v<Object>;
 
 /// What every view of a fleet needs. The other kinds are read only for the labels that depend on them.

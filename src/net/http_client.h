@@ -50,6 +50,8 @@ class HttpClient {
 
   /// Any HTTP status is a success here.
   Result<HttpResponse> send(const HttpRequest& request, const Deadline& deadline);
+  /// A new connection, for a protocol that takes it over.
+  Result<Connection> connect(const Deadline& deadline) const;
   [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
 
  private:
@@ -58,7 +60,6 @@ class HttpClient {
     Instant since;
   };
 
-  Result<Connection> connect(const Deadline& deadline) const;
   std::optional<Connection> takeIdle();
   Result<HttpResponse> sendOn(Connection connection, const HttpRequest& request, const Deadline& deadline,
                               bool& answered);

@@ -1,7 +1,9 @@
 #include "net/http_server.h"
 
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/asio/thread_pool.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
@@ -25,6 +27,15 @@ constexpr std::uint32_t kMaxHeaderBytes = 16 << 10;
 constexpr std::uint64_t kMaxBodyBytes = 1 << 20;
 constexpr Duration kTransferTimeout = 30s;
 
+constexpr std::size_t kWorkers = 2;
+constexpr std::size_t kMaxWaitingForWorkers = 32;
+
+// Used only by the server's thread. The pool starts when it is first needed.
+struct Workers {
+  std::optional<asio::thread_pool> pool;
+  std::size_t jobs = 0;
+};
+
 class Session;
 /// The open connections, the one idle longest first.
 using Sessions = std::list<Session*>;
@@ -32,11 +43,12 @@ using Sessions = std::list<Session*>;
 // Kept alive by its pending read or write.
 class Session : public std::enable_shared_from_this<Session> {
  public:
-  Session(tcp::socket socket, const HttpServer::Handler& handler, Sessions& sessions)
+  Session(tcp::socket socket, const HttpServer::Handler& handler, Sessions& sessions, Workers& workers)
       : socket_(std::move(socket)),
         timer_(socket_.get_executor()),
         handler_(handler),
         sessions_(sessions),
+        workers_(workers),
         place_(sessions.insert(sessions.end(), this)) {}
   ~Session() { sessions_.erase(place_); }
 
@@ -70,17 +82,40 @@ class Session : public std::enable_shared_from_this<Session> {
     if (error == http::error::end_of_stream || !parser_->got_some()) return;
     if (error) return write({400, "the request is not valid HTTP\n"}, false);
 
-    const auto& request = parser_->get();
+    auto& request = parser_->get();
     const std::string target(request.target());
     const auto [path, query] = cut(target, "?");
     const auto peer = socket_.remote_endpoint(error);
-    write(handler_({.method = std::string(request.method_string()),
-                    .path = std::string(path),
-                    .query = std::string(query),
-                    .host = std::string(request[http::field::host]),
-                    .origin = std::string(request[http::field::origin]),
-                    .fromLoopback = !error && isLoopback(peer.address().to_string())}),
-          request.keep_alive());
+    Reply reply = handler_({.method = std::string(request.method_string()),
+                            .path = std::string(path),
+                            .query = std::string(query),
+                            .host = std::string(request[http::field::host]),
+                            .origin = std::string(request[http::field::origin]),
+                            .fromLoopback = !error && isLoopback(peer.address().to_string()),
+                            .body = std::move(request.body())});
+    reply.later ? answerLater(std::move(reply.later), request.keep_alive())
+                : write(std::move(reply), request.keep_alive());
+  }
+
+  void answerLater(std::function<Reply()> work, bool keepAlive) {
+    if (workers_.jobs == kWorkers + kMaxWaitingForWorkers)
+      return write({503, "too many such requests are waiting; try again\n"}, keepAlive);
+    ++workers_.jobs;
+    if (!workers_.pool) workers_.pool.emplace(kWorkers);
+    asio::post(*workers_.pool,
+               [self = shared_from_this(), home = socket_.get_executor(), work = std::move(work), keepAlive]() mutable {
+                 Reply reply;
+                 try {
+                   reply = work();
+                 } catch (const std::exception& failure) {
+                   reply = {500, fmt::format("the request failed: {}\n", failure.what())};
+                 }
+                 // The session moves along, because only the server's thread may end it.
+                 asio::post(home, [session = std::move(self), reply = std::move(reply), keepAlive]() mutable {
+                   --session->workers_.jobs;
+                   session->write(std::move(reply), keepAlive);
+                 });
+               });
   }
 
   void write(Reply reply, bool keepAlive) {
@@ -103,6 +138,7 @@ class Session : public std::enable_shared_from_this<Session> {
   asio::steady_timer timer_;
   const HttpServer::Handler& handler_;
   Sessions& sessions_;
+  Workers& workers_;
   Sessions::iterator place_;
   boost::beast::flat_buffer buffer_;
   std::optional<http::request_parser<http::string_body>> parser_;
@@ -129,7 +165,7 @@ class AsioServer final : public HttpServer {
     acceptor_.async_accept([this](ErrorCode error, tcp::socket socket) {
       if ((error || sessions_.size() >= kMaxConnections) && !sessions_.empty()) sessions_.front()->close();
       if (!error) {
-        std::make_shared<Session>(std::move(socket), handler_, sessions_)->read();
+        std::make_shared<Session>(std::move(socket), handler_, sessions_, workers_)->read();
         return accept();
       }
       // Out of descriptors, accepting again at once would spin.
@@ -145,6 +181,7 @@ class AsioServer final : public HttpServer {
   tcp::acceptor acceptor_;
   asio::steady_timer pause_;
   Address address_;
+  Workers workers_;
   std::jthread thread_;
 };
 

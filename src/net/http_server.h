@@ -16,18 +16,22 @@ struct IncomingRequest {
   std::string host;
   std::string origin;
   bool fromLoopback = false;
+  std::string body;
 };
 
 struct Reply {
   int status = 200;
   std::string body;
   std::string contentType = "text/plain; charset=utf-8";
+  /// If set, the reply is what this returns. It runs on another thread, so that slow work holds up no other request.
+  std::function<Reply()> later;
 };
 
 /// An HTTP/1.1 server on one thread of its own, which also runs the handler.
 ///
 /// It keeps at most 512 connections, dropping the one idle longest to admit another. A request may have 16 KiB of
-/// header and 1 MiB of body, and 30 s each to arrive and to be read.
+/// header and 1 MiB of body, and 30 s each to arrive and to be read. Two threads make the replies that come later;
+/// while 32 of those wait, more get 503.
 class HttpServer {
  public:
   using Handler = std::function<Reply(const IncomingRequest&)>;

@@ -31,16 +31,6 @@ std::optional<Address> parseAuthority(std::string_view text, std::optional<std::
   return Address{lowerCase(host), static_cast<std::uint16_t>(*port)};
 }
 
-std::string percentDecode(std::string_view text) {
-  std::string decoded;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = text[i] == '%' && i + 2 < text.size() ? parseInteger(text.substr(i + 1, 2), 16) : std::nullopt;
-    decoded += byte ? static_cast<char>(*byte) : text[i];
-    if (byte) i += 2;
-  }
-  return decoded;
-}
-
 }  // namespace
 
 std::string Address::text() const {
@@ -99,6 +89,16 @@ bool isInRange(const std::string& host, std::string_view range) {
     if (((address->at(bit / 8) ^ base->at(bit / 8)) & (0x80 >> (bit % 8))) != 0) return false;
   }
   return true;
+}
+
+std::string percentDecode(std::string_view text) {
+  std::string decoded;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte = text[i] == '%' && i + 2 < text.size() ? parseInteger(text.substr(i + 1, 2), 16) : std::nullopt;
+    decoded += byte ? static_cast<char>(*byte) : text[i];
+    if (byte) i += 2;
+  }
+  return decoded;
 }
 
 std::string percentEncode(std::string_view text) {

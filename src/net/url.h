@@ -46,4 +46,6 @@ bool isLoopback(const std::string& host);
 bool isInRange(const std::string& host, std::string_view range);
 
 std::string percentEncode(std::string_view text);
+std::string percentDecode(std::string_view text);
+
 }  // namespace gpumuster::net

@@ -27,8 +27,10 @@ Result<std::map<std::string, Expression>> parseExpressions(const Node& node) {
       if (entry.kind != Kind::Scalar)
         return entry.error("'matchExpressions' must map each element's name to {op, value}");
       const auto [name, value] = cut(entry.text, "=");
-      entry = {contains(entry.text, "=") ? Kind::Scalar : Kind::Null, false, entry.line, std::string(name),
-               std::string(value)};
+      entry = {.kind = contains(entry.text, "=") ? Kind::Scalar : Kind::Null,
+               .line = entry.line,
+               .key = std::string(name),
+               .text = std::string(value)};
     }
     Expression expression = TRY(Expression::parse(entry));
     expressions.insert_or_assign(entry.key, std::move(expression));

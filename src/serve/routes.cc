@@ -29,7 +29,7 @@ Reply inventory(const Picture& picture, const IncomingRequest& request) {
 
 Reply home(const Picture& picture, const IncomingRequest& /*request*/) {
   return {200, views::renderStatus(picture, Format::Table) +
-                   "\nAs JSON: /api/v1/status, /api/v1/nodes, /api/v1/gpus, /v1/inventory\n"};
+                   "\nAs JSON: /api/v1/status, /api/v1/nodes, /api/v1/gpus, /v1/inventory, POST /api/v1/fit\n"};
 }
 
 template <std::string (*Render)(const Picture&, Format)>
@@ -60,25 +60,29 @@ bool namesLoopback(const std::string& authority) {
 }
 
 // Host and Origin keep a web page from using the operator's browser to reach loopback.
-std::optional<Reply> refusal(const IncomingRequest& request) {
+std::optional<Reply> refusal(const IncomingRequest& request, std::string_view method) {
   if (!request.fromLoopback) return Reply{403, "this route is served on loopback only; use kubectl port-forward\n"};
   if (!namesLoopback(request.host) || (!request.origin.empty() && !namesLoopback(request.origin))) {
     return Reply{403, "Host and Origin must name localhost or a loopback address\n"};
   }
-  if (request.method != "GET" && request.method != "HEAD") return Reply{405, "use GET\n"};
+  if ((request.method == "HEAD" ? "GET" : request.method) != method) return Reply{405, fmt::format("use {}\n", method)};
   return std::nullopt;
 }
 
 }  // namespace
 
-Reply route(const IncomingRequest& request, const PictureSource& source, FunctionRef<std::string()> metrics) {
+Reply route(const IncomingRequest& request, const PictureSource& source, FitRoute& fit,
+            FunctionRef<std::string()> metrics) {
   if (request.path == "/metrics") return {200, metrics(), "text/plain; version=0.0.4; charset=utf-8"};
   if (request.path == "/healthz" || request.path == "/metrics/health") return {200, "ok\n"};
   const auto* found = std::ranges::find(kRoutes, request.path, &Route::path);
-  if (found == kRoutes.end()) return {404, "no such route\n"};
-  if (auto refused = found->open ? std::nullopt : refusal(request)) return std::move(*refused);
+  const bool isFit = request.path == "/api/v1/fit";
+  if (found == kRoutes.end() && !isFit) return {404, "no such route\n"};
+  if (auto refused = !isFit && found->open ? std::nullopt : refusal(request, isFit ? "POST" : "GET"))
+    return std::move(*refused);
   const auto picture = source();
   if (!picture) return {503, picture.error().message + "\n"};
+  if (isFit) return {.later = [&fit, now = *picture, request] { return fit.answer(now, request); }};
   return found->answer(*picture, request);
 }
 

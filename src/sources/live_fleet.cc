@@ -75,6 +75,16 @@ void LiveFleet::putFallbacks(const std::vector<Object>& objects) {
   listener_(ObjectKind::Node, "");
 }
 
+void LiveFleet::setCephUsage(const std::vector<CephUsage>& usage) {
+  const std::scoped_lock lock(mutex_);
+  store_.setCephUsage(usage);
+}
+
+std::vector<Shared<CephCluster>> LiveFleet::cephClusters() const {
+  const std::scoped_lock lock(mutex_);
+  return store_.cephClusters();
+}
+
 bool LiveFleet::isCurrent(const Feed& state) const {
   return !maxSilence_ || (state.confirmed && clock_.now() - *state.confirmed <= *maxSilence_);
 }

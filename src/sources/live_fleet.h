@@ -34,6 +34,9 @@ class LiveFleet final : public kube::ObjectSink {
   /// Objects from files or this machine. Each stands wherever the cluster has none of its name.
   void putFallbacks(const std::vector<Object>& objects);
 
+  /// The listener is not told.
+  void setCephUsage(const std::vector<CephUsage>& usage);
+
   /// Fails, saying why, until every list is complete and whenever the API server has been silent too long.
   Result<> readiness() const;
 
@@ -46,6 +49,7 @@ class LiveFleet final : public kube::ObjectSink {
   [[nodiscard]] Shared<Fleet> fleet() const;
   [[nodiscard]] Shared<NodeState> node(const std::string& name) const;
   [[nodiscard]] Shared<LabelInputs> labelInputs() const;
+  [[nodiscard]] std::vector<Shared<CephCluster>> cephClusters() const;
   [[nodiscard]] std::vector<Shared<NodeFeature>> orphanedFeatures() const;
 
  private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "akash/inventory_reader.h"
 #include "base/files.h"
 #include "base/json_splitter.h"
 #include "base/text.h"
@@ -147,6 +148,7 @@ Result<std::vector<std::string>> filesAt(const std::string& path) {
 
 Result<SavedObjects> parseSavedObjects(std::string_view text) {
   if (trim(text).empty()) return invalid("it is empty; {}", kHowToSave);
+  if (auto inventory = TRY(akash::readInventory(text))) return SavedObjects{.inventories = {std::move(*inventory)}};
   return looksLikeJson(text) ? parseJson(text) : parseYaml(text);
 }
 
@@ -157,6 +159,7 @@ Result<SavedObjects> readSavedObjects(const std::string& path) {
     const std::string text = TRY(readSavedText(file, kMaxSavedFileBytes));
     SavedObjects saved = TRY(parseSavedObjects(text).in(name));
     std::ranges::move(saved.objects, std::back_inserter(all.objects));
+    std::ranges::move(saved.inventories, std::back_inserter(all.inventories));
     for (const auto& reason : saved.skipped) all.skipped.push_back(fmt::format("{}: {}", name, reason));
   }
   return all;

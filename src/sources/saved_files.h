@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "akash/inventory.h"
 #include "base/error.h"
 #include "model/objects.h"
 
@@ -15,10 +16,11 @@ struct SavedObjects {
   std::vector<Object> objects;
   /// The objects that could not be decoded, each with its line.
   std::vector<std::string> skipped;
+  std::vector<akash::Inventory> inventories;
 };
 
 /// Kubernetes objects in JSON or YAML: single objects, lists, or several of either. Kinds that gpumuster does not
-/// read are passed over.
+/// read are passed over. Or else an Akash inventory as JSON.
 Result<SavedObjects> parseSavedObjects(std::string_view text);
 
 /// The path itself or, for a directory, each .json, .yaml and .yml file (gzipped or not) in it.

@@ -7,6 +7,7 @@
 #include "kube/lister.h"
 #include "model/fleet_store.h"
 #include "net/url.h"
+#include "sources/ceph.h"
 #include "sources/local_machine.h"
 #include "sources/saved_files.h"
 
@@ -15,25 +16,33 @@ namespace {
 
 constexpr std::size_t kMaxSkipsLogged = 20;
 
-Result<std::vector<Object>> readFiles(const std::vector<std::string>& paths, bool onlySource, bool needsPods) {
-  std::vector<Object> objects;
+Result<> readFiles(const SourceOptions& options, Selection& selection) {
+  const std::vector<std::string>& paths = options.files;
+  std::vector<Object>& objects = selection.saved;
   std::vector<std::string> skipped;
   for (const auto& path : paths) {
     SavedObjects saved = TRY(readSavedObjects(path));
     std::ranges::move(saved.objects, std::back_inserter(objects));
     std::ranges::move(saved.skipped, std::back_inserter(skipped));
+    for (auto& inventory : saved.inventories) {
+      if (!options.takesInventory)
+        return invalid("{} holds an Akash inventory, which only 'fit' and 'sdl render' read", path);
+      if (selection.inventory)
+        return invalid("{} holds a second Akash inventory; ask about one provider at a time", path);
+      selection.inventory = std::move(inventory);
+    }
   }
   const auto has = [&](ObjectKind kind) { return std::ranges::find(objects, kind, kindOf) != objects.end(); };
   if (objects.empty() && !skipped.empty()) return invalid("{}", skipped.front());
   for (std::size_t i = 0; i < std::min(skipped.size(), kMaxSkipsLogged); ++i) log::warning("skipping {}", skipped[i]);
   if (skipped.size() > kMaxSkipsLogged) log::warning("skipping {} more", skipped.size() - kMaxSkipsLogged);
 
-  if (onlySource && !has(ObjectKind::Node)) {
+  if (!selection.cluster && !selection.local && !selection.inventory && !has(ObjectKind::Node)) {
     return unavailable("no Node is in {}; save one with 'kubectl get nodes,pods -A -o json'", join(paths, ", "));
   }
-  if (needsPods && has(ObjectKind::Node) && !has(ObjectKind::Pod))
+  if (options.needsPods && has(ObjectKind::Node) && !has(ObjectKind::Pod))
     log::warning("the saved files hold no pods, so their nodes count as idle");
-  return objects;
+  return {};
 }
 
 Result<> listInto(FleetStore& store, kube::Api& api, const kube::Collection& collection, const Progress& progress) {
@@ -68,6 +77,19 @@ Result<> listCluster(kube::Api& api, const Scope& scope, FleetStore& store, cons
   return {};
 }
 
+// A class that cannot be measured is no reason to fail: it carries the problem.
+Result<> measureCeph(kube::Client& client, const Names& ids, FleetStore& store, const Progress& progress) {
+  if (ids.empty()) return {};
+  TRY(listInto(store, client, kube::Collection::of(ObjectKind::CephCluster), progress));
+  std::vector<CephUsage> usage;
+  for (const auto& id : ids) {
+    auto pools = askCeph(client, id, store.cephClusters(), {});
+    usage.push_back(pools ? CephUsage{id, std::move(*pools)} : CephUsage{id, std::nullopt, pools.error().message});
+  }
+  store.setCephUsage(std::move(usage));
+  return {};
+}
+
 }  // namespace
 
 Result<Selection> selectSources(const SourceOptions& options) {
@@ -90,8 +112,7 @@ Result<Selection> selectSources(const SourceOptions& options) {
       names.push_back(name.value_or("the cluster"));
     }
   }
-  if (!options.files.empty())
-    selection.saved = TRY(readFiles(options.files, !selection.cluster && !selection.local, options.needsPods));
+  if (!options.files.empty()) TRY(readFiles(options, selection));
   for (const auto& file : options.files) names.push_back(file == "-" ? "standard input" : file);
   if (options.local)
     names.push_back(options.scan.root == "/" ? "this machine" : "the machine under " + options.scan.root);
@@ -108,6 +129,9 @@ Result<Shared<Fleet>> readFleetOnce(const Selection& selection, const host::Scan
   }
   for (const auto& object : selection.saved) store.put(object);
   if (selection.cluster) TRY(listCluster(*selection.cluster, scope, store, progress));
+  if (selection.cluster && scope.cephClusters) {
+    TRY(measureCeph(*selection.cluster, scope.cephClusters(store.labelInputs()->storageClasses), store, progress));
+  }
   return store.fleet();
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "akash/inventory.h"
 #include "host/scanner.h"
 #include "kube/client.h"
 #include "model/fleet.h"
@@ -20,6 +21,10 @@ struct SourceOptions {
   host::ScanOptions scan;
   /// Warn if saved nodes come without pods.
   bool needsPods = true;
+  /// Whether one of the files may be an Akash provider's inventory.
+  bool takesInventory = false;
+
+  [[nodiscard]] bool namesAny() const { return !kubeconfig.empty() || !context.empty() || !files.empty() || local; }
 };
 
 /// The sources that the flags select. Where two have the same object, the cluster's counts, then a file's.
@@ -29,6 +34,7 @@ struct Selection {
   bool local = false;
   /// What the files hold.
   std::vector<Object> saved;
+  std::optional<akash::Inventory> inventory;
   /// "examples/fleet and this machine".
   std::string description;
 };
@@ -47,6 +53,8 @@ struct Scope {
   std::optional<ObjectName> pluginConfigMap;
   /// If set, other nodes may be left out.
   std::string node;
+  /// If set, it picks by the storage classes which Ceph clusters to ask for their usage.
+  std::function<Names(const std::vector<Shared<StorageClass>>&)> cephClusters;
 };
 
 /// The Fleet as it is now. Nodes and pods must be readable; the lack of any other kind is a warning.

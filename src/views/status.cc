@@ -49,7 +49,7 @@ void addModels(const NodeRow& row, std::vector<ModelTotal>& models) {
 
 Totals totalsOf(const Picture& picture) {
   const akash::Settings& settings = *picture.settings;
-  Totals totals{.storage = akash::judgeStorage(picture.fleet->storageClasses, settings)};
+  Totals totals{.storage = akash::judgeStorage(*picture.fleet, settings)};
   for (const auto& state : picture.fleet->nodes) {
     NodeRow row = nodeRow(state, picture);
     ++totals.nodes;

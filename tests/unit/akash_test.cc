@@ -158,8 +158,9 @@ TEST(Contest, BacksOffOnlyForALabelThatKeepsBeingUndoneAndForgets) {
 
 TEST(Routes, OnlyAkashsRoutesAndTheProbesAreOpenBeyondLoopback) {
   const auto status = [](const net::IncomingRequest& request) {
+    serve::FitRoute fit;
     return serve::route(
-               request, [] { return Result<views::Picture>({share(Fleet()), share(akash::Settings())}); },
+               request, [] { return Result<views::Picture>({share(Fleet()), share(akash::Settings())}); }, fit,
                [] { return std::string(); })
         .status;
   };

@@ -10,6 +10,7 @@
 #include "labels/labeller.h"
 #include "views/node_feature.h"
 #include "views/scan.h"
+#include "views/status.h"
 #include "views/why.h"
 
 namespace gpumuster::apps {
@@ -38,9 +39,7 @@ class ProgressLine {
 Result<views::Picture> takePicture(const sources::SourceOptions& options, const labels::Settings& settings,
                                    const sources::Scope& scope = {}) {
   const sources::Selection selection = TRY(sources::selectSources(options));
-  ProgressLine progress;
-  const auto fleet = TRY(sources::readFleetOnce(selection, options.scan, scope,
-                                                [&](const auto& what, auto count) { progress.show(what, count); }));
+  const auto fleet = TRY(readFleetShowingProgress(selection, options.scan, scope));
   return views::Picture{fleet, settings.akash, selection.description, systemClock().wallTime()};
 }
 
@@ -65,6 +64,13 @@ Result<Scan> scanMachine(const Inputs& inputs) {
 
 }  // namespace
 
+Result<Shared<Fleet>> readFleetShowingProgress(const sources::Selection& selection, const host::ScanOptions& scan,
+                                               const sources::Scope& scope) {
+  ProgressLine progress;
+  return sources::readFleetOnce(selection, scan, scope,
+                                [&](const auto& what, auto count) { progress.show(what, count); });
+}
+
 Result<labels::Settings> loadLabelSettings(const Inputs& inputs) {
   sources::SettingsLoader loader(inputs.settings, nullptr);
   TRY(loader.loadFiles());
@@ -74,7 +80,10 @@ Result<labels::Settings> loadLabelSettings(const Inputs& inputs) {
 
 Result<> runView(Renderer render, views::Format format, const Inputs& inputs) {
   const labels::Settings settings = TRY(loadLabelSettings(inputs));
-  const views::Picture picture = TRY(takePicture(inputs.sources, settings));
+  sources::Scope scope;
+  if (render == views::renderStatus)
+    scope.cephClusters = [&](const auto& classes) { return akash::offeredCephClusters(classes, *settings.akash); };
+  const views::Picture picture = TRY(takePicture(inputs.sources, settings, scope));
   return print(render(picture, format));
 }
 

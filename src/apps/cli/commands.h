@@ -33,5 +33,7 @@ Result<> runScanForNodeFeature(const Inputs& inputs);
 Result<> runWhy(const std::string& node, const std::string& label, views::Format format, const Inputs& inputs);
 
 Result<labels::Settings> loadLabelSettings(const Inputs& inputs);
+Result<Shared<Fleet>> readFleetShowingProgress(const sources::Selection& selection, const host::ScanOptions& scan,
+                                               const sources::Scope& scope);
 
 }  // namespace gpumuster::apps

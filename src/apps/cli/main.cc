@@ -1,13 +1,16 @@
+#include <array>
 #include <csignal>
 #include <map>
 
 #include "apps/cli/commands.h"
+#include "apps/cli/deployment_flags.h"
 #include "apps/cli/label_flags.h"
 #include "apps/cli/prune.h"
 #include "apps/cli/rules_test.h"
 #include "apps/common/flags.h"
 #include "apps/common/process.h"
 #include "apps/controller/server.h"
+#include "base/text.h"
 #include "host/nvml_child.h"
 #include "views/gpus.h"
 #include "views/nodes.h"
@@ -33,6 +36,8 @@ class CommandLine {
     addView("gpus", "A row for each card", views::renderGpus);
     addScan();
     addWhy();
+    addFit();
+    addSdl();
     addRules();
     addPrune();
     addServe();
@@ -45,13 +50,16 @@ class CommandLine {
       std::fputs(app_.help().c_str(), stderr);
       return kExitBadUsage;
     }
-    const int status = exitStatus(actions_.at(app_.get_subcommands().front())());
-    return status == 0 && !answer_ ? kExitNo : status;
+    const CLI::App* chosen = app_.get_subcommands().front();
+    if (!actions_.contains(chosen)) chosen = chosen->get_subcommands().front();
+    const int status = exitStatus(actions_.at(chosen)());
+    return status != 0 || answer_ == true ? status : answer_ ? kExitNo : kExitUnknown;
   }
 
  private:
-  CLI::App& addCommand(const std::string& name, const std::string& description, std::function<Result<>()> action) {
-    CLI::App* command = app_.add_subcommand(name, description);
+  CLI::App& addCommand(const std::string& name, const std::string& description, std::function<Result<>()> action,
+                       CLI::App* parent = nullptr) {
+    CLI::App* command = (parent != nullptr ? parent : &app_)->add_subcommand(name, description);
     actions_.emplace(command, std::move(action));
     return *command;
   }
@@ -61,7 +69,7 @@ class CommandLine {
         .add_option("--from", inputs_.sources.files,
                     "Saved objects: a JSON or YAML file, a directory of them, or - (repeatable)")
         ->type_name("PATH")
-        ->allow_extra_args(command.get_name() != "why");
+        ->allow_extra_args(!isAmong(std::array{"why", "fit", "render"}, command.get_name()));
   }
 
   void addSourceFlags(CLI::App& command) {
@@ -85,12 +93,17 @@ class CommandLine {
 
   void addOutputFlag(CLI::App& command, std::vector<std::string> formats) {
     formats.insert(formats.begin(), {"table", "json", "yaml", "csv", "markdown"});
+    addFormatsFlag(command, formats);
+  }
+
+  void addFormatsFlag(CLI::App& command, const std::vector<std::string>& formats) {
     command.add_option("-o,--output", output_, "The form of the output")
         ->type_name("FORMAT")
         ->check(CLI::IsMember(formats));
   }
 
-  Result<> conclude(Result<bool> answer) {
+  template <class Answer>
+  Result<> conclude(Result<Answer> answer) {
     answer_ = TRY(std::move(answer));
     return {};
   }
@@ -105,6 +118,8 @@ class CommandLine {
                     "Stop serving the inventory after this long without the API server", 3s);
     addDurationFlag(command, "--akash-resend", server_.akashResend,
                     "How often streams get the inventory when nothing changes", 100ms);
+    addDurationFlag(command, "--ceph-refresh", server_.cephRefresh,
+                    "How often to ask Ceph for its usage when nothing changes", 100ms);
     addNamespaceFlag(command, server_.namespaceName);
   }
 
@@ -151,6 +166,55 @@ class CommandLine {
     addSourceFlags(command);
     addSettingsFlags(command);
     addLabelFlags(command, inputs_);
+  }
+
+  void addFit() {
+    CLI::App& command =
+        addCommand("fit", "Whether an SDL or a Kubernetes workload would fit, where, and if not, why",
+                   [this] { return conclude(runFit(deployment_, format().value_or(Format::Table), inputs_)); });
+    command.footer(
+        "--from also takes an Akash provider's GetStatus or /v1/inventory as JSON.\nExit status: 0 it fits, 1 it does "
+        "not or is invalid, 3 undecided.");
+    addDeploymentFlags(command, deployment_, "An SDL, a manifest, groups or Kubernetes YAML");
+    command.add_flag("--copies", deployment_.request.countsCopies, "Also say how many copies fit");
+    addPlacingFlags(command, deployment_);
+    addOutputFlag(command, {});
+    addSourceFlags(command);
+    addSettingsFlags(command);
+  }
+
+  void addSdl() {
+    CLI::App* sdl =
+        app_.add_subcommand("sdl", "Akash's SDL: check it, and make its manifest, groups, hash or Kubernetes objects")
+            ->require_subcommand(1);
+    const auto add = [&](const char* name, const char* description,
+                         std::function<Result<Verdict>(Format)> action) -> CLI::App& {
+      CLI::App& command = addCommand(
+          name, description,
+          [this, run = std::move(action)] { return conclude(run(format().value_or(Format::Table))); }, sdl);
+      addDeploymentFlags(command, deployment_, "An SDL, or a manifest or groups as JSON");
+      return command;
+    };
+    const auto output = [this](SdlOutput which) {
+      return [this, which](Format form) { return runSdlOutput(which, deployment_, form); };
+    };
+    addOutputFlag(add("check", "List every error, and where Akash's two parsers disagree",
+                      [this](Format form) { return runSdlCheck(deployment_, form); }),
+                  {});
+    addFormatsFlag(add("manifest", "The manifest that a provider is sent, with any registry passwords",
+                       output(SdlOutput::Manifest)),
+                   {"json", "yaml"});
+    addFormatsFlag(add("groups", "The groups that go on the chain", output(SdlOutput::Groups)), {"json", "yaml"});
+    addFormatsFlag(add("version", "The manifest's hash in hex", output(SdlOutput::Version)), {"json", "yaml"});
+
+    CLI::App& render = add("render", "Kubernetes objects for 'kubectl apply'",
+                           [this](Format form) { return runSdlRender(deployment_, form, inputs_); });
+    render.footer("With a source flag, the pods are steered to where they fit. Without one, no cluster is read.");
+    addFormatsFlag(render, {"yaml", "json"});
+    addRenderFlags(render, deployment_.rendering);
+    addPlacingFlags(render, deployment_);
+    addSourceFlags(render);
+    addSettingsFlags(render);
   }
 
   void addRules() {
@@ -216,8 +280,9 @@ class CommandLine {
   std::vector<std::string> ruleFiles_;
   labels::PruneOptions prune_{kAllFamilies};
   bool apply_ = false;
+  DeploymentFlags deployment_;
   /// Of a command that can say no.
-  bool answer_ = true;
+  Verdict answer_ = true;
 };
 
 }  // namespace

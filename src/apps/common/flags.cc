@@ -63,9 +63,10 @@ std::optional<int> parseFlags(CLI::App& app, int argc, char** argv) {
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
-    const auto commands = app.get_subcommands();
-    return exitStatus(invalid("{}; see '{}{} --help'", error.what(), app.get_name(),
-                              commands.empty() ? "" : " " + commands[0]->get_name()));
+    std::string words = app.get_name();
+    for (auto chosen = app.get_subcommands(); !chosen.empty(); chosen = chosen[0]->get_subcommands())
+      words += ' ' + chosen[0]->get_name();
+    return exitStatus(invalid("{}; see '{} --help'", error.what(), words));
   }
 }
 

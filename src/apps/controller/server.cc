@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <list>
 
+#include "akash/capacity.h"
 #include "akash/storage.h"
 #include "apps/common/process.h"
+#include "apps/controller/ceph_follower.h"
 #include "apps/controller/writers.h"
 #include "base/loop.h"
 #include "kube/moving_watcher.h"
@@ -33,10 +35,12 @@ class Server {
     if (selection_.local) TRY(scanFirst());
     fleet_.putFallbacks(selection_.saved);
     if (options_.writesLabels) prepareWriters();
+    if (selection_.cluster) prepareCeph();
 
     const serve::PictureSource source = [this] { return picture(); };
+    serve::FitRoute fit;
     const auto http = TRY(net::HttpServer::start(options_.httpAddress, [&](const auto& request) {
-      return serve::route(request, source, [this] { return metrics(); });
+      return serve::route(request, source, fit, [this] { return metrics(); });
     }));
     const auto grpc =
         TRY(serve::AkashServer::start(options_.grpcAddress, source, options_.akashResend, pictureChanged_));
@@ -61,6 +65,10 @@ class Server {
   // A change of the settings counts as one of the storage classes: either can affect every node.
   void onChange(ObjectKind kind, const std::string& key) {
     if (kind == ObjectKind::Heartbeat) return;
+    const bool ofStorage =
+        kind == ObjectKind::StorageClass || kind == ObjectKind::Volume || kind == ObjectKind::CephCluster;
+    if (ceph_ && ofStorage) ceph_->touch();
+    if (kind == ObjectKind::CephCluster) return;
     pictureChanged_.notify();
     if (kind == ObjectKind::StorageClass) storageChanged_.notify();
     if (kind == ObjectKind::ClusterPolicy) followPluginConfig();
@@ -109,11 +117,24 @@ class Server {
     followPluginConfig();
   }
 
+  void prepareCeph() {
+    const auto offered = [this] {
+      return akash::offeredCephClusters(fleet_.labelInputs()->storageClasses, *settings_.current());
+    };
+    ceph_.emplace(*selection_.cluster, fleet_, problems_, options_.cephRefresh, longestWatch(), offered, [this] {
+      pictureChanged_.notify();
+      storageChanged_.notify();
+    });
+  }
+
   Duration logSkippedStorage() {
     if (!fleet_.readiness()) return 1s;
     std::vector<std::string> lines;
-    for (const auto& verdict : akash::judgeStorage(fleet_.labelInputs()->storageClasses, *settings_.current())) {
-      if (verdict.measured) continue;
+    const auto fleet = fleet_.fleet();
+    for (const auto& verdict : akash::judgeStorage(*fleet, *settings_.current())) {
+      const bool awaitsCeph =
+          ceph_ && verdict.offered && akash::isCeph(*fleet->storageClass(verdict.name)) && fleet->ceph.empty();
+      if (verdict.measured || awaitsCeph) continue;
       lines.push_back(verdict.summary() + "; " + verdict.action);
       if (std::ranges::find(loggedStorage_, lines.back()) == loggedStorage_.end()) log::warning("{}", lines.back());
     }
@@ -133,6 +154,7 @@ class Server {
     loops.start([this](const std::stop_token& stop) { return settings_.stepDownload(stop); });
     if (!writers_ || options_.labels.families.akash)
       loops.start([this](const std::stop_token&) { return logSkippedStorage(); }, &storageChanged_);
+    if (ceph_) ceph_->start(loops);
     if (scanner_) scanner_->start(loops);
     if (writers_) writers_->start(loops);
   }
@@ -151,6 +173,7 @@ class Server {
   std::optional<host::Scanner> scanner_;
   std::vector<ObjectKind> furtherKinds_;
   std::optional<kube::MovingWatcher> pluginConfig_;
+  std::optional<CephFollower> ceph_;
   std::optional<Writers> writers_;
   std::vector<std::string> loggedStorage_;
 };

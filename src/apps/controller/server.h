@@ -17,6 +17,7 @@ struct ServerOptions {
   net::Address grpcAddress{"127.0.0.1", 8081};
   Duration maxApiSilence = 1min;
   Duration akashResend = 10s;
+  Duration cephRefresh = 30s;
   Duration scanInterval = 1min;
 
   /// The rest is for the controller.

@@ -1,0 +1,161 @@
+#include "fit/fit.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "base/text.h"
+#include "fit/caveats.h"
+#include "fit/remedy.h"
+
+namespace gpumuster::fit {
+namespace {
+
+// What a Kubernetes pod would get, where the node leaves no doubt.
+GpuChoice modelOnHost(const Demand& demand, const Host& host) {
+  std::set<GpuChoice> models;
+  for (const auto& kind : host.traits.kinds) {
+    const auto isOfVendor = [&](const auto& entry) {
+      return entry.second > 0 && contains(entry.first, kind.card.vendor + ".com/");
+    };
+    if (std::ranges::any_of(demand.need, isOfVendor)) models.insert({kind.card.vendor, kind.card.model});
+  }
+  return models.size() == 1 ? *models.begin() : GpuChoice();
+}
+
+// `allocations` are by demand. Services that share a demand take its places in turn.
+std::vector<Placement> placementsOf(Site& site, const Workload& workload, const std::vector<Allocation>& allocations) {
+  std::vector<Placement> placements;
+  std::vector<std::pair<std::size_t, std::int64_t>> memberAndPlaced(workload.demands.size());
+  for (const Allocation& one : allocations) {
+    const Demand& demand = workload.demands[one.item];
+    const Host& host = *site.supply().hosts[one.spot.host];
+    const GpuChoice gpu = workload.isAkash ? site.modelOf(demand.constraints, one.option) : modelOnHost(demand, host);
+    auto& [member, placed] = memberAndPlaced[one.item];
+    for (std::int64_t left = one.count; left > 0;) {
+      const std::int64_t count = std::min(left, demand.members[member].count - placed);
+      placements.push_back({demand.group, demand.members[member].service, host.name, count, gpu});
+      left -= count;
+      placed = (placed + count) % demand.members[member].count;
+      if (placed == 0) ++member;
+    }
+  }
+  std::ranges::sort(placements, {}, [](const Placement& one) { return std::tie(one.group, one.service, one.node); });
+  return placements;
+}
+
+// Takes one conflict at a time: explains it, cures it, and looks at what is then left.
+void explainRefusal(Site& site, std::vector<Demand> demands, Attempt attempt, Budget budget, Answer& answer) {
+  constexpr int kMaxRounds = 32;
+  std::set<std::pair<std::string, std::string>> explained;
+  bool allCured = true;
+  for (int round = 0; attempt.fits == false && round < kMaxRounds; ++round) {
+    const Conflict conflict = isolateConflict(site, demands, attempt, budget);
+    // A conflict that involves a changed demand would be told with figures that the user never wrote.
+    const auto isExplained = [&](const Demand& demand) { return explained.contains({demand.group, demand.name()}); };
+    if (std::ranges::none_of(conflict.demands, isExplained))
+      answer.reasons.push_back(explainConflict(site, conflict, budget));
+
+    auto remedy = findRemedy(site, conflict, budget);
+    Demand& changed = demands[conflict.members[remedy ? remedy->member : conflict.members.size() - 1]];
+    explained.emplace(changed.group, changed.name());
+    if (remedy) {
+      changed = std::move(remedy->demand);
+      for (auto& change : remedy->changes) recordChange(std::move(change), answer.changes);
+    } else {
+      allCured = false;
+      changed.count = 0;
+    }
+    std::erase_if(demands, [](const Demand& demand) { return demand.count == 0; });
+    attempt = demands.empty() ? Attempt{{true}} : budget.isSpent() ? Attempt() : site.attempt(demands, 1, budget);
+  }
+  if (!allCured || attempt.fits != true) answer.changes.clear();
+}
+
+// One copy is known to fit. It doubles, then bisects.
+Copies countCopies(Site& sure, Site& possible, const Workload& workload, Budget budget) {
+  constexpr std::int64_t kShares = 4;
+  const std::optional<std::int64_t> freeIps = workload.leasedIps > 0 ? sure.supply().freeIps : std::nullopt;
+  const std::int64_t most = freeIps ? std::min(*freeIps / workload.leasedIps, kMaxCopies) : kMaxCopies;
+  const auto fits = [&](Site& site, std::int64_t copies) {
+    Budget share{std::max<std::int64_t>(budget.steps, 0) / kShares};
+    budget.steps -= share.steps;
+    const auto verdict = site.attempt(workload.demands, copies, share).fits;
+    budget.steps += share.steps;
+    return verdict;
+  };
+  std::int64_t low = 1;
+  std::int64_t high = most + 1;
+  std::optional<bool> fitsAtHigh;
+  while (low + 1 < high) {
+    const std::int64_t copies = std::min(low * 2, (low + high) / 2);
+    const auto verdict = fits(sure, copies);
+    (verdict == true ? low : high) = copies;
+    if (verdict != true) fitsAtHigh = verdict;
+  }
+  if (low == most) return {low, most < kMaxCopies};
+  return {low, (&sure == &possible ? fitsAtHigh : fits(possible, high)) == false};
+}
+
+}  // namespace
+
+Answer decide(const Workload& workload, const Supply& supply, const Request& request) {
+  if (workload.demands.empty()) {
+    return {.reasons = {{"nothing-to-place",
+                         {},
+                         {},
+                         "the file has no service, Pod, Deployment, StatefulSet or Job with a replica"}},
+            .unchecked = workload.unchecked};
+  }
+  Budget budget{request.budget};
+  Site sure(supply, workload, Outlook::Sure);
+  Attempt attempt = sure.attempt(workload.demands, 1, budget);
+  Answer answer{.fits = attempt.fits, .unchecked = workload.unchecked};
+
+  std::optional<Site> hopeful;
+  if ((attempt.fits != true || request.countsCopies) && hasDoubts(supply, workload))
+    hopeful.emplace(supply, workload, Outlook::Possible);
+  Site& possible = hopeful ? *hopeful : sure;
+  const bool ranOut = !attempt.fits;
+  if (attempt.fits != true && hopeful) {
+    budget = {request.budget};
+    attempt = possible.attempt(workload.demands, 1, budget);
+    answer.fits = attempt.fits == false ? attempt.fits : std::nullopt;
+  }
+  Site& site = answer.fits == true ? sure : possible;
+
+  if (answer.fits == false) {
+    explainRefusal(site, workload.demands, attempt, {std::max(request.budget, kDefaultBudget / 10)}, answer);
+  } else if (!answer.fits) {
+    answer.reasons = doubtsAbout(site, workload, attempt.allocations);
+    if (ranOut || !attempt.fits || answer.reasons.empty()) {
+      answer.reasons.push_back(
+          {"budget",
+           {},
+           {},
+           fmt::format(
+               "the search used up its budget of {} steps before it found a placement or ruled all out; raise --budget",
+               request.budget)});
+    }
+  }
+  if (supply.freeIps && workload.leasedIps > *supply.freeIps) {
+    if (answer.fits != false) answer.reasons.clear();
+    answer.fits = false;
+    answer.changes.clear();
+    attempt.allocations.clear();
+    answer.reasons.push_back({"leased-ips",
+                              {"leased-ips"},
+                              {},
+                              fmt::format("it needs {}, and {} free", counted(workload.leasedIps, "leased IP"),
+                                          *supply.freeIps == 1 ? "1 is" : fmt::format("{} are", *supply.freeIps))});
+  }
+
+  answer.placements = placementsOf(site, workload, attempt.allocations);
+  std::ranges::move(caveatsOf(site, workload, attempt.allocations), std::back_inserter(answer.unchecked));
+  if (request.countsCopies)
+    answer.copies = answer.fits == true ? countCopies(sure, possible, workload, {request.budget})
+                                        : Copies{0, answer.fits.has_value()};
+  return answer;
+}
+
+}  // namespace gpumuster::fit

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "fit/answer.h"
+#include "fit/supply.h"
+
+namespace gpumuster::fit {
+
+constexpr std::int64_t kDefaultBudget = 50'000'000;
+constexpr std::int64_t kMaxCopies = 1'000'000;
+
+struct Request {
+  /// In looks at one node, for each of: deciding, explaining a refusal, and counting copies.
+  std::int64_t budget = kDefaultBudget;
+  bool countsCopies = false;
+};
+
+/// Whether all of the workload fits at once, beside what runs already. False is a proof.
+Answer decide(const Workload& workload, const Supply& supply, const Request& request = {});
+
+}  // namespace gpumuster::fit

@@ -1,0 +1,222 @@
+#include "fit/refusal.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace gpumuster::fit {
+namespace {
+
+std::int64_t saturated(__int128_t amount) {
+  return static_cast<std::int64_t>(std::min<__int128_t>(amount, kUnlimited));
+}
+
+std::string listed(std::vector<std::string> names) {
+  constexpr std::size_t kMaxNamed = 6;
+  if (const std::size_t count = names.size(); count > kMaxNamed) {
+    names.resize(kMaxNamed - 1);
+    names.push_back(fmt::format("{} more", count - names.size()));
+  }
+  const std::string last = std::move(names.back());
+  names.pop_back();
+  return names.empty() ? last : join(names, ", ") + " and " + last;
+}
+
+void explainShortage(const Site& site, const StorageShortage& shortage, const std::string& who, Reason& reason) {
+  if (shortage.pool != nullptr) {
+    reason.code = "storage";
+    reason.constraints = {"storage"};
+    reason.summary = fmt::format("the volumes of {} need {} of the storage class {}, which has {} free", who,
+                                 amountText(kMemory, shortage.claimed), shortage.storageClass,
+                                 amountText(kMemory, shortage.pool->free.value_or(0)));
+    return;
+  }
+  std::vector<std::string> others;
+  for (const auto& [name, pool] : site.supply().pools) {
+    if (pool.leased || !site.isAkash()) others.push_back(name);
+  }
+  reason.code = "storage-class";
+  reason.constraints = {"storage-class"};
+  reason.summary = fmt::format("{} needs the storage class {}, which {}; {}", who, shortage.storageClass,
+                               site.isAkash() ? "is not offered" : "does not exist",
+                               others.empty() ? "the sources show none that is" : "there is " + listed(others));
+}
+
+// What one dimension has on the hosts that a demand may use.
+struct Stock {
+  __int128_t total = 0;
+  std::int64_t largest = 0;
+  /// How many replicas that would hold, if nothing else counted.
+  std::int64_t replicas = 0;
+};
+
+Stock stockOf(const Site& site, const Item& item, std::size_t dimension) {
+  Stock stock;
+  std::vector<bool> seen(site.bins().hosts());
+  for (const auto& spots : *item.options) {
+    for (const Spot& spot : spots) {
+      const bool isCards = dimension == kCardsDimension;
+      if (!isCards && seen[spot.host]) continue;
+      seen[spot.host] = true;
+      const std::int64_t left = isCards ? site.bins().cardsAt(spot) : site.bins().left(spot.host)[dimension];
+      const std::int64_t forOne = isCards ? std::min<std::int64_t>(left, spot.cards) : left;
+      stock.total += left;
+      stock.largest = std::max(stock.largest, forOne);
+      if (forOne >= item.need[dimension]) stock.replicas += std::min(left / item.need[dimension], kMaxRoom);
+    }
+  }
+  return stock;
+}
+
+std::string describeLack(const Demand& demand, const std::string& resource, const Stock& stock) {
+  const std::string need = describeAmount(resource, demand.needOf(resource)) +
+                           (resource == kCards ? " (" + choicesText(demand.constraints.gpus) + ')' : "");
+  const std::string free =
+      fmt::format("{} {} free", amountText(resource, saturated(stock.total)), stock.total == 1 ? "is" : "are");
+  if (stock.total == 0) return fmt::format("{}, and none is free", need);
+  if (stock.replicas > 0)
+    return fmt::format("{} for each of {} replicas: {}, which is room for {}", need, demand.count, free,
+                       stock.replicas);
+  if (stock.total == stock.largest) return fmt::format("{} on one node: only {}", need, free);
+  return fmt::format("{} on one node: {}, but at most {} on one node", need, free, amountText(resource, stock.largest));
+}
+
+void explainAlone(Site& site, const Conflict& conflict, Reason& reason) {
+  const Demand& demand = conflict.demands.back();
+  const Item item = site.itemOf(demand);
+  if (std::ranges::all_of(*item.options, &std::vector<Spot>::empty)) {
+    reason.code = "no-eligible-node";
+    if (conflict.nearest.empty()) {
+      reason.summary = "there are no nodes";
+      return;
+    }
+    reason.constraints = obstacleNames(site, demand, conflict.nearest.front());
+    reason.summary = isAmong(reason.constraints, "gpu-model") && item.options->empty()
+                         ? fmt::format("{} needs {}, and no node offers such a GPU", demand.name(),
+                                       choicesText(demand.constraints.gpus))
+                         : fmt::format("{} may use no node; the nearest is ruled out by: {}", demand.name(),
+                                       join(reason.constraints, ", "));
+    return;
+  }
+
+  reason.code = "insufficient";
+  std::vector<std::string> lacks;
+  for (std::size_t d = 0; d < item.need.size(); ++d) {
+    if (item.need[d] == 0) continue;
+    const Stock stock = stockOf(site, item, d);
+    if (stock.replicas >= demand.count) continue;
+    reason.constraints.push_back(site.dimensions()[d]);
+    lacks.push_back(describeLack(demand, site.dimensions()[d], stock));
+  }
+  if (!lacks.empty()) {
+    reason.summary = fmt::format("{} needs {}", demand.name(), join(lacks, "; and "));
+    return;
+  }
+
+  std::int64_t total = 0;
+  std::int64_t most = 0;
+  for (const auto& spots : *item.options) {
+    std::int64_t room = 0;
+    for (const Spot& spot : spots) room += site.bins().room(item.need, spot);
+    total += room;
+    most = std::max(most, room);
+  }
+  if (total >= demand.count) {
+    reason.code = "one-model";
+    reason.constraints = {"gpu-model"};
+    reason.summary = fmt::format("the {} replicas of {} must have one model of GPU, and none has room for more than {}",
+                                 demand.count, demand.name(), most);
+    return;
+  }
+  for (std::size_t d = 0; d < item.need.size(); ++d) {
+    const auto isShort = [&](const Miss& miss) { return miss.obstacles == 0 && miss.left[d] < item.need[d]; };
+    if (std::ranges::any_of(conflict.nearest, isShort)) reason.constraints.push_back(site.dimensions()[d]);
+  }
+  reason.summary = fmt::format("there is enough of each resource for {}, but not on the same nodes: {} of {} would fit",
+                               demand.name(), most, counted(demand.count, "replica"));
+}
+
+// A resource binds if they would fit without needing any of it.
+void explainTogether(Site& site, const Conflict& conflict, const std::string& who, Reason& reason, Budget& budget) {
+  std::vector<std::string> totals;
+  std::vector<bool> usable(site.bins().hosts());
+  for (const auto& demand : conflict.demands) {
+    const auto& obstacles = site.obstaclesTo(demand.constraints);
+    for (std::size_t host = 0; host < usable.size(); ++host) usable[host] = usable[host] || obstacles[host] == 0;
+  }
+  for (std::size_t d = 0; d < site.dimensions().size(); ++d) {
+    const std::string& resource = site.dimensions()[d];
+    __int128_t needed = 0;
+    std::vector<Demand> without = conflict.demands;
+    for (auto& demand : without) {
+      needed += static_cast<__int128_t>(demand.needOf(resource)) * demand.count;
+      demand.need.erase(resource);
+    }
+    __int128_t free = 0;
+    for (std::size_t host = 0; host < usable.size(); ++host) free += usable[host] ? site.bins().left(host)[d] : 0;
+    if (needed == 0 || (needed <= free && tryBriefly(site, without, budget).fits != true)) continue;
+    reason.constraints.push_back(resource);
+    totals.push_back(fmt::format("{} in all, of {} free{}", describeAmount(resource, saturated(needed)),
+                                 amountText(resource, saturated(free)),
+                                 needed <= free ? " in pieces that do not suit them" : ""));
+  }
+  reason.code = "not-together";
+  reason.summary =
+      fmt::format("{} do not fit together: {}", who,
+                  totals.empty() ? "several resources run short at once" : "they need " + join(totals, "; and "));
+}
+
+}  // namespace
+
+Attempt tryBriefly(Site& site, const std::vector<Demand>& demands, Budget& budget) {
+  constexpr std::int64_t kShares = 20;
+  if (budget.isSpent()) return {};
+  const std::int64_t granted = budget.steps / kShares;
+  Budget share{granted};
+  Attempt attempt = site.attempt(demands, 1, share);
+  budget.steps -= granted - share.steps;
+  return attempt;
+}
+
+Conflict isolateConflict(Site& site, const std::vector<Demand>& demands, const Attempt& failed, Budget& budget) {
+  Conflict conflict{failed.conflict, {}, failed.shortage};
+  for (const std::size_t index : conflict.members) conflict.demands.push_back(demands[index]);
+  for (std::size_t at = 0;
+       at < conflict.members.size() && conflict.members.size() > 1 && !conflict.shortage && !budget.isSpent();) {
+    std::vector<Demand> fewer = conflict.demands;
+    fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(at));
+    if (tryBriefly(site, fewer, budget).fits != false) {
+      ++at;
+      continue;
+    }
+    conflict.demands = std::move(fewer);
+    conflict.members.erase(conflict.members.begin() + static_cast<std::ptrdiff_t>(at));
+  }
+  if (conflict.shortage) return conflict;
+
+  Bins bins = site.bins();
+  const std::vector<Demand> others(conflict.demands.begin(), conflict.demands.end() - 1);
+  for (const Allocation& one : others.empty() ? Attempt().allocations : tryBriefly(site, others, budget).allocations) {
+    bins.take(site.itemOf(others[one.item]).need, one.spot, one.count);
+  }
+  conflict.nearest = nearestMisses(site, conflict.demands.back(), bins);
+  return conflict;
+}
+
+Reason explainConflict(Site& site, const Conflict& conflict, Budget& budget) {
+  Reason reason;
+  for (const auto& demand : conflict.demands) {
+    for (const auto& member : demand.members) reason.services.push_back(member.service);
+  }
+  for (const Miss& miss : conflict.nearest) reason.nearest.push_back(describeMiss(site, conflict.demands.back(), miss));
+  if (conflict.shortage) {
+    explainShortage(site, *conflict.shortage, listed(reason.services), reason);
+  } else if (conflict.demands.size() == 1) {
+    explainAlone(site, conflict, reason);
+  } else {
+    explainTogether(site, conflict, listed(reason.services), reason, budget);
+  }
+  return reason;
+}
+
+}  // namespace gpumuster::fit

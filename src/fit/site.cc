@@ -1,0 +1,203 @@
+#include "fit/site.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+
+namespace gpumuster::fit {
+namespace {
+
+constexpr std::array kBasicDimensions{kCards, kCpu, kMemory, kEphemeralStorage, kPods};
+
+std::vector<std::string> dimensionsOf(const Workload& workload) {
+  std::vector<std::string> names(kBasicDimensions.begin(), kBasicDimensions.end());
+  for (const auto& demand : workload.demands) {
+    for (const auto& entry : demand.need) {
+      if (!isAmong(names, entry.first)) names.push_back(entry.first);
+    }
+  }
+  return names;
+}
+
+// The smallest cards first, to keep the large ones for those who ask for them.
+std::pair<Quantity, GpuChoice> preference(const GpuChoice& model, const Supply& supply) {
+  for (const Traits* traits : supply.traits) {
+    for (const auto& kind : traits->kinds) {
+      if (model.accepts(kind.card)) return {Quantity::parse(kind.card.ram).value_or(Quantity()), model};
+    }
+  }
+  return {Quantity(), model};
+}
+
+}  // namespace
+
+Site::Site(const Supply& supply, const Workload& workload, Outlook outlook)
+    : supply_(supply),
+      isAkash_(workload.isAkash),
+      outlook_(outlook),
+      dimensions_(dimensionsOf(workload)),
+      bins_(supply.hosts.size(), dimensions_.size()) {
+  for (std::size_t host = 0; host < supply.hosts.size(); ++host) {
+    const Supply::Basics& basics = supply.basics[host];
+    const auto left = bins_.left(host);
+    std::ranges::copy(std::array{basics.cards, basics.cpu, isAkash_ ? basics.leasableMemory : basics.memory,
+                                 basics.ephemeralStorage, basics.pods},
+                      left.begin());
+    for (std::size_t d = kBasicDimensions.size(); d < dimensions_.size(); ++d) {
+      const Amounts& free = supply.hosts[host]->free;
+      if (const auto found = free.find(dimensions_[d]); found != free.end()) left[d] = found->second;
+    }
+    if (!isAkash_ || supply.traits[supply.traitsOfHost[host]]->kinds.size() < 2) continue;
+    const CardStock& stock = supply.hosts[host]->stock;
+    std::vector<std::int64_t> limits;
+    for (unsigned set = 0; set <= stock.allKinds(); ++set)
+      limits.push_back(stock.freeAmong(static_cast<KindSet>(set), outlook));
+    bins_.setKindLimits(host, limits);
+  }
+}
+
+Obstacles Site::obstaclesOf(const Traits& traits, const Constraints& constraints) const {
+  const auto isHarmless = [&](const Taint& taint) { return isTolerated(taint, constraints.tolerations); };
+  const auto isOffered = [&](const std::string& name) { return isAmong(traits.storageClasses, name); };
+  Obstacles found = 0;
+  if (!std::ranges::all_of(traits.taints, isHarmless)) found |= kTaint;
+  if (isAkash_ && traits.excludedFromAkash) found |= kExcluded;
+  if (!std::ranges::all_of(constraints.storageClasses, isOffered)) found |= kStorageClass;
+  if (!constraints.arch.empty() && !traits.arch.empty() && constraints.arch != traits.arch) found |= kArch;
+  return found;
+}
+
+std::vector<std::pair<GpuChoice, Spot>> Site::spotsOf(const Traits& traits, const Constraints& constraints) const {
+  if (constraints.gpus.empty()) return {{}};
+  std::vector<std::pair<GpuChoice, Spot>> spots;
+  const auto add = [&](const GpuChoice& model, std::size_t kind) {
+    auto spot = std::ranges::find(spots, model, &std::pair<GpuChoice, Spot>::first);
+    if (spot == spots.end()) spot = spots.insert(spot, {model, {}});
+    if ((spot->second.kinds >> kind & 1) != 0) return;
+    spot->second.kinds |= static_cast<KindSet>(1U << kind);
+    spot->second.cards =
+        static_cast<std::uint16_t>(std::min<std::int64_t>(spot->second.cards + traits.kinds[kind].cards, UINT16_MAX));
+  };
+  for (std::size_t index = 0; index < traits.kinds.size(); ++index) {
+    const CardKind& kind = traits.kinds[index];
+    const bool mayBeAnything = kind.standing == CardKind::Standing::Unidentified && outlook_ == Outlook::Possible;
+    for (const auto& choice : constraints.gpus) {
+      if (kind.standing == CardKind::Standing::Offered && choice.accepts(kind.card))
+        add({kind.card.vendor, kind.card.model}, index);
+      if (!mayBeAnything || choice.vendor != kind.card.vendor) continue;
+      add({choice.vendor, choice.isAnyModel() ? "" : choice.model}, index);
+      // It may also be the model that other nodes have.
+      for (const Traits* other : choice.isAnyModel() ? supply_.traits : std::span<const Traits* const>()) {
+        for (const auto& known : other->kinds) {
+          if (choice.accepts(known.card)) add({known.card.vendor, known.card.model}, index);
+        }
+      }
+    }
+  }
+  for (auto& entry : spots) {
+    if (traits.kinds.size() == 1) entry.second.kinds = 0;
+  }
+  return spots;
+}
+
+const Site::Match& Site::matchOf(const Constraints& constraints) {
+  if (const auto known = std::ranges::find(matches_, constraints, &Match::constraints); known != matches_.end())
+    return *known;
+  Match& match = matches_.emplace_back(Match{constraints});
+
+  std::vector<Obstacles> obstaclesByTraits;
+  std::vector<std::vector<std::pair<GpuChoice, Spot>>> spotsByTraits;
+  for (const Traits* traits : supply_.traits) {
+    const auto& spots = spotsByTraits.emplace_back(spotsOf(*traits, constraints));
+    obstaclesByTraits.push_back(
+        static_cast<Obstacles>(obstaclesOf(*traits, constraints) | (spots.empty() ? kGpuModel : 0)));
+    for (const auto& entry : spots) {
+      if (std::ranges::find(match.models, entry.first) == match.models.end()) match.models.push_back(entry.first);
+    }
+  }
+  std::ranges::sort(match.models, {}, [&](const GpuChoice& model) { return preference(model, supply_); });
+  std::vector<std::vector<std::pair<std::size_t, Spot>>> optionsByTraits;
+  for (const auto& spots : spotsByTraits) {
+    auto& options = optionsByTraits.emplace_back();
+    for (const auto& [model, spot] : spots)
+      options.emplace_back(std::ranges::find(match.models, model) - match.models.begin(), spot);
+  }
+
+  const bool selects = !constraints.selector.isEmpty();
+  match.options.resize(match.models.size());
+  match.obstacles.reserve(supply_.hosts.size());
+  for (std::uint32_t host = 0; host < supply_.hosts.size(); ++host) {
+    const std::uint32_t traits = supply_.traitsOfHost[host];
+    Obstacles& obstacles = match.obstacles.emplace_back(obstaclesByTraits[traits]);
+    if (selects) {
+      const auto& state = supply_.hosts[host]->state;
+      if (state ? !constraints.selector.matches(*state->node) : outlook_ == Outlook::Sure) obstacles |= kSelector;
+    }
+    if (obstacles != 0) continue;
+    for (const auto& [option, spot] : optionsByTraits[traits])
+      match.options[option].push_back({host, spot.kinds, spot.cards});
+  }
+  unpaidSteps_ += supply_.hosts.size();
+  return match;
+}
+
+Spot Site::bestSpot(const Constraints& constraints, std::uint32_t host, const Bins& bins) const {
+  const Traits& traits = *supply_.traits[supply_.traitsOfHost[host]];
+  if (constraints.gpus.empty() || traits.kinds.empty()) return {host};
+  if (traits.kinds.size() == 1)
+    return {host, 0, static_cast<std::uint16_t>(std::min<std::int64_t>(traits.kinds[0].cards, UINT16_MAX))};
+  std::optional<Spot> best;
+  for (auto [model, spot] : spotsOf(traits, constraints)) {
+    spot.host = host;
+    if (!best || bins.cardsAt(spot) > bins.cardsAt(*best)) best = spot;
+  }
+  return best.value_or(Spot{host, 0, UINT16_MAX});
+}
+
+Item Site::itemOf(const Demand& demand, std::int64_t copies) {
+  Item item{{}, demand.count, copies, &matchOf(demand.constraints).options};
+  for (const auto& name : dimensions_) item.need.push_back(demand.needOf(name));
+  return item;
+}
+
+const StoragePool* Site::poolOf(const Claim& claim) const {
+  const auto found = supply_.pools.find(claim.storageClass.empty() ? supply_.defaultClass : claim.storageClass);
+  return found == supply_.pools.end() || (isAkash_ && !found->second.leased) ? nullptr : &found->second;
+}
+
+// Persistent storage is the cluster's, so it does not depend on where the replicas go.
+Attempt Site::checkStorage(const std::vector<Demand>& demands, std::int64_t copies) const {
+  std::map<std::string_view, std::pair<std::int64_t, std::vector<std::size_t>>> claimsByStore;
+  for (std::size_t index = 0; index < demands.size(); ++index) {
+    for (const Claim& claim : demands[index].claims) {
+      const StoragePool* pool = poolOf(claim);
+      const bool isMissing = pool == nullptr && (isAkash_ || (!claim.storageClass.empty() && !supply_.pools.empty()));
+      if (isMissing || (pool != nullptr && !pool->free && isAkash_ && outlook_ == Outlook::Sure)) {
+        return {{false, {}, {index}}, StorageShortage{claim.storageClass, claim.bytes, pool}};
+      }
+      if (pool == nullptr || !pool->free) continue;
+      auto& [claimed, claimants] = claimsByStore[pool->store];
+      const __int128_t total =
+          claimed + static_cast<__int128_t>(claim.bytes) * (claim.shared ? 1 : demands[index].count) * copies;
+      claimed = static_cast<std::int64_t>(std::min<__int128_t>(total, kUnlimited));
+      if (claimants.empty() || claimants.back() != index) claimants.push_back(index);
+      if (total > *pool->free) {
+        return {{false, {}, claimants},
+                StorageShortage{claim.storageClass.empty() ? supply_.defaultClass : claim.storageClass, claimed, pool}};
+      }
+    }
+  }
+  return {{true}};
+}
+
+Attempt Site::attempt(const std::vector<Demand>& demands, std::int64_t copies, Budget& budget) {
+  budget.spend(demands.size() * kBasicDimensions.size() * 10);
+  if (Attempt storage = checkStorage(demands, copies); storage.fits == false) return storage;
+  std::vector<Item> items;
+  for (const auto& demand : demands) items.push_back(itemOf(demand, copies));
+  budget.spend(std::exchange(unpaidSteps_, 0));
+  return {pack(bins_, items, budget)};
+}
+
+}  // namespace gpumuster::fit

@@ -1,0 +1,249 @@
+#include "fit/supply.h"
+
+#include <algorithm>
+#include <span>
+#include <tuple>
+#include <unordered_map>
+
+#include "akash/capacity.h"
+#include "akash/offer.h"
+#include "akash/storage.h"
+#include "base/text.h"
+#include "ledger/accounts.h"
+#include "model/akash_labels.h"
+
+namespace gpumuster::fit {
+namespace {
+
+using Standing = CardKind::Standing;
+
+GpuChoice termsOf(const CatalogEntry& model) {
+  return {model.vendor, model.name, model.memorySize, akashInterface(model.interface)};
+}
+
+CardPool poolOf(std::string_view vendor, const NodeState& state, const akash::GpuOffer& offer) {
+  CardPool pool;
+  for (const auto* cards : {&offer.offered, &offer.withheld}) {
+    for (const Card& card : *cards) {
+      if (card.model.vendor != vendor) continue;
+      const Standing standing = cards == &offer.offered               ? Standing::Offered
+                                : card.evidence == Evidence::Capacity ? Standing::Unidentified
+                                                                      : Standing::Withheld;
+      card.lost ? void(++pool.lostCards) : pool.cards.push_back({termsOf(card.model), standing, 1});
+    }
+  }
+  Quantity allocatable;
+  for (const auto& resource : kGpuResources) {
+    if (resource.vendor != vendor || pool.cards.empty()) continue;
+    allocatable += state.node->allocatable[resource.name];
+    for (const auto& pod : state.pods) {
+      const auto device = std::ranges::find(pod->devices, resource.name, &DeviceRequest::resource);
+      if (device != pod->devices.end()) pool.holds.push_back({device->choices, pod->request[resource.name].whole()});
+    }
+  }
+  pool.allocatable = allocatable.whole();
+  return pool;
+}
+
+std::vector<Taint> repellingTaints(const Node& node) {
+  std::vector<Taint> taints;
+  const auto add = [&](Taint taint) {
+    const bool repels = taint.effect == "NoSchedule" || taint.effect == "NoExecute";
+    if (repels && std::ranges::find(taints, taint) == taints.end()) taints.push_back(std::move(taint));
+  };
+  if (node.cordoned) add({std::string(kCordonTaint), "", "NoSchedule"});
+  if (!node.ready) add({std::string(kNotReadyTaint), "", "NoSchedule"});
+  for (const auto& taint : node.taints) add({taint.key, taint.value, taint.effect});
+  return taints;
+}
+
+Host hostOf(const Shared<NodeState>& state, const akash::Settings& settings) {
+  const Node& node = *state->node;
+  Host host{.name = node.name, .state = state, .free = amountsOf(node.allocatable)};
+  // Only a file written by hand leaves it out.
+  host.free.try_emplace(std::string(kPods), kUnlimited);
+  Resources requested;
+  for (const auto& pod : state->pods) {
+    requested += pod->request;
+    host.hasRepellingPods = host.hasRepellingPods || pod->repelsPods;
+  }
+  requested.set(kPods, Quantity::of(std::ssize(state->pods)));
+  for (const auto& [name, amount] : amountsOf(requested)) {
+    if (const auto found = host.free.find(name); found != host.free.end())
+      found->second -= std::min(amount, found->second);
+  }
+  host.leasableMemory = accountsOf(*state).memory.available.whole();
+
+  const akash::GpuOffer offer = akash::gpuOffer(*state, settings);
+  for (const char* vendor : {"nvidia", "amd", "intel"}) host.stock.add(poolOf(vendor, *state, offer));
+  host.traits = {repellingTaints(node),
+                 settings.excludes(node.name),
+                 std::string(labelValue(node.labels, "kubernetes.io/arch")),
+                 {},
+                 host.stock.kinds()};
+  return host;
+}
+
+Host hostOf(const akash::InventoryNode& node) {
+  const auto left = [](const akash::ResourcePair& pair) { return pair.allocatable - pair.allocated; };
+  Host host{.name = node.name, .leasableMemory = left(node.memory).whole()};
+  host.free = {{std::string(kCpu), left(node.cpu).milli()},
+               {std::string(kMemory), host.leasableMemory},
+               {std::string(kEphemeralStorage), left(node.ephemeralStorage).whole()},
+               {std::string(kPods), kUnlimited}};
+  CardPool pool{.allocatable = node.gpu.allocatable.whole(), .holds = {{{}, node.gpu.allocated.whole()}}};
+  for (const auto& card : node.gpuInfo) pool.cards.push_back({termsOf(card), Standing::Offered, 1});
+  host.stock.add(pool);
+  host.traits = {.storageClasses = node.storageClasses, .kinds = host.stock.kinds()};
+  for (const char* vendor : {"nvidia", "amd"}) {
+    KindSet kinds = 0;
+    for (std::size_t index = 0; index < host.traits.kinds.size(); ++index) {
+      if (host.traits.kinds[index].card.vendor == vendor) kinds |= static_cast<KindSet>(1U << index);
+    }
+    host.free[fmt::format("{}.com/gpu", vendor)] = host.stock.freeAmong(kinds, Outlook::Sure);
+  }
+  return host;
+}
+
+std::vector<std::string> labelledClasses(const Node& node) {
+  std::vector<std::string> names;
+  for (auto label = node.labels.lower_bound(kAkashStoragePrefix);
+       label != node.labels.end() && label->first.starts_with(kAkashStoragePrefix); ++label) {
+    if (parseInteger(label->second) > 0) names.push_back(label->first.substr(kAkashStoragePrefix.size()));
+  }
+  return names;
+}
+
+// The classes that a node offers: by the operator's file, else by the nodes' labels, else by the StorageClasses'.
+class ClassOffer {
+ public:
+  ClassOffer(const Fleet& fleet, const akash::Settings& settings)
+      : settings_(settings),
+        verdicts_(akash::judgeStorage(fleet.storageClasses, settings)),
+        nodesAreLabelled_(std::ranges::any_of(
+            fleet.nodes, [](const auto& state) { return !labelledClasses(*state->node).empty(); })) {}
+
+  [[nodiscard]] std::vector<std::string> of(const Node& node) const {
+    if (settings_.config) return akash::storageClassesOf(node.name, verdicts_, settings_);
+    if (nodesAreLabelled_) return labelledClasses(node);
+    std::vector<std::string> names;
+    for (const auto& verdict : verdicts_) names.push_back(verdict.name);
+    return names;
+  }
+
+ private:
+  const akash::Settings& settings_;
+  std::vector<akash::StorageVerdict> verdicts_;
+  bool nodesAreLabelled_;
+};
+
+void addFleetPools(const Fleet& fleet, const akash::Settings& settings, Supply& supply) {
+  Quantity allDisks;
+  std::map<std::string, Quantity> disksByClass;
+  for (const auto& host : supply.hosts) {
+    const Node& node = *host->state->node;
+    const Quantity disk =
+        akash::whyNotInInventory(node, settings).empty() ? node.allocatable[kEphemeralStorage] : Quantity();
+    allDisks += disk;
+    for (const auto& name : host->traits.storageClasses) disksByClass[name] += disk;
+  }
+  for (const auto& storageClass : fleet.storageClasses) {
+    const auto disks = disksByClass.find(storageClass->name);
+    const bool leased = disks != disksByClass.end();
+    const auto account = akash::measureStorage(*storageClass, fleet, leased ? disks->second : allDisks);
+    supply.pools[storageClass->name] = {
+        akash::backingStoreOf(*storageClass),
+        account ? std::optional((account->allocatable - account->allocated).whole()) : std::nullopt,
+        account ? "" : account.error().message, leased};
+    if (storageClass->isDefault) supply.defaultClass = storageClass->name;
+  }
+  const std::string unseen = "its StorageClass is not among the sources; save storageclasses and persistentvolumes too";
+  for (const auto& [name, disks] : disksByClass)
+    supply.pools.try_emplace(name, StoragePool{name, std::nullopt, unseen, true});
+  for (const auto& volume : fleet.volumes)
+    supply.pools.try_emplace(volume->storageClass, StoragePool{volume->storageClass, std::nullopt, unseen});
+}
+
+void addInventory(const akash::Inventory& inventory, Supply& supply) {
+  Names known;
+  for (const auto& host : supply.hosts) known.insert(host->name);
+  for (const auto& node : inventory.nodes) {
+    if (known.insert(node.name).second) supply.hosts.push_back(std::make_shared<const Host>(hostOf(node)));
+  }
+  for (const auto& [name, pair] : inventory.storage) {
+    if (StoragePool& pool = supply.pools[name]; !pool.free)
+      pool = {name, (pair.allocatable - pair.allocated).whole(), "", true};
+  }
+  if (inventory.leasedIps) supply.freeIps = (inventory.leasedIps->allocatable - inventory.leasedIps->allocated).whole();
+}
+
+std::string traitsKey(const Traits& traits) {
+  std::string key = fmt::format("{} {} {}", traits.excludedFromAkash, traits.arch, join(traits.storageClasses, "\n"));
+  for (const auto& taint : traits.taints) key += '\n' + taint.id() + taint.value;
+  for (const auto& kind : traits.kinds) key += fmt::format("\n{} {}", kind.card.text(), kind.cards);
+  return key;
+}
+
+void orderAndIndex(Supply& supply) {
+  std::vector<std::pair<Supply::Basics, Shared<Host>>> rows;
+  for (auto& host : supply.hosts) {
+    const auto free = [&](std::string_view name) {
+      const auto found = host->free.find(name);
+      return found == host->free.end() ? 0 : found->second;
+    };
+    const Supply::Basics basics{host->stock.freeAmong(host->stock.allKinds(), Outlook::Sure),
+                                free(kCpu),
+                                free(kMemory),
+                                host->leasableMemory,
+                                free(kEphemeralStorage),
+                                free(kPods)};
+    rows.emplace_back(basics, std::move(host));
+  }
+  std::ranges::sort(rows, {}, [](const auto& row) {
+    return std::tie(row.first.cards, row.first.cpu, row.first.memory, row.second->name);
+  });
+
+  supply.hosts.clear();
+  std::unordered_multimap<std::string, std::uint32_t> indexByKey;
+  for (auto& [basics, host] : rows) {
+    const std::string key = traitsKey(host->traits);
+    auto [same, end] = indexByKey.equal_range(key);
+    while (same != end && *supply.traits[same->second] != host->traits) ++same;
+    if (same == end) {
+      same = indexByKey.emplace(key, static_cast<std::uint32_t>(supply.traits.size()));
+      supply.traits.push_back(&host->traits);
+    }
+    supply.traitsOfHost.push_back(same->second);
+    supply.basics.push_back(basics);
+    supply.hosts.push_back(std::move(host));
+  }
+}
+
+}  // namespace
+
+Supply supplyOf(const Fleet& fleet, const akash::Settings& settings, const akash::Inventory* inventory,
+                const Supply* earlier) {
+  std::unordered_map<const NodeState*, Shared<Host>> unchanged;
+  for (const auto& host : earlier != nullptr ? earlier->hosts : std::span<const Shared<Host>>())
+    unchanged.emplace(host->state.get(), host);
+
+  Supply supply;
+  const ClassOffer classOffer(fleet, settings);
+  for (const auto& state : fleet.nodes) {
+    std::vector<std::string> classes = classOffer.of(*state->node);
+    const auto known = unchanged.find(state.get());
+    if (known != unchanged.end() && known->second->traits.storageClasses == classes) {
+      supply.hosts.push_back(known->second);
+      continue;
+    }
+    Host host = hostOf(state, settings);
+    host.traits.storageClasses = std::move(classes);
+    supply.hosts.push_back(std::make_shared<const Host>(std::move(host)));
+  }
+  addFleetPools(fleet, settings, supply);
+  if (inventory != nullptr) addInventory(*inventory, supply);
+  orderAndIndex(supply);
+  return supply;
+}
+
+}  // namespace gpumuster::fit

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/scheduling.h"
+#include "sdl/deployment.h"
+
+// What is to be placed, whether it came as an SDL or as Kubernetes objects.
+namespace gpumuster::fit {
+
+/// By resource name: millicores of CPU, and whole units of the rest.
+using Amounts = std::map<std::string, std::int64_t, std::less<>>;
+
+constexpr std::int64_t kUnlimited = std::numeric_limits<std::int64_t>::max();
+constexpr std::string_view kPods = "pods";
+/// Akash's GPUs, of whichever vendor. Kubernetes workloads name the kubelet's resource instead.
+constexpr std::string_view kCards = "gpu";
+
+Amounts amountsOf(const Resources& resources);
+bool isBytes(std::string_view resource);
+/// "500m", "16Gi", "2".
+std::string amountText(std::string_view resource, std::int64_t amount);
+/// "500m CPU", "16Gi of memory", "2 GPUs".
+std::string describeAmount(std::string_view resource, std::int64_t amount);
+
+/// Which nodes a replica may use, however much room they have.
+struct Constraints {
+  /// Any one of these, and for all of a demand's replicas the same model.
+  std::vector<GpuChoice> gpus;
+  /// The node must offer each to Akash.
+  std::vector<std::string> storageClasses;
+  std::string arch;
+  NodeSelector selector;
+  std::vector<Toleration> tolerations;
+  bool operator==(const Constraints&) const = default;
+};
+
+/// A persistent volume.
+struct Claim {
+  /// Empty for the cluster's default.
+  std::string storageClass;
+  std::int64_t bytes = 0;
+  /// One for all replicas.
+  bool shared = false;
+};
+
+struct Member {
+  std::string service;
+  std::int64_t count = 0;
+};
+
+/// Replicas that are alike.
+struct Demand {
+  /// Akash's group, or the namespace.
+  std::string group;
+  /// Several where services share a resource unit.
+  std::vector<Member> members;
+  std::int64_t count = 0;
+  /// Of one replica.
+  Amounts need;
+  std::vector<Claim> claims;
+  Constraints constraints;
+
+  /// "web", "api+worker".
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] std::int64_t needOf(std::string_view resource) const;
+};
+
+/// Something that may bear on the answer and was not weighed.
+struct Unchecked {
+  std::string check;
+  std::string reason;
+  bool operator==(const Unchecked&) const = default;
+};
+
+struct Workload {
+  /// It is judged as a provider's order, by what is offered to Akash.
+  bool isAkash = false;
+  /// Each has a count above zero.
+  std::vector<Demand> demands;
+  std::int64_t leasedIps = 0;
+  std::vector<Unchecked> unchecked;
+};
+
+/// All of the deployment's groups together.
+Workload workloadOf(const sdl::Deployment& deployment);
+
+}  // namespace gpumuster::fit

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/yaml.h"
+#include "model/objects.h"
+
+// The parts of a pod's spec that choose among nodes, with the scheduler's meaning.
+namespace gpumuster {
+
+struct NodeRequirement {
+  enum class Operator : std::uint8_t { In, NotIn, Exists, DoesNotExist, Gt, Lt };
+
+  std::string key;
+  Operator op = Operator::In;
+  std::vector<std::string> values;
+  /// It is about the node's name, and not a label.
+  bool isField = false;
+
+  [[nodiscard]] bool isMetBy(const Node& node) const;
+  /// "zone In [a, b]".
+  [[nodiscard]] std::string text() const;
+  bool operator==(const NodeRequirement&) const = default;
+};
+
+/// A pod's `nodeSelector` and required node affinity.
+struct NodeSelector {
+  /// All must be met.
+  std::vector<NodeRequirement> labels;
+  /// If there are any, all of one must be met. An empty term is met by no node.
+  std::vector<std::vector<NodeRequirement>> terms;
+
+  static Result<NodeSelector> ofPodSpec(const yaml::Node& spec);
+  [[nodiscard]] bool isEmpty() const { return labels.empty() && terms.empty(); }
+  [[nodiscard]] bool matches(const Node& node) const;
+  bool operator==(const NodeSelector&) const = default;
+};
+
+struct Toleration {
+  /// Empty for any.
+  std::string key;
+  std::string effect;
+  /// Null for any.
+  std::optional<std::string> value;
+
+  static Result<std::vector<Toleration>> ofPodSpec(const yaml::Node& spec);
+  bool operator==(const Toleration&) const = default;
+};
+
+bool isTolerated(const Taint& taint, const std::vector<Toleration>& tolerations);
+
+constexpr std::string_view kRequiredAffinity = "requiredDuringSchedulingIgnoredDuringExecution";
+
+}  // namespace gpumuster

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "base/json.h"
+#include "sdl/deployment.h"
+
+// The JSON that Akash's Go types give.
+namespace gpumuster::sdl {
+
+/// These two hold registry passwords.
+Json serviceJson(const Service& service);
+Json manifestJson(const Deployment& deployment);
+Json groupsJson(const Deployment& deployment);
+
+/// The manifest's SHA-256 in hex, which the chain calls its version.
+std::string versionOf(const Deployment& deployment, Dialect dialect);
+
+}  // namespace gpumuster::sdl

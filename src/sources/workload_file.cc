@@ -1,0 +1,44 @@
+#include "sources/workload_file.h"
+
+#include <algorithm>
+
+#include "sources/kubernetes_workload.h"
+
+namespace gpumuster::sources {
+namespace {
+
+bool isKubernetes(const yaml::Node& document) {
+  const bool isList = document.kind == yaml::Node::Kind::Sequence && !document.children.empty();
+  return !(isList ? document.children.front() : document)["kind"].isNull();
+}
+
+}  // namespace
+
+Result<> keepGroup(sdl::Deployment& deployment, const std::string& group) {
+  if (group.empty()) return {};
+  std::vector<std::string_view> names;
+  for (const auto& one : deployment.groups) names.push_back(one.name);
+  if (std::ranges::find(names, group) == names.end())
+    return invalid("there is no group '{}'; {}", group, sdl::suggestAmong(group, names));
+  std::erase_if(deployment.groups, [&](const sdl::Group& one) { return one.name != group; });
+  return {};
+}
+
+Result<WorkloadFile> readWorkload(std::string_view text, const sdl::Options& options, const std::string& group) {
+  const yaml::Survey survey = yaml::survey(text, sdl::kMaxAliasBytes);
+  if (std::ranges::none_of(survey.documents, isKubernetes)) {
+    sdl::Outcome outcome = sdl::parse(text, survey, options);
+    if (!outcome.deployment) return WorkloadFile{std::nullopt, std::move(outcome.diagnostics)};
+    TRY(keepGroup(*outcome.deployment, group));
+    return WorkloadFile{fit::workloadOf(*outcome.deployment), std::move(outcome.diagnostics)};
+  }
+  if (!group.empty()) return invalid("only an Akash deployment has groups");
+  WorkloadFile file;
+  file.diagnostics.addFaultsOf(survey);
+  file.workload = readKubernetesWorkload(survey.documents, file.diagnostics);
+  if (file.diagnostics.hasErrors()) file.workload.reset();
+  file.diagnostics.quote(text, {});
+  return file;
+}
+
+}  // namespace gpumuster::sources
