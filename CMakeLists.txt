@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(gpumuster VERSION 0.1.0 LANGUAGES CXX)
 
 option(GPUMUSTER_TESTS "Build the tests" OFF)
+option(GPUMUSTER_FUZZ "With the tests, build the libFuzzer targets" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from harness.control_plane import ControlPlane
 
-from . import idle, repair, scan
+from . import deployments, idle, repair, scan
 from .figures import Figure
 
-NAMES = ["scan", "repair", "idle"]
+NAMES = ["scan", "deployments", "repair", "idle"]
 
 
 def main() -> int:
@@ -25,6 +25,9 @@ def main() -> int:
     for name in options.only or NAMES:
         print(f"running {name}", file=sys.stderr)
         with tempfile.TemporaryDirectory(prefix="gpumuster-bench-") as directory:
+            if name == "deployments":
+                figures += deployments.measure(Path(directory))
+                continue
             with ControlPlane(Path(directory)) as cluster:
                 figures += (scan.measure(cluster, options.nfd_worker) if name == "scan"
                             else repair.measure(cluster, options.nodes) if name == "repair"

@@ -17,11 +17,11 @@ from .figures import Figure
 RUNS = 100
 
 
-def median_milliseconds(commands: list[list[str]]) -> list[float]:
+def median_milliseconds(commands: list[list[str]], runs: int = RUNS) -> list[float]:
     """The commands take turns, so that each meets the same noise."""
     environment = isolated_environment(worker.ENVIRONMENT)
     times: list[list[float]] = [[] for _ in commands]
-    for _ in range(RUNS):
+    for _ in range(runs):
         for command, samples in zip(commands, times):
             started = time.perf_counter()
             subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The programs that the tests run, and NVML's header. Sourced by the scripts, from the repository's root.
+# The programs that the tests run, and NVML's header. Sourced after packages.sh, from the repository's root.
 
 tools_dir=${GPUMUSTER_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/gpumuster}
 export PATH=$PATH:$tools_dir/bin
@@ -22,9 +22,11 @@ nvml_include_dir() {
 from_conda_forge() {
   local client prefix=$tools_dir/conda/${1%%=*}
   client=$(command -v micromamba || command -v conda) || return 1
-  echo "Installing $1 from conda-forge into $prefix" >&2
-  rm -rf "$prefix"
-  "$client" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$1" </dev/null >&2 || return 1
+  if [[ -z ${2:-} || ! -x $prefix/bin/$2 ]]; then
+    echo "Installing $1 from conda-forge into $prefix" >&2
+    rm -rf "$prefix"
+    "$client" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$1" </dev/null >&2 || return 1
+  fi
   [[ -z ${2:-} ]] || ln -sf "$prefix/bin/$2" "$tools_dir/bin/$2"
 }
 
@@ -55,6 +57,17 @@ from_envtest() {
   esac
 }
 
+# A program of a Kubernetes release, against the checksum that is published beside it.
+from_kubernetes_release() {
+  local url file=$tools_dir/downloads/$1
+  url=https://dl.k8s.io/release/v1.34.1/bin/linux/$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')/$1
+  mkdir -p "$tools_dir/downloads"
+  echo "Downloading $url" >&2
+  curl --fail --silent --show-error --location --retry 3 --output "$file" "$url"
+  echo "$(curl --fail --silent --show-error --location "$url.sha256")  $file" | sha256sum --check --quiet
+  install "$file" "$tools_dir/bin/$1"
+}
+
 from_grpcurl_release() {
   local url=https://github.com/fullstorydev/grpcurl/releases/download/v1.9.3/grpcurl_1.9.3_linux
   case $(uname -m) in
@@ -74,8 +87,19 @@ from_cuda_release() {
 install_test_tools() {
   mkdir -p "$tools_dir/bin"
   has kube-apiserver || from_conda_forge kubernetes-server=1.34 kube-apiserver || from_envtest kube-apiserver
+  local program
+  for program in kube-scheduler kube-controller-manager; do
+    has "$program" || from_conda_forge kubernetes-server=1.34 "$program" || from_kubernetes_release "$program"
+  done
   has kubectl || from_conda_forge kubernetes-client=1.34 kubectl || from_envtest kubectl
   has etcd || from_conda_forge etcd etcd || from_envtest etcd
   has grpcurl || from_conda_forge grpcurl grpcurl || from_grpcurl_release
   nvml_include_dir >/dev/null || from_conda_forge cuda-nvml-dev || from_cuda_release
+
+  # Akash's own client and SDL parser.
+  has node || install_packages nodejs
+  has npm || install_packages npm
+  if [[ ! tests/akash_client/node_modules/.package-lock.json -nt tests/akash_client/package-lock.json ]]; then
+    npm ci --prefix tests/akash_client --ignore-scripts --loglevel error >&2
+  fi
 }

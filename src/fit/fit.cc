@@ -44,6 +44,19 @@ std::vector<Placement> placementsOf(Site& site, const Workload& workload, const 
   return placements;
 }
 
+// What cures the conflict alone is quick to find, and usually cures all. If it does not, one change that does is better
+// than several.
+std::optional<Remedy> bestRemedy(Site& site, std::vector<Demand> demands, const Conflict& conflict, Budget& budget) {
+  auto local = findRemedy(site, conflict, {}, budget);
+  if (!local || local->demand.count == 0 || demands.size() == conflict.members.size()) return local;
+  demands[conflict.members[local->member]] = local->demand;
+  if (tryBriefly(site, demands, budget).fits == true) return local;
+  for (const std::size_t member : conflict.members) demands[member].count = 0;
+  std::erase_if(demands, [](const Demand& demand) { return demand.count == 0; });
+  auto whole = findRemedy(site, conflict, demands, budget);
+  return whole ? whole : local;
+}
+
 // Takes one conflict at a time: explains it, cures it, and looks at what is then left.
 void explainRefusal(Site& site, std::vector<Demand> demands, Attempt attempt, Budget budget, Answer& answer) {
   constexpr int kMaxRounds = 32;
@@ -56,7 +69,7 @@ void explainRefusal(Site& site, std::vector<Demand> demands, Attempt attempt, Bu
     if (std::ranges::none_of(conflict.demands, isExplained))
       answer.reasons.push_back(explainConflict(site, conflict, budget));
 
-    auto remedy = findRemedy(site, conflict, budget);
+    auto remedy = bestRemedy(site, demands, conflict, budget);
     Demand& changed = demands[conflict.members[remedy ? remedy->member : conflict.members.size() - 1]];
     explained.emplace(changed.group, changed.name());
     if (remedy) {

@@ -124,8 +124,8 @@ NearNode describeMiss(const Site& site, const Demand& demand, const Miss& miss) 
     const std::string& resource = site.dimensions()[d];
     const std::int64_t need = demand.needOf(resource);
     if (miss.left[d] >= need || (d == kCardsDimension && host.traits.kinds.empty())) continue;
-    lacks.push_back(fmt::format("it is {} short ({} left)", describeAmount(resource, need - miss.left[d]),
-                                amountText(resource, miss.left[d])));
+    lacks.push_back(fmt::format("it has {} left, {} short", describeAmount(resource, miss.left[d]),
+                                amountText(resource, need - miss.left[d])));
   }
   return near;
 }

@@ -48,7 +48,11 @@ std::vector<Knob> knobsOf(const Demand& demand, bool isAboutStorage) {
 }
 
 std::string loweringText(const Change& change) {
-  return fmt::format("lower {} of {} from {} to {}", change.what, change.service, change.from, change.to);
+  const std::string_view what = change.what == kCards      ? "GPUs"
+                                : change.what == kCpu      ? "CPU"
+                                : change.what == "storage" ? "volume"
+                                                           : std::string_view(change.what);
+  return fmt::format("lower the {} of {} from {} to {}", what, change.service, change.from, change.to);
 }
 
 void turnDown(Remedy& remedy, const Knob& knob, std::int64_t to) {
@@ -116,8 +120,10 @@ void loosenSelector(Remedy& remedy, const Node& node) {
 
 class RemedyFinder {
  public:
-  RemedyFinder(Site& site, const Conflict& conflict, Budget& budget)
-      : site_(site), conflict_(conflict), budget_(budget), trial_(conflict.demands) {}
+  RemedyFinder(Site& site, const Conflict& conflict, const std::vector<Demand>& others, Budget& budget)
+      : site_(site), conflict_(conflict), budget_(budget), trial_(conflict.demands) {
+    trial_.insert(trial_.end(), others.begin(), others.end());
+  }
 
   std::optional<Remedy> find() {
     const std::size_t last = conflict_.demands.size() - 1;
@@ -134,7 +140,7 @@ class RemedyFinder {
       replaceClass(remedy, conflict_.shortage->storageClass, name);
       consider(remedy);
     }
-    if (!best_ && last > 0) {
+    if (!best_ && last > 0 && trial_.size() == conflict_.demands.size()) {
       Remedy remedy = unchanged(last);
       substitute(remedy, "count", std::to_string(std::exchange(remedy.demand.count, 0)), "0",
                  "leave out " + remedy.demand.name(), kCostOfLeavingOut);
@@ -255,8 +261,9 @@ class RemedyFinder {
 
 }  // namespace
 
-std::optional<Remedy> findRemedy(Site& site, const Conflict& conflict, Budget& budget) {
-  return RemedyFinder(site, conflict, budget).find();
+std::optional<Remedy> findRemedy(Site& site, const Conflict& conflict, const std::vector<Demand>& others,
+                                 Budget& budget) {
+  return RemedyFinder(site, conflict, others, budget).find();
 }
 
 void recordChange(Change change, std::vector<Change>& changes) {

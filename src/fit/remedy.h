@@ -18,8 +18,10 @@ struct Remedy {
 };
 
 /// The cheapest among: less of one resource, a smaller volume, fewer replicas, and suiting the demand to one of the
-/// nearest nodes. Each is tried out.
-std::optional<Remedy> findRemedy(Site& site, const Conflict& conflict, Budget& budget);
+/// nearest nodes. Each is tried out, with `others` placed as well. With no others, the last resort is to leave a demand
+/// out.
+std::optional<Remedy> findRemedy(Site& site, const Conflict& conflict, const std::vector<Demand>& others,
+                                 Budget& budget);
 
 /// Adds a change, or folds it into an earlier one of the same thing.
 void recordChange(Change change, std::vector<Change>& changes);

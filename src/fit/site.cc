@@ -138,7 +138,9 @@ const Site::Match& Site::matchOf(const Constraints& constraints) {
     for (const auto& [option, spot] : optionsByTraits[traits])
       match.options[option].push_back({host, spot.kinds, spot.cards});
   }
-  unpaidSteps_ += supply_.hosts.size();
+  std::size_t requirements = constraints.selector.labels.size();
+  for (const auto& term : constraints.selector.terms) requirements += term.size();
+  unpaidSteps_ += supply_.hosts.size() * (1 + requirements);
   return match;
 }
 

@@ -38,7 +38,7 @@ void takeExcerpt(std::string_view line, Diagnostic& diagnostic) {
   const bool cutShort = begin + shown.size() < line.size();
   std::ranges::replace(shown, '\t', ' ');
   diagnostic.excerpt = (skipped > 0 ? "..." : "") + printable(shown) + (cutShort ? "..." : "");
-  diagnostic.caret = column - skipped + (skipped > 0 ? 3 : 0);
+  diagnostic.caret = std::min(column - skipped, shown.size()) + (skipped > 0 ? 3 : 0);
 }
 
 }  // namespace

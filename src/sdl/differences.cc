@@ -96,7 +96,7 @@ void reportDifferences(const Document& document, const Deployment& go, const Dep
              field.cure);
     }
   }
-  if (!found && versionOf(go, Dialect::Go) != versionOf(ts, Dialect::Ts)) {
+  if (!found && hashedText(go, Dialect::Go) != hashedText(ts, Dialect::Ts)) {
     report(*document.root, "only Go escapes the characters U+2028 and U+2029", "remove them");
   }
 }

@@ -40,7 +40,8 @@ std::size_t secretInLine(std::string_view line) {
     const bool hinted = std::ranges::any_of(kHints, [&](const char* hint) { return contains(word, hint); });
     if (hinted && (rest.starts_with('=') || rest.starts_with(": "))) return sign + 1;
     if (word.ends_with("password")) return rest.starts_with(':') ? sign + 1 : end;
-    if (word == "credentials" && rest.starts_with(':') && trim(rest.substr(1, 40)).starts_with('{')) return sign + 1;
+    if (word == "credentials" && rest.starts_with(':') && !trim(rest.substr(1, 40)).starts_with("null"))
+      return sign + 1;
     if (rest.starts_with("://") && contains(rest.substr(0, 300), "@")) return sign + 3;
     at = line.find_first_of(kWordLetters, end);
   }

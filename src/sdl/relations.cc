@@ -57,12 +57,11 @@ class RelationChecker {
       : document_(document), root_(*document.root), reader_(reader) {}
 
   void run() {
+    for (const auto& assignment : document_.assignments) checkAssignment(assignment);
     std::set<std::string_view> deployed;
-    for (const auto& assignment : document_.assignments) {
-      checkAssignment(assignment, deployed.insert(assignment.service()).second);
-    }
     for (const Node& node : root_["deployment"].children) deployed.insert(node.key);
     for (const auto& [name, entry] : document_.services) {
+      if (reader_.isTs()) checkExposes(entry);
       if (deployed.contains(name) || root_["deployment"].isNull()) continue;
       reader_.refuseKey(kTs, *entry.at,
                         fmt::format("the service '{}' is not under 'deployment', so it will not run", name),
@@ -96,7 +95,7 @@ class RelationChecker {
     return nullptr;
   }
 
-  void checkAssignment(const Assignment& assignment, bool isFirstOfService) {
+  void checkAssignment(const Assignment& assignment) {
     const Node& profileAt = (*assignment.at)["profile"];
     const auto* entry =
         find(document_.services, root_["services"], assignment.service(), *assignment.serviceAt, "service");
@@ -110,9 +109,7 @@ class RelationChecker {
       totals.firstAt = (*assignment.at)["count"].isWritten() ? &(*assignment.at)["count"] : assignment.at;
     totals.replicas += assignment.count;
     complete_ = complete_ && entry != nullptr;
-    if (entry != nullptr) {
-      for (const auto& expose : entry->exposes) checkExpose(expose, assignment.service(), isFirstOfService);
-    }
+    if (entry != nullptr && !reader_.isTs()) checkExposes(*entry);
     if (profile == nullptr) return;
 
     totals.millicores += static_cast<__int128_t>(profile->needs.millicores) * assignment.count;
@@ -148,7 +145,12 @@ class RelationChecker {
     }
   }
 
-  void checkExpose(const ExposeEntry& expose, const std::string& service, bool isFirstOfService) {
+  // TypeScript looks at each service once, and Go once for each of its placements.
+  void checkExposes(const ServiceEntry& entry) {
+    for (const auto& expose : entry.exposes) checkExpose(expose, entry.service.name);
+  }
+
+  void checkExpose(const ExposeEntry& expose, const std::string& service) {
     for (const auto& target : expose.targets) {
       anyGlobal_ = anyGlobal_ || target.global;
       if (target.ip.empty()) continue;
@@ -160,8 +162,7 @@ class RelationChecker {
                            ? fmt::format("add 'endpoints: {{{}: {{kind: ip}}}}' at the top level", target.ip)
                            : suggestName(target.ip, document_.endpoints));
       }
-      // Go compares 'as' and 'proto' as they are written, and looks at a service once for each placement.
-      if (reader_.isTs() && !isFirstOfService) continue;
+      // Go compares 'as' and 'proto' as they are written.
       const std::string use =
           reader_.isTs() ? fmt::format("{} {} {}", target.ip, expose.common.publishedPort(), expose.common.proto)
                          : fmt::format("{} {} {}", target.ip, expose.common.externalPort, (*expose.at)["proto"].text);

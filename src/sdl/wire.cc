@@ -130,7 +130,7 @@ Json groupsJson(const Deployment& deployment) {
   });
 }
 
-std::string versionOf(const Deployment& deployment, Dialect dialect) {
+std::string hashedText(const Deployment& deployment, Dialect dialect) {
   std::string sorted;
   appendSorted(manifestJson(deployment), sorted);
   // Go's encoder escapes these, to be safe in HTML. The TypeScript library imitates it for the first three.
@@ -146,7 +146,11 @@ std::string versionOf(const Deployment& deployment, Dialect dialect) {
     }
     rest.remove_prefix(separator ? 3 : 1);
   }
-  return sha256Hex(escaped);
+  return escaped;
+}
+
+std::string versionOf(const Deployment& deployment, Dialect dialect) {
+  return sha256Hex(hashedText(deployment, dialect));
 }
 
 }  // namespace gpumuster::sdl

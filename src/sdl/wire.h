@@ -13,7 +13,9 @@ Json serviceJson(const Service& service);
 Json manifestJson(const Deployment& deployment);
 Json groupsJson(const Deployment& deployment);
 
-/// The manifest's SHA-256 in hex, which the chain calls its version.
+/// The manifest as it is hashed.
+std::string hashedText(const Deployment& deployment, Dialect dialect);
+/// The SHA-256 of that in hex, which the chain calls its version.
 std::string versionOf(const Deployment& deployment, Dialect dialect);
 
 }  // namespace gpumuster::sdl

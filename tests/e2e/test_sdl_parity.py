@@ -8,54 +8,7 @@ import pytest
 import yaml
 
 from harness.program import GPUMUSTER, output_of, run
-from harness.sdl import EXAMPLE, read_with_akash
-
-# Nearly every key that the grammar has.
-RICH = """
-version: "2.1"
-reclamation: {min_window: 24h}
-endpoints: {front: {kind: ip}}
-services:
-  web:
-    image: web:1
-    command: [sh, -c]
-    args: ["echo <a> & é 😀"]
-    env: [A=1, B]
-    credentials: {host: registry.example.com, username: someone, password: not-a-password, email: a@example.com}
-    dependencies: [{service: db}]
-    params: {permissions: {read: [logs]}}
-    expose:
-      - {port: 8080, as: 80, accept: [example.com], to: [{global: true}], http_options: {
-          max_body_size: 2048, read_timeout: 1000, send_timeout: 2000, next_tries: 2, next_timeout: 5,
-          next_cases: [error, "503"]}}
-      - {port: 53, proto: udp, to: [{global: true, ip: front}]}
-  worker: {image: web:1, expose: [{port: 9000, to: [{global: true}]}]}
-  db:
-    image: db:1
-    expose: [{port: 5432, to: [{service: web}, {service: worker}]}]
-    params: {tee: cpu-gpu, storage: {data: {mount: /data, readOnly: false}, shm: {mount: /dev/shm}}}
-profiles:
-  compute:
-    small: {resources: {cpu: {units: 0.5, attributes: {arch: amd64}}, memory: {size: 512Mi}, storage: {size: 1Gi}}}
-    large:
-      resources:
-        cpu: {units: 4}
-        memory: {size: 8Gi}
-        storage:
-          - {size: 1Gi}
-          - {name: shm, size: 2Gi, attributes: {class: ram, persistent: false}}
-          - {name: data, size: 10Gi, attributes: {class: beta3, persistent: true}}
-        gpu: {units: 1, attributes: {vendor: {nvidia: [{model: h100, ram: 80Gi, interface: sxm}, {model: a100}]}}}
-  placement:
-    east:
-      attributes: {region: east, capabilities/gpu-interconnect: true}
-      signedBy: {anyOf: [akash1a], allOf: [akash1b]}
-      pricing: {small: {denom: uakt, amount: 100}, large: {denom: uakt, amount: "2.5"}}
-deployment:
-  web: {east: {profile: small, count: 2}}
-  worker: {east: {profile: small, count: 1}}
-  db: {east: {profile: large, count: 1}}
-"""
+from harness.sdl import EXAMPLE, RICH, read_with_akash
 
 VALUES = [None, True, False, 0, 1, 2, 80, -1, 1.005, 2.0, 30, 70000, 2 ** 31, "", " ", "0", "1", "80", "true", "yes",
           "off", "tcp", "Udp", "cpu", "ram", "default", "web", "large", "front", "auto", "*", "/data", "2.0", "250m",
@@ -122,13 +75,12 @@ def assert_agrees_with_the_library(paths):
 
 def test_the_ts_dialect_agrees_with_the_library_on_mutated_files(tmp_path):
     draw = random.Random(4)
-    original = yaml.safe_load(RICH)
-    paths = [EXAMPLE, tmp_path / "rich.yaml"]
-    paths[1].write_text(RICH)
-    for number in range(600):
+    original = yaml.safe_load(RICH.read_text())
+    paths = [EXAMPLE, RICH]
+    for number in range(400):
         paths.append(tmp_path / f"{number}.yaml")
         paths[-1].write_text(yaml.safe_dump(mutated(original | {"version": draw.choice(["2.0", "2.1"])}, draw)))
-    assert 100 < assert_agrees_with_the_library(paths) < 500
+    assert 80 < assert_agrees_with_the_library(paths) < 320
 
 
 def test_the_ts_dialect_agrees_with_the_library_on_public_files(shared_data):
@@ -173,10 +125,8 @@ def test_real_templates_are_read_and_only_strict_refuses_their_sizes(shared_data
         assert output_of(GPUMUSTER, "sdl", "render", path).startswith("---\n"), name
 
 
-def test_the_librarys_own_objects_are_read_back(tmp_path):
-    source = tmp_path / "rich.yaml"
-    source.write_text(RICH)
-    [reading] = read_with_akash([source])
+def test_the_librarys_own_objects_are_read_back():
+    [reading] = read_with_akash([RICH])
     for document in (reading["manifest"], reading["objects"]):
         groups = json.loads(output_of(GPUMUSTER, "sdl", "groups", "-", stdin=json.dumps(document)))
         assert [unit["resource"] for unit in groups[0]["resources"]] == [

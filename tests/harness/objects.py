@@ -14,7 +14,7 @@ def h100_labels(count: int) -> dict[str, str]:
 
 
 def add_node(cluster: ControlPlane, name: str, gpus: int = 8, labels: Optional[dict[str, str]] = None) -> None:
-    resources = {"cpu": "16", "memory": "64Gi", "ephemeral-storage": "1Ti", "nvidia.com/gpu": str(gpus)}
+    resources = {"cpu": "16", "memory": "64Gi", "ephemeral-storage": "1Ti", "pods": "110", "nvidia.com/gpu": str(gpus)}
     cluster.call("POST", "/api/v1/nodes", {
         "metadata": {"name": name, "labels": labels},
         "status": {"capacity": resources, "allocatable": resources,

@@ -87,7 +87,11 @@ class Program:
         return self.wait_for_log(r"serving gRPC on (\S+)\n")[1]
 
     def get(self, path: str, headers: Optional[dict[str, str]] = None) -> tuple[int, str]:
-        request = urllib.request.Request(f"http://{self.http_address}{path}", headers=headers or {})
+        return self.post(path, None, headers)
+
+    def post(self, path: str, body: Optional[bytes], headers: Optional[dict[str, str]] = None) -> tuple[int, str]:
+        """With no body it is a GET."""
+        request = urllib.request.Request(f"http://{self.http_address}{path}", body, headers or {})
         try:
             with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=30) as reply:
                 return reply.status, reply.read().decode()

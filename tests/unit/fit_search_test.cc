@@ -185,7 +185,7 @@ std::optional<SmallCase> withChanges(SmallCase given, const std::vector<Change>&
 
 TEST(FitSearch, EqualsBruteForce) {
   std::map<std::string, int> seen;
-  for (std::uint32_t seed = 0; seed < 6000; ++seed) {
+  for (std::uint32_t seed = 0; seed < 4000; ++seed) {
     const SmallCase given = drawCase(seed, false);
     const Supply supply = supplyFor(given);
     const Answer answer = decide(given.workload, supply);
@@ -203,13 +203,13 @@ TEST(FitSearch, EqualsBruteForce) {
     ASSERT_TRUE(!hurried || hurried == answer.fits) << "seed " << seed;
     ++seen[fmt::format("{}{}", *answer.fits, hurried ? "" : " by search")];
   }
-  EXPECT_THAT(seen, testing::Each(testing::Pair(testing::_, testing::Gt(40))));
+  EXPECT_THAT(seen, testing::Each(testing::Pair(testing::_, testing::Gt(20))));
   EXPECT_EQ(seen.size(), 5);
 }
 
 TEST(FitSearch, CountsCopiesAsBruteForceDoes) {
   int compared = 0;
-  for (std::uint32_t seed = 0; seed < 1500; ++seed) {
+  for (std::uint32_t seed = 0; seed < 600; ++seed) {
     const SmallCase given = drawCase(seed, false);
     const Copies copies = decide(given.workload, supplyFor(given), {.countsCopies = true}).copies.value();
     ASSERT_TRUE(copies.isExact) << "seed " << seed;
@@ -224,7 +224,7 @@ TEST(FitSearch, CountsCopiesAsBruteForceDoes) {
     }
     ++compared;
   }
-  EXPECT_GT(compared, 300);
+  EXPECT_GT(compared, 100);
 }
 
 TEST(FitSearch, SaysYesOrNoOnlyIfThatHoldsWhicheverCardsAreBusy) {

@@ -1,0 +1,72 @@
+// Takes any bytes through all that a tenant's file reaches: both dialects, the JSON forms, the fit and the rendering.
+
+#include <cstdint>
+#include <cstdlib>
+
+#include "akash/inventory_reader.h"
+#include "base/files.h"
+#include "fit/fit.h"
+#include "sdl/render.h"
+#include "sdl/wire.h"
+#include "sources/workload_file.h"
+#include "views/diagnostics.h"
+#include "views/fit.h"
+
+namespace gpumuster {
+namespace {
+
+fit::Supply smallProvider() {
+  const auto free = [](std::int64_t amount) { return akash::ResourcePair{Quantity::of(amount)}; };
+  const CatalogEntry t4{"", "", "nvidia", "t4", "PCIe", "16Gi"};
+  const CatalogEntry h100{"", "", "nvidia", "h100", "SXM5", "80Gi"};
+  const std::int64_t gibibyte = 1 << 30;
+  const akash::Inventory inventory{{{"a",
+                                     free(8),
+                                     free(32 * gibibyte),
+                                     {Quantity::of(3), Quantity::of(1)},
+                                     free(100 * gibibyte),
+                                     {},
+                                     {t4, h100, h100},
+                                     {"beta3"}},
+                                    {"b", free(6), free(16 * gibibyte), free(0), free(100 * gibibyte)}},
+                                   {{"beta3", free(50 * gibibyte)}},
+                                   free(1)};
+  return fit::supplyOf({}, {}, &inventory);
+}
+
+void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+void exerciseDeployment(const std::string& text, sdl::Dialect dialect) {
+  const sdl::Outcome outcome = sdl::parse(text, {dialect});
+  require(outcome.deployment.has_value() != outcome.diagnostics.hasErrors());
+  views::renderCheck(outcome.diagnostics, "file", "", views::Format::Table);
+  if (!outcome.deployment) return;
+  toJsonText(sdl::groupsJson(*outcome.deployment));
+  if (!outcome.deployment->hasManifest) return;
+  sdl::versionOf(*outcome.deployment, dialect);
+  for (const Json& object : sdl::render(*outcome.deployment, {"tenant"}).value_or(sdl::Rendering()).objects) {
+    require(yaml::parse(toYamlText(object)).has_value());
+  }
+}
+
+}  // namespace
+}  // namespace gpumuster
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace gpumuster;
+  const auto text = decodeSavedText({reinterpret_cast<const char*>(data), size}, sdl::kMaxFileBytes);
+  if (!text) return 0;
+  exerciseDeployment(*text, sdl::Dialect::Go);
+  exerciseDeployment(*text, sdl::Dialect::Ts);
+  if (const auto inventory = akash::readInventory(*text); inventory && *inventory) fit::supplyOf({}, {}, &**inventory);
+
+  static const fit::Supply supply = smallProvider();
+  const auto file = sources::readWorkload(*text, {}, "");
+  if (!file || !file->workload) return 0;
+  const fit::Answer answer = fit::decide(*file->workload, supply, {100'000, true});
+  require(answer.fits == true ? !answer.placements.empty() : !answer.reasons.empty());
+  views::renderFit(answer, file->diagnostics, "", views::Format::Json);
+  return 0;
+}
