@@ -11,7 +11,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata: {name: gpumuster-controller, namespace: gpumuster}
 ---
-# For status, nodes, gpus, why and serve. Bind it to people too.
+# For status, nodes, gpus, why, fit and serve. Bind it to people too.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: gpumuster-read}

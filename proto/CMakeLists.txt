@@ -17,4 +17,5 @@ add_custom_command(
 add_library(akash_wire STATIC ${generated})
 target_include_directories(akash_wire SYSTEM PUBLIC ${out})
 target_link_libraries(akash_wire PUBLIC grpc_libraries)
+set_target_properties(akash_wire PROPERTIES UNITY_BUILD OFF)
 target_compile_options(akash_wire PRIVATE -w)

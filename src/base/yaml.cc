@@ -118,7 +118,10 @@ class Parser {
         fmt::format("{}{}{}", parser_.problem != nullptr ? parser_.problem : "out of memory",
                     parser_.context != nullptr ? " " : "", parser_.context != nullptr ? parser_.context : "");
     const int begun = parser_.context != nullptr ? positionOf(parser_.context_mark).line : at.line;
-    note(at, tab ? "a tab is used for indentation" : problem,
+    // What was left open is found wanting only later, perhaps at the very end.
+    const bool leftOpen = parser_.context != nullptr && !tab &&
+                          (parser_.error == YAML_SCANNER_ERROR || (parser_.eof != 0 && parser_.unread <= 1));
+    note(leftOpen ? positionOf(parser_.context_mark) : at, tab ? "a tab is used for indentation" : problem,
          tab ? "indent with spaces, not tabs"
              : fmt::format("check the indentation, quotes and brackets from line {} on; quote text that holds ': ', "
                            "or begins with a sign such as * & ! % @",

@@ -57,9 +57,9 @@ NvmlSection describePassedThrough(const PciSection& pci) {
   return standIn;
 }
 
-class Planner {
+class GfdPlanner {
  public:
-  Planner(const NodeState& state, const LabelInputs& inputs, const Settings& settings, Plan& plan)
+  GfdPlanner(const NodeState& state, const LabelInputs& inputs, const Settings& settings, Plan& plan)
       : state_(state),
         node_(*state.node),
         inputs_(inputs),
@@ -213,7 +213,7 @@ class Planner {
 }  // namespace
 
 void wantGfdLabels(const NodeState& state, const LabelInputs& inputs, const Settings& settings, Plan& plan) {
-  Planner(state, inputs, settings, plan).run();
+  GfdPlanner(state, inputs, settings, plan).run();
 }
 
 }  // namespace gpumuster::labels

@@ -23,7 +23,7 @@ using asio::ip::tcp;
 using ErrorCode = boost::system::error_code;
 
 constexpr std::size_t kMaxConnections = 512;
-constexpr std::uint32_t kMaxHeaderBytes = 16 << 10;
+constexpr std::uint32_t kMaxRequestHeaderBytes = 16 << 10;
 constexpr std::uint64_t kMaxBodyBytes = 1 << 20;
 constexpr Duration kTransferTimeout = 30s;
 
@@ -54,7 +54,7 @@ class Session : public std::enable_shared_from_this<Session> {
 
   void read() {
     parser_.emplace();
-    parser_->header_limit(kMaxHeaderBytes);
+    parser_->header_limit(kMaxRequestHeaderBytes);
     parser_->body_limit(kMaxBodyBytes);
     startTransfer();
     http::async_read(socket_, buffer_, *parser_,

@@ -9,7 +9,6 @@ namespace gpumuster::templates {
 namespace {
 
 using List = Value::List;
-constexpr std::size_t kAny = Function::kAny;
 
 // Sprig's arithmetic takes anything, and what is no number counts as zero. As in Go's source, "0x1f" is hex and "017"
 // octal.
@@ -91,7 +90,7 @@ Value keysOf(Arguments a) {
   return keys;
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kDataFunctions = std::to_array<Function>({
     {"add", 1, kAny, [](Arguments a) { return fold(a, [](__int128_t x, __int128_t y) { return x + y; }); }},
     {"add1", 1, 1, [](Arguments a) -> Value { return static_cast<std::int64_t>(__int128_t{toNumber(a[0])} + 1); }},
     {"sub", 2, 2, [](Arguments a) { return fold(a, [](__int128_t x, __int128_t y) { return x - y; }); }},
@@ -129,6 +128,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> dataFunctions() { return kFunctions; }
+std::span<const Function> dataFunctions() { return kDataFunctions; }
 
 }  // namespace gpumuster::templates

@@ -9,9 +9,10 @@ namespace gpumuster::templates {
 
 using Arguments = std::span<const Value>;
 
-struct Function {
-  static constexpr std::size_t kAny = SIZE_MAX;
+/// As the most arguments that a function takes.
+constexpr std::size_t kAny = SIZE_MAX;
 
+struct Function {
   std::string_view name;
   std::size_t fewestArguments;
   std::size_t mostArguments;

@@ -9,8 +9,6 @@
 namespace gpumuster::templates {
 namespace {
 
-constexpr std::size_t kAny = Function::kAny;
-
 std::int64_t lengthOf(const Value& value) {
   if (value.isText()) return std::ssize(value.text());
   return value.isMap() ? std::ssize(value.map()) : std::ssize(value.list());
@@ -110,7 +108,7 @@ Value printFormatted(Arguments arguments) {
 }
 
 // `and` and `or` give the last argument that was evaluated; the renderer stops at the one that decides.
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kGoFunctions = std::to_array<Function>({
     {"and", 1, kAny, [](Arguments a) { return a.back(); }, true},
     {"or", 1, kAny, [](Arguments a) { return a.back(); }, true},
     {"not", 1, 1, [](Arguments a) -> Value { return !a[0].isTrue(); }, true},
@@ -130,7 +128,7 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> goFunctions() { return kFunctions; }
+std::span<const Function> goFunctions() { return kGoFunctions; }
 
 const Function* findFunction(std::string_view name) {
   for (const auto table : {goFunctions(), textFunctions(), dataFunctions()}) {

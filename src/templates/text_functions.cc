@@ -10,8 +10,6 @@
 namespace gpumuster::templates {
 namespace {
 
-constexpr std::size_t kAny = Function::kAny;
-
 // `capitalize` is told whether the letter begins a word.
 std::string withCapitals(std::string text, bool (*capitalize)(bool)) {
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -151,7 +149,7 @@ Value withoutSuffix(Arguments a) {
   return a[1].text().substr(0, a[1].text().size() - (a[1].text().ends_with(a[0].text()) ? a[0].text().size() : 0));
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kTextFunctions = std::to_array<Function>({
     {"cat", 0, kAny, [](Arguments a) -> Value { return joined(" ", a); }},
     {"contains", 2, 2, [](Arguments a) -> Value { return contains(a[1].text(), a[0].text()); }},
     {"hasPrefix", 2, 2, [](Arguments a) -> Value { return a[1].text().starts_with(a[0].text()); }},
@@ -181,6 +179,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> textFunctions() { return kFunctions; }
+std::span<const Function> textFunctions() { return kTextFunctions; }
 
 }  // namespace gpumuster::templates
