@@ -37,7 +37,8 @@ def mutated(document, draw):
     elif move < 0.3 and isinstance(parent, dict):
         parent[draw.choice(KEYS)] = copy.deepcopy(draw.choice(VALUES))
     else:
-        alike = [value for value in VALUES if type(value) is type(parent[key])]
+        kind = type(parent[key])
+        alike = [value for value in VALUES if type(value) is kind]
         parent[key] = copy.deepcopy(draw.choice(alike if alike and move < 0.7 else VALUES))
     return changed
 
