@@ -7,10 +7,10 @@ from pathlib import Path
 
 from harness.control_plane import ControlPlane
 
-from . import deployments, idle, repair, scan
+from . import deployments, idle, ledger, repair, scan
 from .figures import Figure
 
-NAMES = ["scan", "deployments", "repair", "idle"]
+NAMES = ["scan", "deployments", "ledger", "repair", "idle"]
 
 
 def main() -> int:
@@ -19,10 +19,14 @@ def main() -> int:
     parser.add_argument("--nodes", type=int, default=100, help="nodes of eight cards (default 100)")
     parser.add_argument("--idle-seconds", type=int, default=600, help="how long to stay idle (default 600)")
     parser.add_argument("--nfd-worker", type=Path, help="an nfd-worker to measure beside the scan")
+    parser.add_argument("--openb", type=Path, help="the csv folder of Alibaba's cluster-trace-gpu-v2023, to replay")
     options = parser.parse_args()
 
     figures: list[Figure] = []
     for name in options.only or NAMES:
+        if name == "ledger" and not options.openb:
+            print("skipping ledger, which needs --openb", file=sys.stderr)
+            continue
         print(f"running {name}", file=sys.stderr)
         with tempfile.TemporaryDirectory(prefix="gpumuster-bench-") as directory:
             if name == "deployments":
@@ -30,6 +34,7 @@ def main() -> int:
                 continue
             with ControlPlane(Path(directory)) as cluster:
                 figures += (scan.measure(cluster, options.nfd_worker) if name == "scan"
+                            else ledger.measure(cluster, options.openb) if name == "ledger"
                             else repair.measure(cluster, options.nodes) if name == "repair"
                             else idle.measure(cluster, options.nodes, options.idle_seconds))
     print("| Measure | Result | Target |\n|---|---|---|")

@@ -11,7 +11,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata: {name: gpumuster-controller, namespace: gpumuster}
 ---
-# For status, nodes, gpus, why, fit and serve. Bind it to people too.
+# For serve and the commands that only read. Bind it to people too.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: gpumuster-read}
@@ -20,6 +20,12 @@ rules:
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
   - {apiGroups: [gpumuster.dev], resources: [nodereports], verbs: [list, watch]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch]}
+  # For the ledger.
+  - {apiGroups: [resource.k8s.io], resources: [resourceslices, resourceclaims], verbs: [list, watch]}
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [volcano-vgpu-device-config, hami-scheduler-device]
+    verbs: [list, watch]
   # For the nfd and gfd families.
   - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
   - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeatures, nodefeaturerules, nodefeaturegroups], verbs: [list, watch]}

@@ -7,7 +7,8 @@ gpumuster_module(model USES base)
 # The edges.
 gpumuster_module(net USES base PRIVATE Boost::headers OpenSSL::SSL)
 gpumuster_module(kube USES model net)
-gpumuster_module(host USES nfd PRIVATE ${CMAKE_DL_LIBS})
+gpumuster_module(host USES nfd PRIVATE ${CMAKE_DL_LIBS} PkgConfig::nghttp2)
+target_include_directories(host SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 
 # The decisions: no I/O, and no clock of their own.
 gpumuster_module(catalog USES model)

@@ -3,13 +3,13 @@
 
 build_packages=(
   ca-certificates ccache cmake g++ ninja-build pkg-config pci.ids
-  libboost1.81-dev libcli11-dev libexpected-dev libfmt-dev libgrpc++-dev libprotobuf-dev libre2-dev libsimdjson-dev
-  libssl-dev libyaml-dev nlohmann-json3-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
+  libboost1.81-dev libcli11-dev libexpected-dev libfmt-dev libgrpc++-dev libnghttp2-dev libprotobuf-dev libprotozero-dev
+  libre2-dev libsimdjson-dev libssl-dev libyaml-dev nlohmann-json3-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
 )
 # shellcheck disable=SC2034
 test_packages=(
-  bzip2 curl jq libgmock-dev libgtest-dev librapidcheck-dev microsocks openssl python3-pytest python3-yaml
-  tinyproxy-bin xz-utils
+  bzip2 curl jq libgmock-dev libgtest-dev librapidcheck-dev microsocks openssl python3-grpcio python3-pytest
+  python3-yaml tinyproxy-bin xz-utils
 )
 
 # Installs those of the named packages that are missing: as root, with sudo, or else by telling the user how.

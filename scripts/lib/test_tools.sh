@@ -77,6 +77,18 @@ from_grpcurl_release() {
   esac
 }
 
+# from_debian_package PACKAGE PROGRAM: unpacks it, because installing it would start a service.
+from_debian_package() {
+  local directory=$tools_dir/debian/$1
+  if [[ ! -x $directory/usr/bin/$2 ]]; then
+    has apt-get || return 1
+    echo "Unpacking Debian's $1 into $directory" >&2
+    rm -rf "$directory" && mkdir -p "$directory"
+    (cd "$directory" && apt-get download -qq "$1" </dev/null >&2 && dpkg-deb --extract ./*.deb . && rm ./*.deb) || return 1
+  fi
+  [[ -x $directory/usr/bin/$2 ]] && ln -sf "$directory/usr/bin/$2" "$tools_dir/bin/$2"
+}
+
 # The header is the same for every architecture.
 from_cuda_release() {
   from_release https://developer.download.nvidia.com/compute/cuda/redist/cuda_nvml_dev/linux-x86_64/cuda_nvml_dev-linux-x86_64-12.9.79-archive.tar.xz \
@@ -94,6 +106,9 @@ install_test_tools() {
   has kubectl || from_conda_forge kubernetes-client=1.34 kubectl || from_envtest kubectl
   has etcd || from_conda_forge etcd etcd || from_envtest etcd
   has grpcurl || from_conda_forge grpcurl grpcurl || from_grpcurl_release
+  for program in prometheus promtool; do
+    has "$program" || from_debian_package "$program" "$program" || from_conda_forge prometheus "$program"
+  done
   nvml_include_dir >/dev/null || from_conda_forge cuda-nvml-dev || from_cuda_release
 
   # Akash's own client and SDL parser.

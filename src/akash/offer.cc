@@ -13,6 +13,7 @@ namespace {
 bool isOffered(const Card& card, const Settings& settings) {
   if (card.evidence == Evidence::AkashLabels) return true;
   if (card.model.name.empty() || (card.evidence != Evidence::Report && settings.writesLabels)) return false;
+  if (card.evidence == Evidence::GfdLabels && !card.migInstances.empty()) return false;
   // Without its model's label, a pod that leased the card could never be scheduled.
   if (labelSyntaxError(AkashGpuLabel{card.model.vendor, card.model.name}.key(), "1")) return false;
   return card.catalogued || (settings.offerUncatalogued && hasSettledName(card));

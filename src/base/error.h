@@ -73,7 +73,8 @@ class [[nodiscard]] Result : public tl::expected<T, Error> {
 
 }  // namespace gpumuster
 
-/// Yields the value of a Result, or returns its error from the enclosing function. Do not nest it.
+/// Yields the value of a Result, or returns its error from the enclosing function. Do not nest it, or put it in braces
+/// after a member that owns memory: returning from there leaks that member.
 #define TRY(...)                                 \
   __extension__({                                \
     auto tried = (__VA_ARGS__);                  \

@@ -303,6 +303,10 @@ const Node& Node::operator[](std::string_view name) const {
   return kind == Kind::Mapping && found != children.end() ? *found : kAbsent;
 }
 
+bool Node::hasAnywhere(std::string_view name) const {
+  return std::ranges::any_of(children, [&](const Node& child) { return child.key == name || child.hasAnywhere(name); });
+}
+
 Result<> Node::expect(Kind wanted) const {
   if (isNull() || kind == wanted) return {};
   const char* what = wanted == Kind::Mapping    ? "a mapping of keys to values"

@@ -42,6 +42,8 @@ struct Node {
   [[nodiscard]] bool isNull() const { return kind == Kind::Null; }
   /// True also of a key with a null value.
   [[nodiscard]] bool isWritten() const { return line != 0; }
+  /// Whether it has a member of that name at any depth.
+  [[nodiscard]] bool hasAnywhere(std::string_view name) const;
   /// Fails, naming the line, unless this is null or of that kind.
   Result<> expect(Kind wanted) const;
   /// Fails unless this is null, or a mapping with no other keys.

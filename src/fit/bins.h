@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fit/card_stock.h"
+#include "fit/share_solver.h"
 
 // The packing problem in plain numbers.
 namespace gpumuster::fit {
@@ -33,6 +34,7 @@ struct Item {
   std::int64_t count = 1;
   std::int64_t batches = 1;
   const Options* options = nullptr;
+  ShareSolver::Wish shares = 0;
 };
 
 struct Allocation {
@@ -68,17 +70,31 @@ class Bins {
     return cards;
   }
 
+  /// For a workload that shares cards: each host's state in the solver, which must outlive the bins.
+  void setShares(ShareSolver& solver, std::vector<ShareSolver::State> states) {
+    solver_ = &solver;
+    shareStates_ = std::move(states);
+  }
+  /// Null for any other workload.
+  [[nodiscard]] ShareSolver* solver() const { return solver_; }
+  [[nodiscard]] ShareSolver::State shareState(std::size_t host) const {
+    return shareStates_.empty() ? 0 : shareStates_[host];
+  }
+
   /// How many more replicas fit there.
-  [[nodiscard]] std::int64_t room(std::span<const std::int64_t> need, const Spot& spot) const {
-    const std::int64_t count = timesWithin(need, left(spot.host));
-    if (count == 0 || need[kCardsDimension] == 0) return count;
-    return need[kCardsDimension] > spot.cards ? 0 : std::min(count, cardsAt(spot) / need[kCardsDimension]);
+  [[nodiscard]] std::int64_t room(const Item& item, const Spot& spot) const {
+    const std::int64_t cards = item.need[kCardsDimension];
+    std::int64_t count = timesWithin(item.need, left(spot.host));
+    if (count > 0 && cards > 0) count = cards > spot.cards ? 0 : std::min(count, cardsAt(spot) / cards);
+    return count == 0 || item.shares == 0 ? count
+                                          : std::min(count, solver_->room(shareStates_[spot.host], item.shares));
   }
 
   /// A negative count gives back.
-  void take(std::span<const std::int64_t> need, const Spot& spot, std::int64_t count) {
-    for (std::size_t d = 0; d < dimensions_; ++d) left(spot.host)[d] -= need[d] * count;
-    forLimitsOn(spot, [&](std::size_t at) { left_[at] -= need[kCardsDimension] * count; });
+  void take(const Item& item, const Spot& spot, std::int64_t count) {
+    for (std::size_t d = 0; d < dimensions_; ++d) left(spot.host)[d] -= item.need[d] * count;
+    forLimitsOn(spot, [&](std::size_t at) { left_[at] -= item.need[kCardsDimension] * count; });
+    if (item.shares != 0) shareStates_[spot.host] = solver_->after(shareStates_[spot.host], item.shares, count);
   }
 
   /// How many times `part` goes into `whole`, in every dimension.
@@ -111,14 +127,8 @@ class Bins {
   /// Each host's dimensions, and after them all the kind limits.
   std::vector<std::int64_t> left_;
   std::vector<Range> limits_;
-};
-
-/// Work that may still be done, in looks at one host. It is not time, so an answer is the same on every machine.
-struct Budget {
-  std::int64_t steps = 0;
-
-  void spend(std::size_t count) { steps -= static_cast<std::int64_t>(count); }
-  [[nodiscard]] bool isSpent() const { return steps < 0; }
+  ShareSolver* solver_ = nullptr;
+  std::vector<ShareSolver::State> shareStates_;
 };
 
 }  // namespace gpumuster::fit

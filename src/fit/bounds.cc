@@ -55,7 +55,7 @@ bool Bounds::markUsable(const Bins& bins, std::size_t index, Budget& budget) {
     budget.spend(spots.size());
     std::int64_t total = 0;
     for (const Spot& spot : spots) {
-      const std::int64_t room = bins.room(item.need, spot);
+      const std::int64_t room = bins.room(item, spot);
       if (room == 0) continue;
       total += room;
       if (usersOfHost_[spot.host] == 0) usableHosts_.push_back(spot.host);
@@ -90,7 +90,23 @@ std::vector<std::size_t> Bounds::refute(const Bins& bins, std::size_t first, boo
     }
     return involved;
   }
-  return {};
+  if (bins.solver() == nullptr) return {};
+  budget.spend(usableHosts_.size());
+  return refuteShares(bins, first);
+}
+
+std::vector<std::size_t> Bounds::refuteShares(const Bins& bins, std::size_t first) const {
+  std::vector<std::size_t> involved;
+  long double missing = 0;
+  for (std::size_t index = first; index < items_.size(); ++index) {
+    const Item& item = items_[index];
+    const auto bytes = static_cast<long double>(bins.solver()->leastBytes(item.shares));
+    if (bytes > 0) involved.push_back(index);
+    missing += bytes * static_cast<long double>(item.count) * static_cast<long double>(item.batches);
+  }
+  for (const std::uint32_t host : usableHosts_)
+    missing -= static_cast<long double>(bins.solver()->bytesLeft(bins.shareState(host)));
+  return missing > 0 ? involved : std::vector<std::size_t>();
 }
 
 }  // namespace gpumuster::fit

@@ -38,6 +38,9 @@ class Bounds {
   /// Notes where the item has room, and says whether that is enough for it alone.
   bool markUsable(const Bins& bins, std::size_t index, Budget& budget);
 
+  /// The items with shares, if the usable hosts have too little card memory for them together.
+  [[nodiscard]] std::vector<std::size_t> refuteShares(const Bins& bins, std::size_t first) const;
+
   const std::vector<Item>& items_;
   std::vector<Yardstick> yardsticks_;
   std::vector<ItemSet> usersOfHost_;

@@ -12,8 +12,14 @@ namespace gpumuster::fit {
 namespace {
 
 // What a Kubernetes pod would get, where the node leaves no doubt.
-GpuChoice modelOnHost(const Demand& demand, const Host& host) {
+GpuChoice modelOnHost(const Demand& demand, const Host& host, const ledger::NodeLedger* ledger) {
   std::set<GpuChoice> models;
+  if (ledger != nullptr && !demand.shares.empty()) {
+    for (const auto& account : ledger->cards) {
+      if (account.card.model.vendor == "nvidia") models.insert({account.card.model.vendor, account.card.model.name});
+    }
+    return models.size() == 1 ? *models.begin() : GpuChoice();
+  }
   for (const auto& kind : host.traits.kinds) {
     const auto isOfVendor = [&](const auto& entry) {
       return entry.second > 0 && contains(entry.first, kind.card.vendor + ".com/");
@@ -30,7 +36,8 @@ std::vector<Placement> placementsOf(Site& site, const Workload& workload, const 
   for (const Allocation& one : allocations) {
     const Demand& demand = workload.demands[one.item];
     const Host& host = *site.supply().hosts[one.spot.host];
-    const GpuChoice gpu = workload.isAkash ? site.modelOf(demand.constraints, one.option) : modelOnHost(demand, host);
+    const GpuChoice gpu = workload.isAkash ? site.modelOf(demand.constraints, one.option)
+                                           : modelOnHost(demand, host, site.supply().ledgerOfHost[one.spot.host]);
     auto& [member, placed] = memberAndPlaced[one.item];
     for (std::int64_t left = one.count; left > 0;) {
       const std::int64_t count = std::min(left, demand.members[member].count - placed);
@@ -87,11 +94,11 @@ void explainRefusal(Site& site, std::vector<Demand> demands, Attempt attempt, Bu
 
 // One copy is known to fit. It doubles, then bisects.
 Copies countCopies(Site& sure, Site& possible, const Workload& workload, Budget budget) {
-  constexpr std::int64_t kShares = 4;
+  constexpr std::int64_t kParts = 4;
   const std::optional<std::int64_t> freeIps = workload.leasedIps > 0 ? sure.supply().freeIps : std::nullopt;
   const std::int64_t most = freeIps ? std::min(*freeIps / workload.leasedIps, kMaxCopies) : kMaxCopies;
   const auto fits = [&](Site& site, std::int64_t copies) {
-    Budget share{std::max<std::int64_t>(budget.steps, 0) / kShares};
+    Budget share{std::max<std::int64_t>(budget.steps, 0) / kParts};
     budget.steps -= share.steps;
     const auto verdict = site.attempt(workload.demands, copies, share).fits;
     budget.steps += share.steps;
@@ -110,9 +117,23 @@ Copies countCopies(Site& sure, Site& possible, const Workload& workload, Budget 
   return {low, (&sure == &possible ? fitsAtHigh : fits(possible, high)) == false};
 }
 
+bool refuseForIps(const Workload& workload, const Supply& supply, Answer& answer) {
+  if (!supply.freeIps || workload.leasedIps <= *supply.freeIps) return false;
+  if (answer.fits != false) answer.reasons.clear();
+  answer.fits = false;
+  answer.changes.clear();
+  answer.reasons.push_back({"leased-ips",
+                            {"leased-ips"},
+                            {},
+                            fmt::format("it needs {}, and {} free", counted(workload.leasedIps, "leased IP"),
+                                        *supply.freeIps == 1 ? "1 is" : fmt::format("{} are", *supply.freeIps))});
+  return true;
+}
+
 }  // namespace
 
-Answer decide(const Workload& workload, const Supply& supply, const Request& request) {
+Answer decide(const Workload& written, const Supply& supply, const Request& request) {
+  const Workload workload = withShares(written, *supply.ledger->config);
   if (workload.demands.empty()) {
     return {.reasons = {{"nothing-to-place",
                          {},
@@ -151,17 +172,7 @@ Answer decide(const Workload& workload, const Supply& supply, const Request& req
                request.budget)});
     }
   }
-  if (supply.freeIps && workload.leasedIps > *supply.freeIps) {
-    if (answer.fits != false) answer.reasons.clear();
-    answer.fits = false;
-    answer.changes.clear();
-    attempt.allocations.clear();
-    answer.reasons.push_back({"leased-ips",
-                              {"leased-ips"},
-                              {},
-                              fmt::format("it needs {}, and {} free", counted(workload.leasedIps, "leased IP"),
-                                          *supply.freeIps == 1 ? "1 is" : fmt::format("{} are", *supply.freeIps))});
-  }
+  if (refuseForIps(workload, supply, answer)) attempt.allocations.clear();
 
   answer.placements = placementsOf(site, workload, attempt.allocations);
   std::ranges::move(caveatsOf(site, workload, attempt.allocations), std::back_inserter(answer.unchecked));

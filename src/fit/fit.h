@@ -15,6 +15,6 @@ struct Request {
 };
 
 /// Whether all of the workload fits at once, beside what runs already. False is a proof.
-Answer decide(const Workload& workload, const Supply& supply, const Request& request = {});
+Answer decide(const Workload& written, const Supply& supply, const Request& request = {});
 
 }  // namespace gpumuster::fit

@@ -12,11 +12,26 @@ constexpr std::size_t kNearestCount = 3;
 
 // A resource that is wholly lacking counts as 1.
 double distanceOf(Obstacles obstacles) {
-  constexpr auto kWeights = std::to_array<std::pair<Obstacle, double>>(
-      {{kTaint, 0.9}, {kExcluded, 1.5}, {kStorageClass, 1.5}, {kArch, 2}, {kSelector, 2}, {kGpuModel, 2.5}});
+  constexpr auto kWeights = std::to_array<std::pair<Obstacle, double>>({{kTaint, 0.9},
+                                                                        {kExcluded, 1.5},
+                                                                        {kStorageClass, 1.5},
+                                                                        {kArch, 2},
+                                                                        {kSelector, 2},
+                                                                        {kGpuModel, 2.5},
+                                                                        {kScheme, 2.5}});
   double distance = 0;
   for (const auto& [obstacle, weight] : kWeights) distance += (obstacles & obstacle) != 0 ? weight : 0;
   return distance;
+}
+
+// From a half, if only a slot or compute is lacking, to one with no memory free.
+double shareDistance(const ShareSolver& solver, ShareSolver::State state, ShareSolver::Wish wish) {
+  double nearest = 0;
+  for (const ledger::Ask* ask : solver.asksOn(state, wish)) {
+    for (const ledger::Room& room : solver.cardsOf(state).rooms)
+      nearest = std::max(nearest, static_cast<double>(room.freeBytes) / static_cast<double>(room.bytesFor(*ask) + 1));
+  }
+  return 1 - std::min(nearest, 1.0) / 2;
 }
 
 std::string cardsText(const Host& host) {
@@ -73,16 +88,19 @@ std::vector<Miss> nearestMisses(Site& site, const Demand& demand, const Bins& bi
     double distance = distanceOf(obstacles[host]);
     if (nearest.size() == kNearestCount && distance >= nearest.back().first) continue;
     const Spot spot = site.bestSpot(demand.constraints, host, bins);
-    const std::int64_t taken = obstacles[host] == 0 ? std::min(bins.room(item.need, spot), demand.count) : 0;
+    const std::int64_t taken = obstacles[host] == 0 ? std::min(bins.room(item, spot), demand.count) : 0;
     for (std::size_t d = 0; d < left.size(); ++d) {
       left[d] = (d == kCardsDimension ? bins.cardsAt(spot) : bins.left(host)[d]) - item.need[d] * taken;
       if (d == kCardsDimension) left[d] = std::min<std::int64_t>(left[d], spot.cards);
       if (left[d] < item.need[d]) distance += 1 - static_cast<double>(left[d]) / static_cast<double>(item.need[d]);
     }
+    const bool lacksShares = item.shares != 0 && (obstacles[host] & kScheme) == 0 &&
+                             bins.solver()->room(bins.shareState(host), item.shares) <= taken;
+    if (lacksShares) distance += shareDistance(*bins.solver(), bins.shareState(host), item.shares);
     if (distance == 0) continue;
     const auto place = std::ranges::upper_bound(nearest, distance, {}, &std::pair<double, Miss>::first);
     if (place - nearest.begin() < std::ptrdiff_t{kNearestCount})
-      nearest.insert(place, {distance, {host, obstacles[host], left}});
+      nearest.insert(place, {distance, {host, obstacles[host], left, lacksShares}});
     if (nearest.size() > kNearestCount) nearest.pop_back();
   }
   std::vector<Miss> misses;
@@ -93,8 +111,8 @@ std::vector<Miss> nearestMisses(Site& site, const Demand& demand, const Bins& bi
 std::vector<std::string> obstacleNames(const Site& site, const Demand& demand, const Miss& miss) {
   std::vector<std::string> names;
   for (const auto& [obstacle, name] :
-       {std::pair(kGpuModel, "gpu-model"), std::pair(kSelector, "selector"), std::pair(kArch, "arch"),
-        std::pair(kStorageClass, "storage-class"), std::pair(kExcluded, "excluded")}) {
+       {std::pair(kGpuModel, "gpu-model"), std::pair(kScheme, "gpu-sharing"), std::pair(kSelector, "selector"),
+        std::pair(kArch, "arch"), std::pair(kStorageClass, "storage-class"), std::pair(kExcluded, "excluded")}) {
     if ((miss.obstacles & obstacle) != 0) names.emplace_back(name);
   }
   for (const auto& taint : untoleratedTaints(*site.supply().hosts[miss.host], demand.constraints)) {
@@ -104,11 +122,16 @@ std::vector<std::string> obstacleNames(const Site& site, const Demand& demand, c
   return names;
 }
 
-NearNode describeMiss(const Site& site, const Demand& demand, const Miss& miss) {
+NearNode describeMiss(Site& site, const Demand& demand, const Miss& miss) {
   const Host& host = *site.supply().hosts[miss.host];
   NearNode near{host.name};
   auto& lacks = near.lacks;
   if ((miss.obstacles & kGpuModel) != 0) lacks.push_back(cardsText(host));
+  if (const auto scheme = demand.constraints.scheme; scheme && (miss.obstacles & kScheme) != 0)
+    lacks.push_back(fmt::format("it shares no card through {}", ledger::schemeName(*scheme)));
+  if (miss.lacksShares)
+    lacks.push_back(
+        describeCardLack(*site.bins().solver(), site.bins().shareState(miss.host), site.itemOf(demand).shares));
   if ((miss.obstacles & kSelector) != 0) lacks.push_back(unmetRequirement(demand.constraints.selector, host));
   if ((miss.obstacles & kArch) != 0) lacks.push_back("its architecture is " + host.traits.arch);
   if ((miss.obstacles & kExcluded) != 0) lacks.emplace_back("exclude.nodes keeps it from Akash");

@@ -13,12 +13,14 @@ struct Miss {
   Obstacles obstacles = 0;
   /// What would be left for that replica, in each dimension.
   std::vector<std::int64_t> left;
+  /// Its shared cards would not hold that replica.
+  bool lacksShares = false;
 };
 
 /// The few hosts that come closest, once each has taken as many of the demand's replicas as `bins` has room for.
 std::vector<Miss> nearestMisses(Site& site, const Demand& demand, const Bins& bins);
 
-NearNode describeMiss(const Site& site, const Demand& demand, const Miss& miss);
+NearNode describeMiss(Site& site, const Demand& demand, const Miss& miss);
 
 /// "cordon", "taint", "gpu-model", ...
 std::vector<std::string> obstacleNames(const Site& site, const Demand& demand, const Miss& miss);

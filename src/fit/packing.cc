@@ -25,11 +25,12 @@ Merged mergeAlike(const std::vector<Item>& items) {
   std::ranges::stable_sort(order, [&](std::size_t a, std::size_t b) { return items[a].need > items[b].need; });
 
   Merged merged;
-  std::map<std::tuple<std::vector<std::int64_t>, std::int64_t, const Options*>, std::size_t> indexOf;
+  std::map<std::tuple<std::vector<std::int64_t>, std::int64_t, const Options*, ShareSolver::Wish>, std::size_t> indexOf;
   for (const std::size_t index : order) {
     Item item = items[index];
     if (item.options->size() == 1) item.batches *= std::exchange(item.count, 1);
-    const auto [known, isNew] = indexOf.try_emplace({item.need, item.count, item.options}, merged.items.size());
+    const auto [known, isNew] =
+        indexOf.try_emplace({item.need, item.count, item.options, item.shares}, merged.items.size());
     if (isNew) {
       merged.items.push_back(std::move(item));
       merged.members.emplace_back();

@@ -81,6 +81,14 @@ std::string describeLack(const Demand& demand, const std::string& resource, cons
   return fmt::format("{} on one node: {}, but at most {} on one node", need, free, amountText(resource, stock.largest));
 }
 
+std::string lackOfShares(const Site& site, const Item& item, std::int64_t replicas) {
+  std::vector<ShareSolver::State> states;
+  for (const auto& spots : *item.options) {
+    for (const Spot& spot : spots) states.push_back(site.bins().shareState(spot.host));
+  }
+  return describeShareStock(*site.bins().solver(), states, item.shares, replicas);
+}
+
 void explainAlone(Site& site, const Conflict& conflict, Reason& reason) {
   const Demand& demand = conflict.demands.back();
   const Item item = site.itemOf(demand);
@@ -108,6 +116,10 @@ void explainAlone(Site& site, const Conflict& conflict, Reason& reason) {
     reason.constraints.push_back(site.dimensions()[d]);
     lacks.push_back(describeLack(demand, site.dimensions()[d], stock));
   }
+  if (std::string lack = item.shares != 0 ? lackOfShares(site, item, demand.count) : ""; !lack.empty()) {
+    reason.constraints.emplace_back(kShares);
+    lacks.push_back(std::move(lack));
+  }
   if (!lacks.empty()) {
     reason.summary = fmt::format("{} needs {}", demand.name(), join(lacks, "; and "));
     return;
@@ -117,7 +129,7 @@ void explainAlone(Site& site, const Conflict& conflict, Reason& reason) {
   std::int64_t most = 0;
   for (const auto& spots : *item.options) {
     std::int64_t room = 0;
-    for (const Spot& spot : spots) room += site.bins().room(item.need, spot);
+    for (const Spot& spot : spots) room += site.bins().room(item, spot);
     total += room;
     most = std::max(most, room);
   }
@@ -132,6 +144,7 @@ void explainAlone(Site& site, const Conflict& conflict, Reason& reason) {
     const auto isShort = [&](const Miss& miss) { return miss.obstacles == 0 && miss.left[d] < item.need[d]; };
     if (std::ranges::any_of(conflict.nearest, isShort)) reason.constraints.push_back(site.dimensions()[d]);
   }
+  if (std::ranges::any_of(conflict.nearest, &Miss::lacksShares)) reason.constraints.emplace_back(kShares);
   reason.summary = fmt::format("there is enough of each resource for {}, but not on the same nodes: {} of {} would fit",
                                demand.name(), most, counted(demand.count, "replica"));
 }
@@ -160,6 +173,12 @@ void explainTogether(Site& site, const Conflict& conflict, const std::string& wh
                                  amountText(resource, saturated(free)),
                                  needed <= free ? " in pieces that do not suit them" : ""));
   }
+  std::vector<Demand> unshared = conflict.demands;
+  for (auto& demand : unshared) demand.shares.clear();
+  if (site.bins().solver() != nullptr && tryBriefly(site, unshared, budget).fits == true) {
+    reason.constraints.emplace_back(kShares);
+    totals.emplace_back("more of the shared cards than is free on them");
+  }
   reason.code = "not-together";
   reason.summary =
       fmt::format("{} do not fit together: {}", who,
@@ -169,9 +188,9 @@ void explainTogether(Site& site, const Conflict& conflict, const std::string& wh
 }  // namespace
 
 Attempt tryBriefly(Site& site, const std::vector<Demand>& demands, Budget& budget) {
-  constexpr std::int64_t kShares = 20;
+  constexpr std::int64_t kParts = 20;
   if (budget.isSpent()) return {};
-  const std::int64_t granted = budget.steps / kShares;
+  const std::int64_t granted = budget.steps / kParts;
   Budget share{granted};
   Attempt attempt = site.attempt(demands, 1, share);
   budget.steps -= granted - share.steps;
@@ -197,7 +216,7 @@ Conflict isolateConflict(Site& site, const std::vector<Demand>& demands, const A
   Bins bins = site.bins();
   const std::vector<Demand> others(conflict.demands.begin(), conflict.demands.end() - 1);
   for (const Allocation& one : others.empty() ? Attempt().allocations : tryBriefly(site, others, budget).allocations) {
-    bins.take(site.itemOf(others[one.item]).need, one.spot, one.count);
+    bins.take(site.itemOf(others[one.item]), one.spot, one.count);
   }
   conflict.nearest = nearestMisses(site, conflict.demands.back(), bins);
   return conflict;

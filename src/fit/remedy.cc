@@ -9,7 +9,8 @@
 namespace gpumuster::fit {
 namespace {
 
-constexpr std::int64_t kMebibyte = 1 << 20;
+using ledger::kMebibyte;
+
 constexpr double kCostOfTolerating = 0.4;
 constexpr double kCostOfOtherKind = 0.6;
 constexpr double kCostOfLeavingOut = 10;
@@ -39,6 +40,13 @@ std::vector<Knob> knobsOf(const Demand& demand, bool isAboutStorage) {
   std::vector<Knob> knobs{countKnob()};
   for (const auto& entry : demand.need) {
     if (entry.first != kPods && !isAboutStorage) knobs.push_back(resourceKnob(entry.first));
+  }
+  for (std::size_t index = 0; index < demand.shares.size() && demand.constraints.scheme && !isAboutStorage; ++index) {
+    for (const auto& [what, amount] :
+         {std::pair("gpu-memory", &ledger::Ask::memoryUnits), std::pair("gpu-cores", &ledger::Ask::cores),
+          std::pair(kCards.data(), &ledger::Ask::cards)})
+      knobs.push_back({what, "", 1, 1,
+                       [index, member = amount](Demand& one) -> std::int64_t& { return one.shares[index].*member; }});
   }
   for (std::size_t index = 0; index < demand.claims.size() && isAboutStorage; ++index) {
     knobs.push_back({"storage", std::string(kMemory), kMebibyte, 5 * kMebibyte,

@@ -25,7 +25,7 @@ Narrowed narrow(const std::vector<Item>& items, const Bins& bins, Budget& budget
       budget.spend(spots.size());
       auto& kept = narrowed.options[index].emplace_back();
       for (const Spot& spot : spots) {
-        const std::int64_t room = bins.room(items[index].need, spot);
+        const std::int64_t room = bins.room(items[index], spot);
         if (room > 0) kept.push_back(spot);
         spare[index] += static_cast<double>(room);
       }
@@ -89,13 +89,15 @@ class Search {
     budget_.spend(2 * spots.size() + 1);
     std::vector<Slot> slots;
     for (const Spot& spot : spots) {
-      if (const std::int64_t room = bins_.room(item.need, spot); room > 0) slots.push_back({spot, room});
+      if (const std::int64_t room = bins_.room(item, spot); room > 0) slots.push_back({spot, room});
     }
     const auto compare = [&](const Slot& a, const Slot& b) {
       const auto leftA = bins_.left(a.spot.host);
       const auto leftB = bins_.left(b.spot.host);
       const auto order = std::lexicographical_compare_three_way(leftA.begin(), leftA.end(), leftB.begin(), leftB.end());
-      return order != 0 ? order : classes_[a.spot.host] <=> classes_[b.spot.host];
+      return order != 0 ? order
+                        : std::pair(classes_[a.spot.host], bins_.shareState(a.spot.host)) <=>
+                              std::pair(classes_[b.spot.host], bins_.shareState(b.spot.host));
     };
     std::ranges::sort(slots, [&](const Slot& a, const Slot& b) {
       return compare(a, b) != 0 ? compare(a, b) < 0 : a.spot.host < b.spot.host;
@@ -139,7 +141,7 @@ class Search {
   bool distribute(const Item& item, std::vector<Slot>& slots, std::int64_t count, const auto& rest) {
     const auto change = [&](Slot& slot, std::int64_t by) {
       budget_.spend(1);
-      bins_.take(item.need, slot.spot, by);
+      bins_.take(item, slot.spot, by);
       slot.taken += by;
       count -= by;
     };
@@ -167,7 +169,7 @@ class Search {
 };
 
 void giveBack(const Item& item, Bins& bins, std::vector<Allocation>& allocations) {
-  bins.take(item.need, allocations.back().spot, -allocations.back().count);
+  bins.take(item, allocations.back().spot, -allocations.back().count);
   allocations.pop_back();
 }
 
@@ -181,16 +183,16 @@ bool placeGreedily(const Item& item, std::size_t index, Bins& bins, std::vector<
     const auto& spots = (*item.options)[option];
     std::int64_t total = 0;
     auto end = spots.begin();
-    for (; end != spots.end() && total < batches * item.count; ++end) total += bins.room(item.need, *end);
+    for (; end != spots.end() && total < batches * item.count; ++end) total += bins.room(item, *end);
     budget.spend(static_cast<std::size_t>(end - spots.begin()));
 
     const std::int64_t here = std::min(batches, total / item.count);
     batches -= here;
     auto spot = spots.begin();
     for (std::int64_t left = here * item.count; left > 0; ++spot) {
-      const std::int64_t count = std::min(left, bins.room(item.need, *spot));
+      const std::int64_t count = std::min(left, bins.room(item, *spot));
       if (count == 0) continue;
-      bins.take(item.need, *spot, count);
+      bins.take(item, *spot, count);
       allocations.push_back({index, option, *spot, count});
       left -= count;
     }

@@ -55,6 +55,32 @@ Site::Site(const Supply& supply, const Workload& workload, Outlook outlook)
       limits.push_back(stock.freeAmong(static_cast<KindSet>(set), outlook));
     bins_.setKindLimits(host, limits);
   }
+  addSharedCards(workload);
+}
+
+void Site::addSharedCards(const Workload& workload) {
+  using ledger::Scheme;
+  SchemeSet asked = 0;
+  bool byName = false;
+  for (const auto& demand : workload.demands) {
+    for (const auto& ask : demand.shares) {
+      asked |= schemeBit(ask.scheme);
+      byName = byName || !ask.filter.ids.empty() || !ask.filter.notIds.empty();
+    }
+  }
+  const SchemeSet servingPlain = schemeBit(Scheme::Hami) | (asked & schemeBit(Scheme::Kai));
+  const auto servesPlain = [&](const Traits* traits) { return (traits->schemes & servingPlain) != 0; };
+  if (asked == 0 || (asked == schemeBit(Scheme::Whole) && std::ranges::none_of(supply_.traits, servesPlain))) return;
+
+  std::vector<ShareSolver::State> states(supply_.hosts.size(), solver_.add({}, false));
+  for (std::size_t host = 0; host < states.size(); ++host) {
+    const Traits* traits = supply_.traits[supply_.traitsOfHost[host]];
+    if ((traits->schemes & (asked | servingPlain)) == 0) continue;
+    states[host] = solver_.add(
+        {ledger::roomsOf(*supply_.ledgerOfHost[host], (asked & schemeBit(Scheme::Kai)) != 0), servesPlain(traits)},
+        byName);
+  }
+  bins_.setShares(solver_, std::move(states));
 }
 
 Obstacles Site::obstaclesOf(const Traits& traits, const Constraints& constraints) const {
@@ -65,6 +91,7 @@ Obstacles Site::obstaclesOf(const Traits& traits, const Constraints& constraints
   if (isAkash_ && traits.excludedFromAkash) found |= kExcluded;
   if (!std::ranges::all_of(constraints.storageClasses, isOffered)) found |= kStorageClass;
   if (!constraints.arch.empty() && !traits.arch.empty() && constraints.arch != traits.arch) found |= kArch;
+  if (constraints.scheme && (traits.schemes & schemeBit(*constraints.scheme)) == 0) found |= kScheme;
   return found;
 }
 
@@ -160,6 +187,15 @@ Spot Site::bestSpot(const Constraints& constraints, std::uint32_t host, const Bi
 Item Site::itemOf(const Demand& demand, std::int64_t copies) {
   Item item{{}, demand.count, copies, &matchOf(demand.constraints).options};
   for (const auto& name : dimensions_) item.need.push_back(demand.needOf(name));
+  if (bins_.solver() == nullptr) return item;
+  // A suggested change may have lowered the count of plain cards.
+  ledger::Asks asks = demand.shares;
+  for (auto& ask : asks) {
+    if (ask.scheme == ledger::Scheme::Whole && !demand.constraints.scheme)
+      ask.cards = std::min(ask.cards, demand.needOf(isAkash_ ? kCards : ledger::kNvidiaGpu));
+  }
+  std::erase_if(asks, [](const ledger::Ask& ask) { return ask.cards == 0; });
+  item.shares = solver_.wishFor(asks);
   return item;
 }
 
@@ -199,7 +235,11 @@ Attempt Site::attempt(const std::vector<Demand>& demands, std::int64_t copies, B
   std::vector<Item> items;
   for (const auto& demand : demands) items.push_back(itemOf(demand, copies));
   budget.spend(std::exchange(unpaidSteps_, 0));
-  return {pack(bins_, items, budget)};
+  solver_.begin(&budget);
+  Attempt attempt{pack(bins_, items, budget)};
+  if (attempt.fits == false && solver_.gaveUp()) attempt = {};
+  solver_.begin(nullptr);
+  return attempt;
 }
 
 }  // namespace gpumuster::fit

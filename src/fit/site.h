@@ -16,7 +16,8 @@ enum Obstacle : std::uint8_t {
   kStorageClass = 4,
   kArch = 8,
   kSelector = 16,
-  kGpuModel = 32
+  kGpuModel = 32,
+  kScheme = 64
 };
 using Obstacles = std::uint8_t;
 
@@ -37,6 +38,7 @@ struct Attempt : Packing {
 class Site {
  public:
   Site(const Supply& supply, const Workload& workload, Outlook outlook);
+  Site(const Site&) = delete;
 
   /// The demands may need only resources that the workload does. Items and demands have the same indexes.
   Attempt attempt(const std::vector<Demand>& demands, std::int64_t copies, Budget& budget);
@@ -64,6 +66,7 @@ class Site {
     Options options;
   };
 
+  void addSharedCards(const Workload& workload);
   const Match& matchOf(const Constraints& constraints);
   [[nodiscard]] Obstacles obstaclesOf(const Traits& traits, const Constraints& constraints) const;
   /// For each accepted model, the spot that a host with these traits would be.
@@ -75,6 +78,7 @@ class Site {
   bool isAkash_;
   Outlook outlook_;
   std::vector<std::string> dimensions_;
+  ShareSolver solver_;
   Bins bins_;
   std::deque<Match> matches_;
   /// Matching that has not been charged to a budget yet.

@@ -21,7 +21,22 @@ GpuChoice termsOf(const CatalogEntry& model) {
   return {model.vendor, model.name, model.memorySize, akashInterface(model.interface)};
 }
 
-CardPool poolOf(std::string_view vendor, const NodeState& state, const akash::GpuOffer& offer) {
+// Where the ledger knows a pod's cards, it counts against their models; the rest against those that it asks for.
+void addHolds(const Pod& pod, std::int64_t count, std::string_view vendor, const ledger::NodeLedger& ledger,
+              CardPool& pool) {
+  for (const auto& account : ledger.cards) {
+    for (const auto& holding : account.holdings) {
+      if (holding.pod.get() != &pod || !ledger::isDevicePlugin(holding.scheme) || account.card.model.vendor != vendor)
+        continue;
+      pool.holds.push_back({{termsOf(account.card.model)}, std::min(holding.charge.slots, count)});
+      count -= pool.holds.back().count;
+    }
+  }
+  if (count > 0) pool.holds.push_back({pod.devices->choices, count});
+}
+
+CardPool poolOf(std::string_view vendor, const ledger::NodeLedger& ledger, const akash::GpuOffer& offer) {
+  const NodeState& state = *ledger.state;
   CardPool pool;
   for (const auto* cards : {&offer.offered, &offer.withheld}) {
     for (const Card& card : *cards) {
@@ -37,8 +52,8 @@ CardPool poolOf(std::string_view vendor, const NodeState& state, const akash::Gp
     if (resource.vendor != vendor || pool.cards.empty()) continue;
     allocatable += state.node->allocatable[resource.name];
     for (const auto& pod : state.pods) {
-      const auto device = std::ranges::find(pod->devices, resource.name, &DeviceRequest::resource);
-      if (device != pod->devices.end()) pool.holds.push_back({device->choices, pod->request[resource.name].whole()});
+      if (const std::int64_t count = pod->request[resource.name].whole(); count > 0)
+        addHolds(*pod, count, vendor, ledger, pool);
     }
   }
   pool.allocatable = allocatable.whole();
@@ -57,7 +72,8 @@ std::vector<Taint> repellingTaints(const Node& node) {
   return taints;
 }
 
-Host hostOf(const Shared<NodeState>& state, const akash::Settings& settings) {
+Host hostOf(const ledger::NodeLedger& ledger, const akash::Settings& settings) {
+  const Shared<NodeState>& state = ledger.state;
   const Node& node = *state->node;
   Host host{.name = node.name, .state = state, .free = amountsOf(node.allocatable)};
   // Only a file written by hand leaves it out.
@@ -75,12 +91,13 @@ Host hostOf(const Shared<NodeState>& state, const akash::Settings& settings) {
   host.leasableMemory = accountsOf(*state).memory.available.whole();
 
   const akash::GpuOffer offer = akash::gpuOffer(*state, settings);
-  for (const char* vendor : {"nvidia", "amd", "intel"}) host.stock.add(poolOf(vendor, *state, offer));
+  for (const char* vendor : {"nvidia", "amd", "intel"}) host.stock.add(poolOf(vendor, ledger, offer));
   host.traits = {repellingTaints(node),
                  settings.excludes(node.name),
                  std::string(labelValue(node.labels, "kubernetes.io/arch")),
                  {},
-                 host.stock.kinds()};
+                 host.stock.kinds(),
+                 schemesOf(ledger)};
   return host;
 }
 
@@ -222,27 +239,33 @@ void orderAndIndex(Supply& supply) {
 }  // namespace
 
 Supply supplyOf(const Fleet& fleet, const akash::Settings& settings, const akash::Inventory* inventory,
-                const Supply* earlier) {
+                const Supply* earlier, Shared<ledger::Ledger> ledger) {
   std::unordered_map<const NodeState*, Shared<Host>> unchanged;
   for (const auto& host : earlier != nullptr ? earlier->hosts : std::span<const Shared<Host>>())
     unchanged.emplace(host->state.get(), host);
 
   Supply supply;
   const ClassOffer classOffer(fleet, settings);
-  for (const auto& state : fleet.nodes) {
+  supply.ledger =
+      ledger ? std::move(ledger) : std::make_shared<const ledger::Ledger>(ledger::ledgerOf(fleet, settings.catalog));
+  std::unordered_map<const NodeState*, const ledger::NodeLedger*> ledgers;
+  for (const auto& node : supply.ledger->nodes) {
+    const Shared<NodeState>& state = node->state;
+    ledgers.emplace(state.get(), node.get());
     std::vector<std::string> classes = classOffer.of(*state->node);
     const auto known = unchanged.find(state.get());
     if (known != unchanged.end() && known->second->traits.storageClasses == classes) {
       supply.hosts.push_back(known->second);
       continue;
     }
-    Host host = hostOf(state, settings);
+    Host host = hostOf(*node, settings);
     host.traits.storageClasses = std::move(classes);
     supply.hosts.push_back(std::make_shared<const Host>(std::move(host)));
   }
   addFleetPools(fleet, settings, supply);
   if (inventory != nullptr) addInventory(*inventory, supply);
   orderAndIndex(supply);
+  for (const auto& host : supply.hosts) supply.ledgerOfHost.push_back(ledgers[host->state.get()]);
   return supply;
 }
 

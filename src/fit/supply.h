@@ -7,7 +7,9 @@
 
 #include "akash/inventory.h"
 #include "fit/card_stock.h"
+#include "fit/shares.h"
 #include "fit/workload.h"
+#include "ledger/ledger.h"
 
 // What there is to place it on.
 namespace gpumuster::fit {
@@ -23,6 +25,7 @@ struct Traits {
   std::string arch;
   std::vector<std::string> storageClasses;
   std::vector<CardKind> kinds;
+  SchemeSet schemes = 0;
   bool operator==(const Traits&) const = default;
 };
 
@@ -60,14 +63,18 @@ struct Supply {
   };
   std::vector<Basics> basics;
 
+  Shared<ledger::Ledger> ledger;
+  /// Null for a host that only an inventory has.
+  std::vector<const ledger::NodeLedger*> ledgerOfHost;
+
   std::map<std::string, StoragePool, std::less<>> pools;
   std::string defaultClass;
   std::optional<std::int64_t> freeIps;
 };
 
 /// The fleet's nodes, and those that only the inventory has. `earlier`, if made with the same settings, saves the work
-/// for nodes that have not changed.
+/// for nodes that have not changed, and so does the fleet's `ledger`.
 Supply supplyOf(const Fleet& fleet, const akash::Settings& settings, const akash::Inventory* inventory = nullptr,
-                const Supply* earlier = nullptr);
+                const Supply* earlier = nullptr, Shared<ledger::Ledger> ledger = nullptr);
 
 }  // namespace gpumuster::fit

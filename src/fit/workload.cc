@@ -8,7 +8,7 @@
 namespace gpumuster::fit {
 namespace {
 
-Demand demandOf(const sdl::Unit& unit, const sdl::Group& group) {
+Demand demandOfUnit(const sdl::Unit& unit, const sdl::Group& group) {
   const sdl::Needs& needs = unit.needs;
   Demand demand{.group = group.name, .count = unit.count};
   demand.need = {{std::string(kCpu), needs.millicores},
@@ -70,12 +70,24 @@ std::int64_t Demand::needOf(std::string_view resource) const {
   return found == need.end() ? 0 : found->second;
 }
 
+Demand demandOf(Shared<Pod> pod, const PodPlacement& placement, std::int64_t count, std::vector<Unchecked>& unchecked) {
+  Demand demand{pod->namespaceName, {{pod->name, count}}, count, amountsOf(pod->request)};
+  std::erase_if(demand.need, [](const auto& entry) { return entry.second == 0; });
+  demand.need.emplace(kPods, 1);
+  demand.constraints.selector = placement.selector;
+  demand.constraints.tolerations = placement.tolerations;
+  for (const auto& [check, what] : placement.unmodelled)
+    unchecked.push_back({check, fmt::format("{} has {}", pod->name, what)});
+  demand.pod = std::move(pod);
+  return demand;
+}
+
 Workload workloadOf(const sdl::Deployment& deployment) {
   Workload workload{.isAkash = true};
   for (const auto& group : deployment.groups) {
     std::set<std::int64_t> ips;
     for (const auto& unit : group.units) {
-      if (unit.count > 0) workload.demands.push_back(demandOf(unit, group));
+      if (unit.count > 0) workload.demands.push_back(demandOfUnit(unit, group));
       for (const auto& endpoint : unit.needs.endpoints) {
         if (endpoint.kind == sdl::Endpoint::Kind::LeasedIp) ips.insert(endpoint.number);
       }

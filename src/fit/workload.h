@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "ledger/ask.h"
 #include "model/scheduling.h"
 #include "sdl/deployment.h"
 
@@ -36,6 +37,8 @@ struct Constraints {
   std::string arch;
   NodeSelector selector;
   std::vector<Toleration> tolerations;
+  /// The node must share its cards in this way.
+  std::optional<ledger::Scheme> scheme;
   bool operator==(const Constraints&) const = default;
 };
 
@@ -64,6 +67,9 @@ struct Demand {
   Amounts need;
   std::vector<Claim> claims;
   Constraints constraints;
+  /// Of a Kubernetes workload. What it asks of shared cards depends on the cluster, so decide() fills in `shares`.
+  Shared<Pod> pod;
+  ledger::Asks shares;
 
   /// "web", "api+worker".
   [[nodiscard]] std::string name() const;
@@ -85,6 +91,9 @@ struct Workload {
   std::int64_t leasedIps = 0;
   std::vector<Unchecked> unchecked;
 };
+
+/// `count` pods like this one, without their volumes. What is not weighed is added to `unchecked`.
+Demand demandOf(Shared<Pod> pod, const PodPlacement& placement, std::int64_t count, std::vector<Unchecked>& unchecked);
 
 /// All of the deployment's groups together.
 Workload workloadOf(const sdl::Deployment& deployment);

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <sched.h>
 #include <sys/mount.h>
-#include <sys/prctl.h>
 
 #include <algorithm>
 #include <cmath>
@@ -12,9 +11,9 @@
 #include <cstring>
 
 #include "base/text.h"
+#include "host/child.h"
 #include "host/host_root.h"
 #include "host/nvml_abi.h"
-#include "model/report_json.h"
 
 namespace gpumuster::host {
 namespace {
@@ -183,11 +182,6 @@ class DeviceQuery {
   NvmlDevice device_;
 };
 
-void print(const NodeReport& report) {
-  std::puts(("\n" + encodeReport(report)).c_str());
-  std::fflush(stdout);
-}
-
 Error explainStartFailure(const Library& library, int code) {
   const Error error = unavailable("NVML did not start: {}", library.describe(code));
   if (code == nvml::kDriverNotLoaded) return error.withAdvice("load the nvidia kernel module");
@@ -214,10 +208,10 @@ Result<> query(const char* path) {
   }
   section.devices.assign(std::min(count, kMaxDevices), {.error = "NVML did not answer for this card"});
   for (unsigned index = 0; index < section.devices.size(); ++index) {
-    print(report);
+    printToParent(report);
     section.devices[index] = DeviceQuery(library).run(index);
   }
-  print(report);
+  printToParent(report);
   library.call("nvmlShutdown");
   return {};
 }
@@ -231,14 +225,9 @@ void useDeviceFiles(const char* directory) {
 
 }  // namespace
 
-std::optional<int> runIfNvmlChild(int argc, char** argv) {
-  if (argc != 4 || argv[1] != kNvmlChildArgument) return std::nullopt;
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  prctl(PR_SET_NAME, "gpumuster-nvml");
-  useDeviceFiles(argv[3]);
-  if (const auto result = query(argv[2]); !result)
-    print({.problems = {{"nvml", reportText(result.error().message), {}}}});
-  return 0;
+Result<> askNvml(const char* library, const char* devices) {
+  useDeviceFiles(devices);
+  return query(library);
 }
 
 }  // namespace gpumuster::host

@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "base/text.h"
-#include "host/nvml_child.h"
+#include "host/child.h"
 #include "model/report_json.h"
 
 namespace gpumuster::host {

@@ -27,7 +27,7 @@ struct NvmlLocation {
 NvmlLocation locateNvml(const HostRoot& root);
 
 /// Asks NVML through a short-lived child: its calls can block for ever, and a process that keeps it open prevents
-/// driver upgrades and GPU resets. The running program must call runIfNvmlChild().
+/// driver upgrades and GPU resets. The running program must call runIfChild().
 class NvmlProbe {
  public:
   NvmlProbe(HostRoot root, NvmlOptions options) : root_(std::move(root)), options_(std::move(options)) {}

@@ -68,7 +68,7 @@ NvmlSection withLastKnownIdentities(NvmlSection current, const NvmlSection& prev
 
 bool Observation::hasProblems() const {
   return !cpu.problem.empty() || !memory.problem.empty() || !pci.problem.empty() || !amdgpu.problem.empty() ||
-         (nvml && !nvml->problem.empty());
+         !kubelet.problem.empty() || (nvml && !nvml->problem.empty());
 }
 
 Observation observeKernel(const HostRoot& root) {
@@ -95,6 +95,8 @@ NodeReport updateReport(const NodeReport& previous, const Observation& observati
   const bool amdUnknown = !observation.amdgpu.value && !observation.pci.value;
   report.amdgpu = amdUnknown ? previous.amdgpu : bestKnown(observation.amdgpu, previous.amdgpu);
   note("amdgpu", observation.amdgpu.problem);
+  report.kubelet = bestKnown(observation.kubelet, previous.kubelet);
+  note("kubelet", observation.kubelet.problem);
   report.features = observation.features;
   if (report.features && previous.features) {
     const auto carried = carryOver(*report.features, *previous.features);

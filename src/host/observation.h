@@ -17,11 +17,12 @@ struct Observation {
   Reading<AmdSection> amdgpu;
   std::optional<FeatureSection> features;
   std::string machine;
+  Reading<KubeletSection> kubelet;
 
   [[nodiscard]] bool hasProblems() const;
 };
 
-/// Everything but NVML and the features.
+/// Everything but NVML, the kubelet and the features.
 Observation observeKernel(const HostRoot& root);
 
 /// The report after an observation. Whatever could not be read keeps its value from `previous`, down to the single

@@ -17,6 +17,7 @@ Result<NodeReport> scanOnce(const ScanOptions& options) {
   });
   Observation observation = observeKernel(root);
   observation.nvml = NvmlProbe(root, options.nvml).read(observation.pci.value, {});
+  observation.kubelet = KubeletProbe(root, options.kubeletDirectory).read(observation.pci.value, {});
   observation.features = features.get();
   return updateReport({}, observation, systemClock().wallTime());
 }
@@ -31,11 +32,13 @@ std::string machineName(const HostRoot& root) {
 Scanner::Scanner(const ScanOptions& options, Duration interval, Receiver receiver)
     : root_(options.root),
       probe_(root_, options.nvml),
+      kubelet_(root_, options.kubeletDirectory),
       interval_(interval),
       receiver_(std::move(receiver)),
       backoff_(1s, interval, randomSeed()),
       jitter_(randomSeed()),
       features_(options.nfdConfigs),
+      allocationStamp_(kubelet_.allocationStamp()),
       listener_(root_, options.nfdConfigs, [this] {
         changed_ = true;
         wakeup_.notify();
@@ -43,7 +46,22 @@ Scanner::Scanner(const ScanOptions& options, Duration interval, Receiver receive
 
 void Scanner::start(Loops& loops) {
   loops.start([this](const std::stop_token& stop) { return step(stop); }, &wakeup_);
-  loops.start(listener_);
+  loops.start([this](const std::stop_token& stop) {
+    noticeAllocations();
+    return listener_.step(stop);
+  });
+}
+
+// It asks twice, because the kubelet writes the file a moment before it lists the pod.
+void Scanner::noticeAllocations() {
+  if (std::string stamp = kubelet_.allocationStamp(); stamp != allocationStamp_) {
+    allocationStamp_ = std::move(stamp);
+    asksLeft_ = 2;
+  }
+  if (asksLeft_ == 0) return;
+  --asksLeft_;
+  allocated_ = true;
+  wakeup_.notify();
 }
 
 void Scanner::beginPass(const std::stop_token& stop) {
@@ -66,11 +84,16 @@ Duration Scanner::step(const std::stop_token& stop) {
   nvmlOutdated_ = nvmlOutdated_ || changed;
   const bool due = changed || systemClock().now() >= nextPass_;
   if (due) beginPass(stop);
+  bool reassigned = false;
+  if (allocated_.exchange(false) || due) {
+    const auto before = std::exchange(latest_.kubelet, kubelet_.read(latest_.pci.value, stop));
+    reassigned = before.value != latest_.kubelet.value;
+  }
   const bool answered = nvmlAnswer_.valid() && nvmlAnswer_.wait_for(0s) == std::future_status::ready;
   if (answered) latest_.nvml = nvmlAnswer_.get();
   // A child that was killed for shutdown has not timed out.
   if (stop.stop_requested()) return 0ms;
-  if (due || answered) receiver_(latest_);
+  if (due || answered || reassigned) receiver_(latest_);
 
   const Instant now = systemClock().now();
   if (due) {

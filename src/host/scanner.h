@@ -9,6 +9,7 @@
 #include "base/loop.h"
 #include "host/change_listener.h"
 #include "host/features/reader.h"
+#include "host/kubelet.h"
 #include "host/nvml_probe.h"
 #include "host/observation.h"
 
@@ -19,6 +20,7 @@ struct ScanOptions {
   NvmlOptions nvml;
   /// The files of --nfd-config.
   std::vector<std::string> nfdConfigs;
+  std::string kubeletDirectory = kDefaultKubeletDirectory;
 };
 
 /// One pass, waiting for NVML. Fails only if the root is not a directory.
@@ -40,8 +42,11 @@ class Scanner {
  private:
   Duration step(const std::stop_token& stop);
   void beginPass(const std::stop_token& stop);
+  void noticeAllocations();
+
   HostRoot root_;
   NvmlProbe probe_;
+  KubeletProbe kubelet_;
   Duration interval_;
   Receiver receiver_;
   Backoff backoff_;
@@ -51,6 +56,10 @@ class Scanner {
   FeatureReader features_;
   std::optional<WallTime> featuresExpire_;
   std::atomic<bool> changed_ = false;
+  /// Of the listener's thread: the kubelet's stamp, and for how many more of its steps to ask.
+  std::string allocationStamp_;
+  int asksLeft_ = 0;
+  std::atomic<bool> allocated_ = false;
   Wakeup wakeup_;
   ChangeListener listener_;
   /// The machine has changed since NVML was last asked.

@@ -94,6 +94,13 @@ Result<net::HttpResponse> Client::send(const Session& session, const Call& call,
 }
 
 Result<std::string> Client::call(const Call& call, const std::stop_token& stop) {
+  ++(call.method == "GET" ? counts_.reads : counts_.writes);
+  auto reply = exchange(call, stop);
+  if (!reply && reply.error().kind != ErrorKind::NotFound && !stop.stop_requested()) ++counts_.errors;
+  return reply;
+}
+
+Result<std::string> Client::exchange(const Call& call, const std::stop_token& stop) {
   Session session = TRY(currentSession(stop));
   net::HttpResponse response = TRY(send(session, call, stop));
   if (response.status == kUnauthorized) {

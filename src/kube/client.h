@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -40,6 +41,11 @@ class Client final : public Api {
   Result<std::string> defaultNamespace() override;
   /// Runs a command in a container, and collects up to 16 MiB of what it prints.
   Result<ExecOutcome> exec(const ExecRequest& request, const std::stop_token& stop);
+  /// Since the start. A watch that ends as asked is no error, and nor is a kind that is not installed.
+  struct Counts {
+    std::atomic<std::int64_t> reads, writes, errors;
+  };
+  [[nodiscard]] const Counts& counts() const { return counts_; }
   /// "cluster prod (https://10.0.0.1:6443)". Fails with Unconfigured if none is configured.
   Result<std::string> describe();
 
@@ -53,11 +59,13 @@ class Client final : public Api {
     std::uint64_t pluginRuns = 0;
   };
 
+  Result<std::string> exchange(const Call& call, const std::stop_token& stop);
   Result<Config> currentConfig();
   Result<Session> currentSession(const std::stop_token& stop);
   Result<net::HttpResponse> send(const Session& session, const Call& call, const std::stop_token& stop);
   void noteOutcome(const Session& session, const Result<net::HttpResponse>& response);
 
+  Counts counts_;
   std::mutex mutex_;
   ConfigSearch search_;
   std::optional<Config> config_;

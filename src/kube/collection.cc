@@ -24,6 +24,10 @@ constexpr std::array<KindInfo, kObjectKinds> kKinds{{
     {"v1", "ConfigMap", "configmaps"},
     {"apps/v1", "DaemonSet", "daemonsets"},
     {"ceph.rook.io/v1", "CephCluster", "cephclusters", true},
+    {kDraApiVersion, "ResourceSlice", "resourceslices", true},
+    {kDraApiVersion, "ResourceClaim", "resourceclaims", true},
+    {"v1", "ConfigMap", "configmaps", false, "volcano-vgpu-device-config"},
+    {"v1", "ConfigMap", "configmaps", false, "hami-scheduler-device"},
 }};
 
 }  // namespace
@@ -37,7 +41,13 @@ std::string pathOf(ObjectKind kind, std::string_view namespaceName, std::string_
                      name.empty() ? "" : "/", net::percentEncode(name));
 }
 
+std::string displayName(ObjectKind kind) {
+  const KindInfo& info = infoOf(kind);
+  return info.onlyName.empty() ? std::string(info.plural) : fmt::format("{}/{}", info.plural, info.onlyName);
+}
+
 Collection Collection::of(ObjectKind kind) {
+  if (!infoOf(kind).onlyName.empty()) return named(kind, std::string(infoOf(kind).onlyName));
   Collection all{kind, pathOf(kind), ""};
   if (kind == ObjectKind::Pod)
     all.selector = "fieldSelector=" + net::percentEncode("status.phase!=Succeeded,status.phase!=Failed");
@@ -55,11 +65,13 @@ std::string Collection::url(std::string_view query) const {
 
 Error Collection::explain(Error error) const {
   if (error.kind != ErrorKind::NotFound) return error;
-  if (!infoOf(kind).isCustom) {
+  if (!infoOf(kind).isOptional) {
     return unavailable("the server does not know {}; check that the kubeconfig's 'server' is a Kubernetes API server",
                        path);
   }
-  error.message = fmt::format("the {} CRD is not installed", infoOf(kind).name);
+  error.message = infoOf(kind).apiVersion == kDraApiVersion
+                      ? fmt::format("{}/{} is not served", kDraApiVersion, plural())
+                      : fmt::format("the {} CRD is not installed", infoOf(kind).name);
   return kind == ObjectKind::Report ? error.withAdvice("install it with 'kubectl apply -f deploy/chart/crds/'") : error;
 }
 

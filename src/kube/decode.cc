@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "kube/collection.h"
+#include "kube/decode_dra.h"
 #include "kube/decode_features.h"
 #include "kube/decode_pod.h"
 #include "model/report_json.h"
@@ -143,12 +144,12 @@ Object share(T object) {
   return std::make_shared<const T>(std::move(object));
 }
 
-Object readObject(ObjectKind kind, Value root) {
+Object readObject(ObjectKind kind, Value root, std::string_view text) {
   switch (kind) {
     case ObjectKind::Node:
       return share(readNode(root));
     case ObjectKind::Pod:
-      return share(readPod(root));
+      return share(readPod(root, text));
     case ObjectKind::Report:
       return share(readReport(root));
     case ObjectKind::Heartbeat:
@@ -171,6 +172,14 @@ Object readObject(ObjectKind kind, Value root) {
       return share(readDaemonSet(root));
     case ObjectKind::CephCluster:
       return share(readCephCluster(root));
+    case ObjectKind::Slice:
+      return share(readResourceSlice(root));
+    case ObjectKind::Claim:
+      return share(readResourceClaim(root));
+    case ObjectKind::VolcanoConfig:
+      return share(VolcanoConfig{readConfigMap(root)});
+    case ObjectKind::HamiConfig:
+      return share(HamiConfig{readConfigMap(root)});
     case ObjectKind::Volume:
       break;
   }
@@ -182,7 +191,7 @@ Object readObject(ObjectKind kind, Value root) {
 Result<Object> decodeObject(ObjectKind kind, std::string_view object) {
   const std::string_view kindName = infoOf(kind).name;
   Object decoded;
-  if (const auto parsed = json::read(object, [&](Value root) { decoded = readObject(kind, root); }); !parsed) {
+  if (const auto parsed = json::read(object, [&](Value root) { decoded = readObject(kind, root, object); }); !parsed) {
     const Identity identity = decodeIdentity(object).value_or(Identity{.name = "(unnamed)"});
     return parsed.error().in(fmt::format("{} {}", kindName, objectKey(identity.namespaceName, identity.name)));
   }
@@ -193,10 +202,14 @@ Result<Object> decodeObject(ObjectKind kind, std::string_view object) {
 }
 
 std::optional<ObjectKind> objectKindOf(const Identity& identity) {
-  for (std::size_t index = 0; index < kObjectKinds; ++index) {
+  // From the end, where the kinds are that only one name has.
+  for (std::size_t index = kObjectKinds; index-- > 0;) {
     const KindInfo& info = infoOf(static_cast<ObjectKind>(index));
+    if (info.name != identity.kind || (!info.onlyName.empty() && info.onlyName != identity.name)) continue;
     // Other projects have kinds of the same names, such as Longhorn's Node.
-    if (info.name == identity.kind && (identity.apiVersion.empty() || identity.apiVersion == info.apiVersion))
+    const bool isDraBeta =
+        info.apiVersion == kDraApiVersion && identity.apiVersion.starts_with("resource.k8s.io/v1beta");
+    if (identity.apiVersion.empty() || identity.apiVersion == info.apiVersion || isDraBeta)
       return static_cast<ObjectKind>(index);
   }
   return std::nullopt;

@@ -1,11 +1,9 @@
 #include "kube/decode_pod.h"
 
 #include <algorithm>
-#include <array>
 
-#include "base/text.h"
+#include "kube/decode_pod_devices.h"
 #include "kube/metadata.h"
-#include "model/akash_labels.h"
 #include "model/pod_request.h"
 #include "model/scheduling.h"
 
@@ -61,72 +59,36 @@ Quantity readMemoryVolumes(Value volumes) {
   return total;
 }
 
-void narrowByLabel(std::string_view key, GpuChoice& choice) {
-  const auto label = AkashGpuLabel::parse(key);
-  if (!label) return;
-  choice.vendor = label->vendor;
-  choice.model = label->model;
-  if (!label->ram.empty()) choice.ram = label->ram;
-  if (!label->interface.empty()) choice.interface = label->interface;
+bool hasRequiredAntiAffinity(Value affinity) {
+  bool found = false;
+  const auto readTerms = [&](Value terms) { terms.items([&](Value) { found = true; }); };
+  affinity.field("podAntiAffinity", [&](Value anti) { anti.field(kRequiredAffinity, readTerms); });
+  return found;
 }
 
-// A choice without a vendor if the term asks for no model.
-GpuChoice readTermChoice(Value term) {
-  GpuChoice choice;
-  const auto readExpression = [&](Value expression) {
-    std::string label;
-    bool negated = false;
-    expression.fields([&](std::string_view key, Value value) {
-      if (key == "key") label = value.text();
-      if (key == "operator") negated = !isAmong(std::array{"Gt", "In", "Exists"}, value.text());
-    });
-    if (!negated) narrowByLabel(label, choice);
-  };
-  term.field("matchExpressions", [&](Value expressions) { expressions.items(readExpression); });
-  return choice;
-}
-
-void readAffinity(Value affinity, Pod& pod, std::vector<GpuChoice>& choices) {
-  const auto readTerms = [&](Value terms) {
-    terms.items([&](Value term) { choices.push_back(readTermChoice(term)); });
-  };
-  affinity.fields([&](std::string_view key, Value value) {
-    if (key == "nodeAffinity")
-      value.field(kRequiredAffinity, [&](Value all) { all.field("nodeSelectorTerms", readTerms); });
-    if (key == "podAntiAffinity")
-      value.field(kRequiredAffinity, [&](Value all) { all.items([&](Value) { pod.repelsPods = true; }); });
-  });
-  if (std::ranges::any_of(choices, &std::string::empty, &GpuChoice::vendor)) choices.clear();
-  std::ranges::sort(choices);
-  choices.erase(std::unique(choices.begin(), choices.end()), choices.end());
-}
-
-void finishContainers(std::vector<ContainerRequest>& containers, const std::vector<ContainerRequest>& statuses,
-                      Pod& pod) {
+void addStatuses(std::vector<ContainerRequest>& containers, const std::vector<ContainerRequest>& statuses) {
   for (auto& container : containers) {
-    if (const auto status = std::ranges::find(statuses, container.name, &ContainerRequest::name);
-        status != statuses.end()) {
-      container.granted = status->granted;
-      container.applied = status->applied;
-    }
-    for (const auto& [resource, amount] : container.specified) {
-      if (contains(resource, "/") && !amount.isZero())
-        pod.devices.push_back({container.name, resource, amount.whole()});
-    }
+    const auto status = std::ranges::find(statuses, container.name, &ContainerRequest::name);
+    if (status == statuses.end()) continue;
+    container.granted = status->granted;
+    container.applied = status->applied;
   }
 }
 
 }  // namespace
 
-Pod readPod(Value root) {
+Pod readPod(Value root, std::string_view text) {
   Pod pod{.namespaceName = "default"};
   PodRequest request;
   std::vector<ContainerRequest> statuses;
-  GpuChoice selected;
-  std::vector<GpuChoice> choices;
+  bool mayHoldDevices = false;
+  const auto noteAnnotation = [&](std::string_view key, Value) {
+    mayHoldDevices = mayHoldDevices || isSharingKey(key);
+  };
   const auto readMetadata = [&](std::string_view key, Value value) {
     if (key == "namespace") pod.namespaceName = value.text();
     if (key == "name") pod.name = value.text();
+    if (key == "annotations") value.fields(noteAnnotation);
   };
   const auto readSpec = [&](std::string_view key, Value value) {
     if (key == "nodeName") pod.nodeName = value.text();
@@ -134,8 +96,8 @@ Pod readPod(Value root) {
     if (key == "initContainers") readContainers(value, false, request.initContainers);
     if (key == "resources") request.podLevel = readRequests(value);
     if (key == "overhead") request.overhead = readResources(value);
-    if (key == "nodeSelector") value.fields([&](std::string_view label, Value) { narrowByLabel(label, selected); });
-    if (key == "affinity") readAffinity(value, pod, choices);
+    if (key == "resourceClaims") mayHoldDevices = true;
+    if (key == "affinity") pod.repelsPods = hasRequiredAntiAffinity(value);
     if (key == "volumes") pod.memoryVolumes = readMemoryVolumes(value);
   };
   const auto readStatus = [&](std::string_view key, Value value) {
@@ -151,11 +113,12 @@ Pod readPod(Value root) {
     if (key == "spec") value.fields(readSpec);
     if (key == "status") value.fields(readStatus);
   });
-  finishContainers(request.initContainers, statuses, pod);
-  finishContainers(request.containers, statuses, pod);
-  if (!selected.vendor.empty()) choices = {selected};
-  for (auto& device : pod.devices) device.choices = choices;
+  addStatuses(request.initContainers, statuses);
+  addStatuses(request.containers, statuses);
   pod.request = effectiveRequest(request);
+  const auto isDevice = [](const auto& entry) { return isExtendedResource(entry.first) && !entry.second.isZero(); };
+  if (!pod.finished && (mayHoldDevices || std::ranges::any_of(pod.request, isDevice)))
+    pod.devices = std::make_shared<const PodDevices>(readPodDevices(text, request, pod.nodeName.empty()));
   return pod;
 }
 

@@ -5,7 +5,8 @@
 
 namespace gpumuster::kube {
 
-/// Keeps what the pod takes from its node, and nothing that its author may consider secret.
-Pod readPod(json::Value root);
+/// `root` is the cursor on `text`, which is read a second time for the few pods that may hold a device. It abandons the
+/// document if a field has the wrong type.
+Pod readPod(json::Value root, std::string_view text);
 
 }  // namespace gpumuster::kube

@@ -12,12 +12,14 @@
 namespace gpumuster {
 
 /// How a card is known, from the best witness to the weakest.
-enum class Evidence : std::uint8_t { Report, AkashLabels, GfdLabels, Capacity };
+enum class Evidence : std::uint8_t { Report, Registration, AkashLabels, GfdLabels, Capacity };
 
 constexpr std::string_view evidenceName(Evidence evidence) {
   switch (evidence) {
     case Evidence::Report:
       return "report";
+    case Evidence::Registration:
+      return "registration";
     case Evidence::AkashLabels:
       return "akash-labels";
     case Evidence::GfdLabels:

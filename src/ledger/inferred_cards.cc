@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "catalog/naming.h"
 #include "ledger/accounts.h"
+#include "ledger/mig.h"
 #include "model/akash_labels.h"
 
 namespace gpumuster {
@@ -36,43 +37,73 @@ Card fromAkashTerms(CatalogEntry terms, const Catalog& catalog) {
   return card;
 }
 
+// As few cards as could hold that many instances, each as full as can be.
+std::vector<Card> cardsForInstances(Card card, const std::string& name, std::int64_t instances) {
+  const auto profile = ledger::MigProfile::parse(name);
+  if (!profile) return {};
+  std::int64_t perCard = ledger::MigProfile::slicesOf(card.product) / profile->computeSlices;
+  // The names' sizes are rounded.
+  if (card.memoryBytes && profile->computeSlices == profile->gpuSlices)
+    perCard = std::min(perCard, *card.memoryBytes * 11 / 10 / profile->memoryBytes);
+  perCard = std::max<std::int64_t>(perCard, 1);
+  std::vector<Card> cards;
+  card.migEnabled = true;
+  for (; instances > 0 && std::ssize(cards) < kMaxInferredCards; instances -= perCard)
+    cards.emplace_back(card).migInstances.assign(static_cast<std::size_t>(std::min(instances, perCard)),
+                                                 {.profile = name});
+  return cards;
+}
+
+// The units of a resource under its own name and as ".shared", with replicas taken out.
+std::int64_t devicesIn(const Node& node, const std::string& resource) {
+  const std::int64_t replicas =
+      std::max<std::int64_t>(parseInteger(labelValue(node.labels, resource + ".replicas")).value_or(1), 1);
+  const std::int64_t plain = std::min<std::int64_t>(node.capacity[resource].whole(), INT32_MAX);
+  const std::int64_t shared = std::min<std::int64_t>(node.capacity[resource + ".shared"].whole(), INT32_MAX);
+  return shared > 0 ? plain + (replicas > 1 ? shared / replicas : 1) : plain / replicas;
+}
+
 // GFD describes one model on a node. Under the MIG strategy "single", its count and memory are the instances'.
 std::vector<Card> cardsFromGfdLabels(const Node& node, const Catalog& catalog) {
   const auto label = [&](std::string_view name) { return labelValue(node.labels, fmt::format("nvidia.com/{}", name)); };
-  const std::string_view product = label("gpu.product");
+  const auto [product, instance] = cut(label("gpu.product"), "-MIG-");
   if (product.empty()) return {};
 
   Card card{.evidence = Evidence::GfdLabels, .product = std::string(product)};
   card.driverVersion = label("cuda.driver-version.full");
-  const auto mebibytes = parseInteger(label("gpu.memory")).value_or(0);
+  const auto mebibytes = instance.empty() ? parseInteger(label("gpu.memory")).value_or(0) : 0;
   if (mebibytes > 0 && mebibytes <= kMaxReportNumber >> 20) card.memoryBytes = mebibytes << 20;
-  const CatalogEntry* entry =
-      countsMigInstances(node) ? nullptr : matchNvidiaProduct(catalog, product, card.memoryBytes);
+  const CatalogEntry* entry = matchNvidiaProduct(
+      catalog, product,
+      card.memoryBytes ? card.memoryBytes : memorySizeBytes(guessEntry("", "", product, {}).memorySize));
   card.catalogued = entry != nullptr;
   card.model = entry != nullptr ? *entry : guessEntry(std::string(kNvidiaVendorId), "", product, card.memoryBytes);
   if (entry == nullptr) card.model.interface.clear();
   if (!card.memoryBytes) card.memoryBytes = memorySizeBytes(card.model.memorySize);
   card.model.deviceId.clear();
 
-  const auto count = parseInteger(label("gpu.count"));
-  return std::vector<Card>(cardCount(count ? count : node.capacity["nvidia.com/gpu"].whole()), card);
+  const std::int64_t count = parseInteger(label("gpu.count")).value_or(devicesIn(node, "nvidia.com/gpu"));
+  return instance.empty() ? std::vector<Card>(cardCount(count), card)
+                          : cardsForInstances(card, std::string(cut(instance, "-SHARED").first), count);
 }
 
+// MIG instances count as the cards that their slices would fill.
 std::size_t cardsInCapacity(const Node& node, std::string_view vendor) {
-  Quantity units;
+  std::int64_t cards = 0;
   for (const auto& resource : kGpuResources) {
-    if (resource.vendor == vendor) units += node.capacity[resource.name];
+    if (resource.vendor == vendor) cards += devicesIn(node, std::string(resource.name));
   }
-  const auto replicas =
-      vendor == "nvidia" ? parseInteger(labelValue(node.labels, "nvidia.com/gpu.replicas")).value_or(1) : 1;
-  return cardCount(units.whole() / std::max<std::int64_t>(replicas, 1));
+  std::int64_t slices = 0;
+  for (const auto& [name, amount] : node.capacity) {
+    const auto profile =
+        vendor == "nvidia" && name.starts_with("nvidia.com/mig-") ? ledger::MigProfile::parse(name) : std::nullopt;
+    if (profile) slices += profile->computeSlices * devicesIn(node, std::string(cut(name, ".shared").first));
+  }
+  const std::int64_t perCard = ledger::MigProfile::slicesOf("");
+  return cardCount(cards + (slices + perCard - 1) / perCard);
 }
 
 }  // namespace
-
-bool countsMigInstances(const Node& node) {
-  return contains(labelValue(node.labels, "nvidia.com/gpu.product"), "-MIG-");
-}
 
 std::vector<Card> cardsFromAkashLabels(const Labels& labels, const Catalog& catalog) {
   std::map<std::pair<std::string, std::string>, ModelCounts> models;

@@ -16,7 +16,4 @@ std::vector<Card> cardsFromAkashLabels(const Labels& labels, const Catalog& cata
 /// For each vendor: Akash's labels, else GPU Feature Discovery's, else the capacity.
 std::vector<Card> inferredCards(const Node& node, const Catalog& catalog);
 
-/// Whether the node's labels and capacity count MIG instances where they would count cards.
-bool countsMigInstances(const Node& node);
-
 }  // namespace gpumuster

@@ -11,6 +11,13 @@ const NodeReport* NodeState::report() const {
   return orphaned ? nullptr : stored->report.get();
 }
 
+const ResourceClaim* Fleet::claim(std::string_view namespaceName, std::string_view name) const {
+  const auto key = [](const Shared<ResourceClaim>& one) { return objectKey(one->namespaceName, one->name); };
+  const std::string wanted = objectKey(namespaceName, name);
+  const auto found = std::ranges::lower_bound(claims, wanted, {}, key);
+  return found != claims.end() && key(*found) == wanted ? found->get() : nullptr;
+}
+
 const StorageClass* Fleet::storageClass(std::string_view name) const {
   const auto found =
       std::ranges::find(storageClasses, name, [](const auto& one) { return std::string_view(one->name); });

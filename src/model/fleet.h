@@ -18,6 +18,10 @@ struct NodeState {
   std::vector<Shared<Pod>> pods;
   /// By name and namespace.
   std::vector<Shared<NodeFeature>> features;
+  /// By name, of every generation.
+  std::vector<Shared<ResourceSlice>> slices;
+  /// Those that hold a GPU here, by namespace and name.
+  std::vector<Shared<ResourceClaim>> claims;
 
   /// Null if there is none, or if it describes an earlier Node of this name.
   [[nodiscard]] const NodeReport* report() const;
@@ -69,8 +73,15 @@ struct Fleet {
   std::vector<Shared<PersistentVolume>> volumes;
   std::vector<CephUsage> ceph;
   Shared<LabelInputs> labelInputs;
+  /// The unbound pods that may want a device, and all claims; each sorted by "namespace/name".
+  std::vector<Shared<Pod>> waiting;
+  std::vector<Shared<ResourceClaim>> claims;
+  /// Null where there is none.
+  Shared<ConfigMap> volcanoConfig;
+  Shared<ConfigMap> hamiConfig;
 
   /// Null if there is none of that name.
+  [[nodiscard]] const ResourceClaim* claim(std::string_view namespaceName, std::string_view name) const;
   [[nodiscard]] const StorageClass* storageClass(std::string_view name) const;
 };
 

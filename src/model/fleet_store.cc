@@ -7,6 +7,8 @@
 namespace gpumuster {
 namespace {
 
+bool isOfGpus(const ResourceSlice& slice) { return slice.pool.starts_with(kGpuDriverPrefix); }
+
 // Null for objects that belong to no node.
 const std::string* nodeNameOf(const Object& object) {
   if (const auto* node = std::get_if<Shared<Node>>(&object)) return &(*node)->name;
@@ -15,6 +17,10 @@ const std::string* nodeNameOf(const Object& object) {
   if (const auto* report = std::get_if<Shared<StoredReport>>(&object)) return &(*report)->name;
   if (const auto* heartbeat = std::get_if<Shared<Heartbeat>>(&object)) return &(*heartbeat)->nodeName;
   if (const auto* feature = std::get_if<Shared<NodeFeature>>(&object)) return &(*feature)->nodeName;
+  if (const auto* slice = std::get_if<Shared<ResourceSlice>>(&object))
+    return isOfGpus(**slice) ? &(*slice)->nodeName : nullptr;
+  if (const auto* claim = std::get_if<Shared<ResourceClaim>>(&object))
+    return (*claim)->grants.empty() ? nullptr : &(*claim)->nodeName;
   return nullptr;
 }
 
@@ -62,29 +68,57 @@ Object FleetStore::withLastGoodContent(const Object& object) const {
 }
 
 void FleetStore::updateSlot(const Object& object, bool present) {
-  fleet_ = nullptr;
   const std::string* name = nodeNameOf(object);
-  if (name == nullptr && kindOf(object) != ObjectKind::Pod) labelInputs_ = nullptr;
+  if (name == nullptr && kindOf(object) != ObjectKind::Pod && !isLedgerKind(kindOf(object))) labelInputs_ = nullptr;
   if (name == nullptr) return;
   Slot& slot = slots_[*name];
   slot.state = nullptr;
   setMembership(slot.pods, object, present);
   setMembership(slot.heartbeats, object, present);
   setMembership(slot.features, object, present);
-  if (slot.pods.empty() && slot.heartbeats.empty() && slot.features.empty() && !index(ObjectKind::Node).contains(*name))
-    slots_.erase(*name);
+  setMembership(slot.slices, object, present);
+  setMembership(slot.claims, object, present);
+  const bool isUnused = slot.pods.empty() && slot.heartbeats.empty() && slot.features.empty() && slot.slices.empty() &&
+                        slot.claims.empty();
+  if (isUnused && !index(ObjectKind::Node).contains(*name)) slots_.erase(*name);
+}
+
+void FleetStore::updatePool(const std::string& name, const Object& object, bool present) {
+  Pool& pool = pools_[name];
+  setMembership(pool.slices, object, present);
+  setMembership(pool.claims, object, present);
+  for (const auto& slice : pool.slices) {
+    if (const auto slot = slots_.find(slice->nodeName); slot != slots_.end()) slot->second.state = nullptr;
+  }
+  if (pool.slices.empty() && pool.claims.empty()) pools_.erase(name);
+}
+
+void FleetStore::updateGroups(const std::string& key, const Object& object, bool present) {
+  fleet_ = nullptr;
+  updateSlot(object, present);
+  const auto list = [&](auto& sorted, const auto& member) {
+    present ? void(sorted[key] = member) : void(sorted.erase(key));
+  };
+  if (const auto* pod = std::get_if<Shared<Pod>>(&object); pod != nullptr && (*pod)->awaitsDevices())
+    list(waiting_, *pod);
+  if (const auto* slice = std::get_if<Shared<ResourceSlice>>(&object); slice != nullptr && isOfGpus(**slice))
+    updatePool((*slice)->pool, object, present);
+  if (const auto* claim = std::get_if<Shared<ResourceClaim>>(&object)) {
+    list(claims_, *claim);
+    for (const Grant& grant : (*claim)->grants) updatePool(grant.pool, object, present);
+  }
 }
 
 void FleetStore::put(const Object& object) {
   const Object kept = withLastGoodContent(object);
-  std::string key = keyOf(kept);
+  const std::string key = keyOf(kept);
   erase(kindOf(kept), key);
-  index(kindOf(kept)).emplace(std::move(key), kept);
-  updateSlot(kept, true);
+  index(kindOf(kept)).emplace(key, kept);
+  updateGroups(key, kept, true);
 }
 
 void FleetStore::erase(ObjectKind kind, const std::string& key) {
-  if (const auto removed = index(kind).extract(key)) updateSlot(removed.mapped(), false);
+  if (const auto removed = index(kind).extract(key)) updateGroups(key, removed.mapped(), false);
 }
 
 void FleetStore::replace(ObjectKind kind, const std::vector<Object>& objects) {
@@ -106,17 +140,47 @@ std::vector<Shared<CephCluster>> FleetStore::cephClusters() const {
   return sortedByName<CephCluster>(ObjectKind::CephCluster);
 }
 
+bool FleetStore::hasGpuSlices() const {
+  return std::ranges::any_of(pools_, [](const auto& entry) { return !entry.second.slices.empty(); });
+}
+
+std::vector<Shared<ResourceClaim>> FleetStore::claimsOn(const Slot& slot) const {
+  std::vector<Shared<ResourceClaim>> claims = slot.claims;
+  for (const auto& slice : slot.slices) std::ranges::copy(pools_.at(slice->pool).claims, std::back_inserter(claims));
+  std::ranges::sort(claims, {}, [](const auto& claim) { return std::tie(claim->namespaceName, claim->name); });
+  claims.erase(std::unique(claims.begin(), claims.end()), claims.end());
+  return claims;
+}
+
+// Any tenant can make a ConfigMap of that name in a namespace of their own.
+Shared<ConfigMap> FleetStore::trustedConfig(ObjectKind kind) const {
+  for (const std::string_view trusted : {"kube-system", "volcano-system", "hami-system", "hami", ""}) {
+    for (const auto& [key, object] : objects_.at(static_cast<std::size_t>(kind))) {
+      const auto config = kind == ObjectKind::VolcanoConfig ? Shared<ConfigMap>(std::get<Shared<VolcanoConfig>>(object))
+                                                            : Shared<ConfigMap>(std::get<Shared<HamiConfig>>(object));
+      if (config->namespaceName == trusted) return config;
+    }
+  }
+  return nullptr;
+}
+
 Shared<NodeState> FleetStore::node(const std::string& name) const {
   const auto found = slots_.find(name);
   if (found == slots_.end()) return nullptr;
   const Slot& slot = found->second;
   if (slot.state) return slot.state;
 
-  NodeState state{find<Node>(ObjectKind::Node, name), find<StoredReport>(ObjectKind::Report, name), nullptr, slot.pods,
-                  slot.features};
+  NodeState state{find<Node>(ObjectKind::Node, name),
+                  find<StoredReport>(ObjectKind::Report, name),
+                  nullptr,
+                  slot.pods,
+                  slot.features,
+                  slot.slices,
+                  claimsOn(slot)};
   if (!state.node) return nullptr;
   std::ranges::sort(state.pods, {}, [](const auto& pod) { return std::tie(pod->namespaceName, pod->name); });
   std::ranges::sort(state.features, {}, [](const auto& one) { return std::tie(one->name, one->namespaceName); });
+  std::ranges::sort(state.slices, {}, [](const auto& slice) { return std::tie(slice->name); });
   if (!slot.heartbeats.empty()) {
     state.heartbeat = std::ranges::max(slot.heartbeats, {}, [](const auto& beat) { return beat->renewed; });
   }
@@ -145,7 +209,11 @@ Shared<Fleet> FleetStore::fleet() const {
   Fleet built{.storageClasses = labelInputs()->storageClasses,
               .volumes = sortedByName<PersistentVolume>(ObjectKind::Volume),
               .ceph = ceph_,
-              .labelInputs = labelInputs()};
+              .labelInputs = labelInputs(),
+              .volcanoConfig = trustedConfig(ObjectKind::VolcanoConfig),
+              .hamiConfig = trustedConfig(ObjectKind::HamiConfig)};
+  for (const auto& entry : waiting_) built.waiting.push_back(entry.second);
+  for (const auto& entry : claims_) built.claims.push_back(entry.second);
   for (const auto& [name, slot] : slots_) {
     if (auto state = slot.state ? slot.state : node(name)) built.nodes.push_back(std::move(state));
   }

@@ -26,6 +26,7 @@ class FleetStore {
   [[nodiscard]] Shared<NodeState> node(const std::string& name) const;
   [[nodiscard]] Shared<LabelInputs> labelInputs() const;
   [[nodiscard]] std::vector<Shared<CephCluster>> cephClusters() const;
+  [[nodiscard]] bool hasGpuSlices() const;
   /// The NodeFeatures that name a node which does not exist.
   [[nodiscard]] std::vector<Shared<NodeFeature>> orphanedFeatures() const;
   /// The same pointer until something changes.
@@ -39,8 +40,16 @@ class FleetStore {
     std::vector<Shared<Pod>> pods;
     std::vector<Shared<Heartbeat>> heartbeats;
     std::vector<Shared<NodeFeature>> features;
+    std::vector<Shared<ResourceSlice>> slices;
+    std::vector<Shared<ResourceClaim>> claims;
     /// Assembled on first use.
     mutable Shared<NodeState> state;
+  };
+
+  /// A claim names its devices by pool, and a pool's slices name their node.
+  struct Pool {
+    std::vector<Shared<ResourceSlice>> slices;
+    std::vector<Shared<ResourceClaim>> claims;
   };
 
   Index& index(ObjectKind kind) { return objects_.at(static_cast<std::size_t>(kind)); }
@@ -49,10 +58,17 @@ class FleetStore {
   template <class T>
   [[nodiscard]] std::vector<Shared<T>> sortedByName(ObjectKind kind) const;
   [[nodiscard]] Object withLastGoodContent(const Object& object) const;
+  [[nodiscard]] std::vector<Shared<ResourceClaim>> claimsOn(const Slot& slot) const;
+  [[nodiscard]] Shared<ConfigMap> trustedConfig(ObjectKind kind) const;
+  void updateGroups(const std::string& key, const Object& object, bool present);
+  void updatePool(const std::string& name, const Object& object, bool present);
   void updateSlot(const Object& object, bool present);
 
   std::array<Index, kObjectKinds> objects_;
   std::map<std::string, Slot> slots_;
+  std::map<std::string, Pool> pools_;
+  std::map<std::string, Shared<Pod>> waiting_;
+  std::map<std::string, Shared<ResourceClaim>> claims_;
   std::vector<CephUsage> ceph_;
   mutable Shared<Fleet> fleet_;
   mutable Shared<LabelInputs> labelInputs_;

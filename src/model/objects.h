@@ -9,14 +9,18 @@
 #include <vector>
 
 #include "base/time.h"
+#include "model/device_objects.h"
 #include "model/feature_objects.h"
-#include "model/gpu_choice.h"
 #include "model/labels.h"
+#include "model/pod_devices.h"
 #include "model/report.h"
 #include "model/resources.h"
 
 // Kubernetes objects, cut down to the fields in use.
 namespace gpumuster {
+
+template <class T>
+using Shared = std::shared_ptr<const T>;
 
 /// Marks the Leases that are node daemons' heartbeats.
 constexpr std::string_view kHeartbeatLabel = "gpumuster.dev/heartbeat";
@@ -45,15 +49,6 @@ struct Node {
   Resources allocatable;
 };
 
-/// One container's request for an extended resource, such as nvidia.com/gpu.
-struct DeviceRequest {
-  std::string container;
-  std::string resource;
-  std::int64_t count = 0;
-  /// The cards that the pod's selector and affinity ask for by Akash's labels; empty if they leave that open.
-  std::vector<GpuChoice> choices;
-};
-
 struct Pod {
   std::string namespaceName;
   std::string name;
@@ -66,9 +61,11 @@ struct Pod {
   Resources request;
   /// The size limits of its memory-backed emptyDir volumes.
   Quantity memoryVolumes;
-  std::vector<DeviceRequest> devices;
+  /// Null unless it has an extended resource, a ResourceClaim or an annotation for sharing GPUs.
+  Shared<PodDevices> devices;
 
   [[nodiscard]] bool holdsResources() const { return !nodeName.empty() && !finished; }
+  [[nodiscard]] bool awaitsDevices() const { return devices && nodeName.empty() && !finished && !devices->terminating; }
 };
 
 /// A NodeReport object. It is named after its node.
@@ -131,15 +128,16 @@ struct ConfigMap {
   Labels data;
 };
 
+/// The ConfigMaps in which those schedulers name their resources and units.
+struct VolcanoConfig : ConfigMap {};
+struct HamiConfig : ConfigMap {};
+
 struct DaemonSet {
   std::string namespaceName;
   std::string name;
   /// The label keys in its node selector and its required node affinity.
   Names selectedKeys;
 };
-
-template <class T>
-using Shared = std::shared_ptr<const T>;
 
 /// In the order of Object's alternatives.
 enum class ObjectKind : std::uint8_t {
@@ -156,17 +154,28 @@ enum class ObjectKind : std::uint8_t {
   ClusterPolicy,
   ConfigMap,
   DaemonSet,
-  CephCluster
+  CephCluster,
+  Slice,
+  Claim,
+  VolcanoConfig,
+  HamiConfig
 };
 using Object =
     std::variant<Shared<Node>, Shared<Pod>, Shared<StoredReport>, Shared<Heartbeat>, Shared<StorageClass>,
                  Shared<PersistentVolume>, Shared<NodeFeature>, Shared<RuleObject>, Shared<FeatureGroup>,
-                 Shared<Namespace>, Shared<ClusterPolicy>, Shared<ConfigMap>, Shared<DaemonSet>, Shared<CephCluster>>;
+                 Shared<Namespace>, Shared<ClusterPolicy>, Shared<ConfigMap>, Shared<DaemonSet>, Shared<CephCluster>,
+                 Shared<ResourceSlice>, Shared<ResourceClaim>, Shared<VolcanoConfig>, Shared<HamiConfig>>;
 constexpr std::size_t kObjectKinds = std::variant_size_v<Object>;
 
 /// What every view of a fleet needs. The other kinds are read only for the labels that depend on them.
 constexpr std::array<ObjectKind, 6> kFleetKinds{ObjectKind::Node,      ObjectKind::Pod,          ObjectKind::Report,
                                                 ObjectKind::Heartbeat, ObjectKind::StorageClass, ObjectKind::Volume};
+
+/// What the ledger needs besides. Labels and Akash's inventory do not depend on them.
+constexpr std::array kLedgerKinds{ObjectKind::Slice, ObjectKind::Claim, ObjectKind::VolcanoConfig,
+                                  ObjectKind::HamiConfig};
+
+constexpr bool isLedgerKind(ObjectKind kind) { return kind >= kLedgerKinds.front() && kind <= kLedgerKinds.back(); }
 
 inline ObjectKind kindOf(const Object& object) { return static_cast<ObjectKind>(object.index()); }
 

@@ -199,6 +199,25 @@ struct AmdSection {
   bool operator==(const AmdSection&) const = default;
 };
 
+/// The GPUs that the kubelet gave one container, as one resource.
+struct KubeletAssignment {
+  std::string namespaceName;
+  std::string pod;
+  std::string container;
+  std::string resource;
+  /// The device plugin's, sorted.
+  std::vector<std::string> ids;
+
+  auto operator<=>(const KubeletAssignment&) const = default;
+};
+
+struct KubeletSection {
+  /// Sorted.
+  std::vector<KubeletAssignment> assignments;
+
+  bool operator==(const KubeletSection&) const = default;
+};
+
 /// Stands for the rule files in FeatureSection::unread.
 constexpr std::string_view kCustomRulesName = "custom.d";
 
@@ -236,6 +255,7 @@ struct NodeReport {
   /// The firmware's product name.
   std::string machine;
   std::vector<SectionProblem> problems;
+  std::optional<KubeletSection> kubelet;
   [[nodiscard]] const SectionProblem* problemWith(std::string_view section) const;
   bool operator==(const NodeReport&) const = default;
 };

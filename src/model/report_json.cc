@@ -120,6 +120,16 @@ void describe(AmdSection& amdgpu, auto& field) {
   field("units", amdgpu.units);
 }
 
+void describe(KubeletAssignment& assignment, auto& field) {
+  field("namespace", assignment.namespaceName);
+  field("pod", assignment.pod);
+  field("container", assignment.container);
+  field("resource", assignment.resource);
+  field("ids", assignment.ids);
+}
+
+void describe(KubeletSection& kubelet, auto& field) { field("assignments", kubelet.assignments); }
+
 void describe(Document& document, auto& field) {
   field("name", document.name);
   field("gzip", document.gzip);
@@ -146,6 +156,7 @@ void describe(NodeReport& report, auto& field) {
   field("nvml", report.nvml);
   field("amdgpu", report.amdgpu);
   field("features", report.features);
+  field("kubelet", report.kubelet);
   field("machine", report.machine);
   field("problems", report.problems);
 }

@@ -14,6 +14,9 @@ constexpr std::string_view kCpu = "cpu";
 constexpr std::string_view kMemory = "memory";
 constexpr std::string_view kEphemeralStorage = "ephemeral-storage";
 
+/// A device's, such as nvidia.com/gpu.
+constexpr bool isExtendedResource(std::string_view name) { return name.find('/') != std::string_view::npos; }
+
 /// Amounts by resource name. A sorted vector, because every pod has one and it holds two or three entries.
 class Resources {
  public:

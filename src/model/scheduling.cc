@@ -17,9 +17,8 @@ Result<NodeRequirement> readRequirement(const yaml::Node& node, bool isField) {
   TRY(node.expectKeys({"key", "operator", "values"}));
   const auto* name = std::ranges::find(kOperatorNames, node["operator"].text);
   if (name == kOperatorNames.end()) return node.error("'operator' must be In, NotIn, Exists, DoesNotExist, Gt or Lt");
-  NodeRequirement requirement{node["key"].text, static_cast<Operator>(name - kOperatorNames.begin()),
-                              TRY(node["values"].texts()), isField};
-  const auto& values = requirement.values;
+  const auto values = TRY(node["values"].texts());
+  NodeRequirement requirement{node["key"].text, static_cast<Operator>(name - kOperatorNames.begin()), values, isField};
   const bool valid = requirement.op <= Operator::NotIn          ? !values.empty()
                      : requirement.op <= Operator::DoesNotExist ? values.empty()
                                                                 : values.size() == 1 && parseInteger(values[0]);
@@ -27,6 +26,38 @@ Result<NodeRequirement> readRequirement(const yaml::Node& node, bool isField) {
     return node.error("In and NotIn take values, Exists and DoesNotExist none, and Gt and Lt one whole number");
   if (isField && requirement.key != "metadata.name") return node.error("the only field of a node is metadata.name");
   return requirement;
+}
+
+std::vector<std::pair<std::string, std::string>> unmodelledIn(const yaml::Node& spec) {
+  std::vector<std::pair<std::string, std::string>> found;
+  const auto note = [&](bool present, const char* check, const char* what) {
+    if (present) found.emplace_back(check, what);
+  };
+  const auto anyIn = [](const yaml::Node& list, const auto& test) { return std::ranges::any_of(list.children, test); };
+  const bool onHostNetwork = spec["hostNetwork"].flag().value_or(false);
+  const auto usesHostPort = [&](const yaml::Node& container) {
+    return anyIn(container["ports"],
+                 [&](const yaml::Node& port) { return onHostNetwork || parseInteger(port["hostPort"].text) > 0; });
+  };
+  note(!spec["affinity"]["podAffinity"][kRequiredAffinity].children.empty(), "podAffinity", "required podAffinity");
+  note(!spec["affinity"]["podAntiAffinity"][kRequiredAffinity].children.empty(), "podAntiAffinity",
+       "required podAntiAffinity");
+  note(anyIn(spec["topologySpreadConstraints"],
+             [](const yaml::Node& one) { return one["whenUnsatisfiable"].text != "ScheduleAnyway"; }),
+       "topologySpreadConstraints", "topologySpreadConstraints");
+  note(anyIn(spec["containers"], usesHostPort) || anyIn(spec["initContainers"], usesHostPort), "hostPort",
+       "a hostPort, which may be taken");
+  note(spec["volumes"].hasAnywhere("persistentVolumeClaim"), "persistentVolumeClaim",
+       "a persistentVolumeClaim, whose volume may be tied to some nodes");
+  note(!spec["resourceClaims"].children.empty(), "resourceClaims", "resourceClaims for devices");
+  note(!spec["schedulingGates"].children.empty(), "schedulingGates", "schedulingGates");
+  note(!isAmong(std::array{"", kDefaultScheduler}, spec["schedulerName"].text), "schedulerName",
+       "a schedulerName of its own");
+  note(!spec["runtimeClassName"].text.empty(), "runtimeClassName",
+       "a runtimeClassName, which may add overhead or a node selector");
+  note(!spec["priorityClassName"].text.empty(), "priorityClassName",
+       "a priorityClassName, by which it may preempt other pods");
+  return found;
 }
 
 }  // namespace
@@ -95,6 +126,20 @@ Result<std::vector<Toleration>> Toleration::ofPodSpec(const yaml::Node& spec) {
         {node["key"].text, node["effect"].text, op == "Exists" ? std::nullopt : std::optional(node["value"].text)});
   }
   return tolerations;
+}
+
+Result<PodPlacement> PodPlacement::ofPodSpec(const yaml::Node& spec) {
+  PodPlacement placement{TRY(NodeSelector::ofPodSpec(spec))};
+  placement.tolerations = TRY(Toleration::ofPodSpec(spec));
+  placement.unmodelled = unmodelledIn(spec);
+  placement.scheduler = spec["schedulerName"].isNull() ? kDefaultScheduler : spec["schedulerName"].text;
+  for (const auto& gate : spec["schedulingGates"].children) placement.gates.push_back(gate["name"].text);
+  if (const std::string& node = spec["nodeName"].text; !node.empty()) {
+    // Such a pod goes past the scheduler, and the kubelet minds only taints that evict.
+    placement.selector.labels.push_back({"metadata.name", Operator::In, {node}, true});
+    placement.tolerations.push_back({"", "NoSchedule"});
+  }
+  return placement;
 }
 
 bool isTolerated(const Taint& taint, const std::vector<Toleration>& tolerations) {

@@ -51,6 +51,19 @@ struct Toleration {
 
 bool isTolerated(const Taint& taint, const std::vector<Toleration>& tolerations);
 
+/// All of a pod's spec that bears on where it goes, but for its requests.
+struct PodPlacement {
+  NodeSelector selector;
+  std::vector<Toleration> tolerations;
+  /// What the scheduler or admission would weigh besides: the field, and what it is in words.
+  std::vector<std::pair<std::string, std::string>> unmodelled;
+  std::string scheduler;
+  std::vector<std::string> gates;
+
+  static Result<PodPlacement> ofPodSpec(const yaml::Node& spec);
+};
+
+constexpr const char* kDefaultScheduler = "default-scheduler";
 constexpr std::string_view kRequiredAffinity = "requiredDuringSchedulingIgnoredDuringExecution";
 
 }  // namespace gpumuster

@@ -50,8 +50,9 @@ net::Reply refuseFit(const std::string& error, const sdl::Diagnostics& diagnosti
 Shared<fit::Supply> FitRoute::supplyFor(const views::Picture& picture) {
   const std::scoped_lock lock(mutex_);
   if (picture.fleet != fleet_ || picture.settings != settings_) {
-    supply_ = std::make_shared<const fit::Supply>(fit::supplyOf(
-        *picture.fleet, *picture.settings, nullptr, picture.settings == settings_ ? supply_.get() : nullptr));
+    supply_ = std::make_shared<const fit::Supply>(fit::supplyOf(*picture.fleet, *picture.settings, nullptr,
+                                                                picture.settings == settings_ ? supply_.get() : nullptr,
+                                                                picture.ledger()));
     fleet_ = picture.fleet;
     settings_ = picture.settings;
   }

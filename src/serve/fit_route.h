@@ -13,10 +13,10 @@ class FitRoute {
  public:
   net::Reply answer(const views::Picture& picture, const net::IncomingRequest& request);
 
- private:
   /// It is made again only for the nodes that have changed since the last request.
   Shared<fit::Supply> supplyFor(const views::Picture& picture);
 
+ private:
   std::mutex mutex_;
   Shared<Fleet> fleet_;
   Shared<akash::Settings> settings_;

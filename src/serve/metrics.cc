@@ -2,9 +2,31 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
 #include "base/text.h"
 
 namespace gpumuster::serve {
+
+SampleLabels& SampleLabels::add(Pairs pairs) {
+  const auto isPlain = [](char c) { return c >= ' ' && c < 127 && c != '"' && c != '\\'; };
+  std::size_t size = text_.size();
+  for (const auto& [name, value] : pairs) size += name.size() + value.size() + 4;
+  text_.reserve(size);
+  for (const auto& [name, value] : pairs) {
+    text_.append(text_.empty() ? "" : ",").append(name).append("=\"");
+    if (std::ranges::all_of(value, isPlain)) {
+      text_ += value;
+    } else {
+      for (const char c : printable(value)) text_.append(c == '"' || c == '\\' ? "\\" : "") += c;
+    }
+    text_ += '"';
+  }
+  return *this;
+}
 
 MetricsText& MetricsText::family(std::string_view name, std::string_view help) {
   name_ = name;
@@ -12,17 +34,22 @@ MetricsText& MetricsText::family(std::string_view name, std::string_view help) {
   return *this;
 }
 
-void MetricsText::sample(std::int64_t value, SampleLabels labels) {
+void MetricsText::line(const SampleLabels& labels, std::string_view value) {
   text_ += name_;
-  for (const auto& label : labels) {
-    text_ += fmt::format("{}{}=\"", &label == labels.begin() ? '{' : ',', label.first);
-    for (const char c : printable(label.second)) {
-      if (c == '"' || c == '\\') text_ += '\\';
-      text_ += c;
-    }
-    text_ += '"';
-  }
-  text_ += fmt::format("{} {}\n", labels.size() == 0 ? "" : "}", value);
+  if (!labels.text().empty()) ((text_ += '{') += labels.text()) += '}';
+  ((text_ += ' ') += value) += '\n';
+}
+
+void MetricsText::sample(std::int64_t value, const SampleLabels& labels) {
+  std::array<char, 32> digits;
+  line(labels, {digits.begin(), std::to_chars(digits.begin(), digits.end(), value).ptr});
+}
+
+void MetricsText::fraction(double value, const SampleLabels& labels) {
+  const double rounded = std::round(value * 1e6) / 1e6;
+  if (rounded == std::floor(rounded) && rounded < 1e15) return sample(static_cast<std::int64_t>(rounded), labels);
+  std::array<char, 32> digits;
+  line(labels, {digits.begin(), std::to_chars(digits.begin(), digits.end(), rounded).ptr});
 }
 
 }  // namespace gpumuster::serve

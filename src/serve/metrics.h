@@ -8,17 +8,35 @@
 
 namespace gpumuster::serve {
 
+/// A sample's labels as text, so that several families can use them for the cost of one.
+class SampleLabels {
+ public:
+  using Pairs = std::initializer_list<std::pair<std::string_view, std::string_view>>;
+
+  SampleLabels(Pairs pairs = {}) { add(pairs); }
+  /// Values may hold anything.
+  SampleLabels& add(Pairs pairs);
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
 /// Builds Prometheus's text format.
 class MetricsText {
  public:
-  using SampleLabels = std::initializer_list<std::pair<std::string_view, std::string_view>>;
-
   /// Begins a family. A name that ends in _total is a counter, and any other a gauge.
   MetricsText& family(std::string_view name, std::string_view help);
-  void sample(std::int64_t value, SampleLabels labels = {});
+  void sample(std::int64_t value, const SampleLabels& labels = {});
+  /// To six decimals. It must not be negative.
+  void fraction(double value, const SampleLabels& labels = {});
+  /// Growing by doubling would copy megabytes several times over.
+  void expect(std::size_t bytes) { text_.reserve(text_.size() + bytes); }
   std::string take() { return std::move(text_); }
 
  private:
+  void line(const SampleLabels& labels, std::string_view value);
+
   std::string name_;
   std::string text_;
 };

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "base/json.h"
 #include "base/text.h"
-#include "views/gpus.h"
+#include "views/fleet_views.h"
 #include "views/inventory.h"
-#include "views/nodes.h"
 #include "views/status.h"
+#include "views/why_pod.h"
 
 namespace gpumuster::serve {
 namespace {
@@ -19,7 +20,7 @@ using views::Picture;
 
 Reply json(std::string body) { return {200, std::move(body), "application/json"}; }
 
-Reply ready(const Picture& /*picture*/, const IncomingRequest& /*request*/) { return {200, "ok\n"}; }
+constexpr std::string_view kApiPrefix = "/api/v1/";
 
 Reply inventory(const Picture& picture, const IncomingRequest& request) {
   const auto isPretty = [](std::string_view parameter) { return cut(parameter, "=").first == "pretty"; };
@@ -27,32 +28,34 @@ Reply inventory(const Picture& picture, const IncomingRequest& request) {
                                      std::ranges::any_of(split(request.query, "&"), isPretty)));
 }
 
-Reply home(const Picture& picture, const IncomingRequest& /*request*/) {
-  return {200, views::renderStatus(picture, Format::Table) +
-                   "\nAs JSON: /api/v1/status, /api/v1/nodes, /api/v1/gpus, /v1/inventory, POST /api/v1/fit\n"};
+Reply home(const Picture& picture) {
+  std::vector<std::string> names;
+  for (const auto& view : views::fleetViews()) names.emplace_back(view.name);
+  return {200, fmt::format("{}\nAs JSON under {}: {}, why/NAMESPACE/POD, POST fit\n",
+                           views::renderStatus(picture, Format::Table), kApiPrefix, join(names, ", "))};
 }
 
-template <std::string (*Render)(const Picture&, Format)>
-Reply view(const Picture& picture, const IncomingRequest& /*request*/) {
-  return json(Render(picture, Format::Json));
+Result<views::Query> parseViewQuery(std::string_view text, const views::FleetView& view) {
+  views::Query query;
+  for (const auto parameter : split(text, "&")) {
+    const std::string_view name = cut(parameter, "=").first;
+    const std::string value = net::percentDecode(cut(parameter, "=").second);
+    if (name == "node" && view.byNode) {
+      query.node = value;
+    } else if (name == "namespace" && view.byNamespace) {
+      query.namespaceName = value;
+    } else if (name == "by" && view.isGrouped) {
+      query.by = TRY(views::parseGrouping(value));
+    } else {
+      return invalid("{} does not take the parameter '{}'", view.name, printable(name, 80));
+    }
+  }
+  return query;
 }
 
-struct Route {
-  std::string_view path;
-  Reply (*answer)(const Picture&, const IncomingRequest&);
-  /// Its existing clients send no credentials, and use any method.
-  bool open;
-};
-
-constexpr auto kRoutes = std::to_array<Route>({
-    {"/readyz", ready, true},
-    {"/metrics/ready", ready, true},
-    {"/v1/inventory", inventory, true},
-    {"/", home, false},
-    {"/api/v1/status", view<views::renderStatus>, false},
-    {"/api/v1/nodes", view<views::renderNodes>, false},
-    {"/api/v1/gpus", view<views::renderGpus>, false},
-});
+Reply jsonError(int status, const Error& error) {
+  return {status, toJsonText({{"error", error.message}}) + '\n', "application/json"};
+}
 
 bool namesLoopback(const std::string& authority) {
   const auto url = net::parseUrl(authority, "http");
@@ -71,19 +74,42 @@ std::optional<Reply> refusal(const IncomingRequest& request, std::string_view me
 
 }  // namespace
 
-Reply route(const IncomingRequest& request, const PictureSource& source, FitRoute& fit,
-            FunctionRef<std::string()> metrics) {
-  if (request.path == "/metrics") return {200, metrics(), "text/plain; version=0.0.4; charset=utf-8"};
+Router::Answer Router::guardedRoute(const IncomingRequest& request) {
+  if (request.path == "/") return home;
+  if (!request.path.starts_with(kApiPrefix)) return nullptr;
+  const std::string name = request.path.substr(kApiPrefix.size());
+  if (name == "fit") return [this, request](const Picture& picture) { return fit_.answer(picture, request); };
+  if (name.starts_with("why/")) {
+    return [this, pod = net::percentDecode(cut(name, "/").second)](const Picture& picture) {
+      const auto text = views::renderWhyPod(pod, picture, [&] { return fit_.supplyFor(picture); }, Format::Json);
+      return text ? json(*text) : jsonError(404, text.error());
+    };
+  }
+  const auto all = views::fleetViews();
+  const auto view = std::ranges::find(all, name, &views::FleetView::name);
+  if (view == all.end()) return nullptr;
+  return [view, query = parseViewQuery(request.query, *view)](Picture picture) {
+    if (!query) return jsonError(400, query.error());
+    picture.query = *query;
+    return json(view->render(picture, Format::Json));
+  };
+}
+
+Reply Router::answer(const IncomingRequest& request) {
+  if (request.path == "/metrics") return {200, metrics_(), "text/plain; version=0.0.4; charset=utf-8"};
   if (request.path == "/healthz" || request.path == "/metrics/health") return {200, "ok\n"};
-  const auto* found = std::ranges::find(kRoutes, request.path, &Route::path);
-  const bool isFit = request.path == "/api/v1/fit";
-  if (found == kRoutes.end() && !isFit) return {404, "no such route\n"};
-  if (auto refused = !isFit && found->open ? std::nullopt : refusal(request, isFit ? "POST" : "GET"))
-    return std::move(*refused);
-  const auto picture = source();
+  // Their existing clients send no credentials, and use any method.
+  if (isAmong(std::array{"/readyz", "/metrics/ready", "/v1/inventory"}, request.path)) {
+    const auto picture = picture_();
+    if (!picture) return {503, picture.error().message + "\n"};
+    return request.path == "/v1/inventory" ? inventory(*picture, request) : Reply{200, "ok\n"};
+  }
+  Answer route = guardedRoute(request);
+  if (!route) return {404, "no such route\n"};
+  if (auto refused = refusal(request, request.path == "/api/v1/fit" ? "POST" : "GET")) return std::move(*refused);
+  auto picture = accounts_();
   if (!picture) return {503, picture.error().message + "\n"};
-  if (isFit) return {.later = [&fit, now = *picture, request] { return fit.answer(now, request); }};
-  return found->answer(*picture, request);
+  return {.later = [answer = std::move(route), now = std::move(*picture)] { return answer(now); }};
 }
 
 }  // namespace gpumuster::serve

@@ -18,9 +18,9 @@ Result<std::int64_t> readCount(const Yaml& node, std::int64_t otherwise) {
   return count;
 }
 
-// A pod's spec, and how many run at once. The spec is null for kinds that are not known to run pods.
+// A pod or its template, and how many run at once. It is null for kinds that are not known to run pods.
 struct PodSource {
-  const Yaml* spec = nullptr;
+  const Yaml* pod = nullptr;
   std::int64_t count = 1;
 };
 
@@ -28,18 +28,14 @@ Result<PodSource> podsOf(const Yaml& object) {
   const std::string& kind = object["kind"].text;
   // Other projects have kinds of the same names, such as Volcano's Job.
   if (contains(object["apiVersion"].text, ".")) return PodSource{};
-  if (kind == "Pod") return PodSource{&object["spec"]};
+  if (kind == "Pod") return PodSource{&object};
   if (isAmong(std::array{"Deployment", "StatefulSet", "ReplicaSet", "ReplicationController"}, kind)) {
-    return PodSource{&object["spec"]["template"]["spec"], TRY(readCount(object["spec"]["replicas"], 1))};
+    return PodSource{&object["spec"]["template"], TRY(readCount(object["spec"]["replicas"], 1))};
   }
   if (kind != "Job" && kind != "CronJob") return PodSource{};
   const Yaml& job = kind == "Job" ? object["spec"] : object["spec"]["jobTemplate"]["spec"];
   const std::int64_t parallelism = TRY(readCount(job["parallelism"], 1));
-  return PodSource{&job["template"]["spec"], std::min(parallelism, TRY(readCount(job["completions"], parallelism)))};
-}
-
-bool hasKey(const Yaml& node, std::string_view key) {
-  return std::ranges::any_of(node.children, [&](const Yaml& child) { return child.key == key || hasKey(child, key); });
+  return PodSource{&job["template"], std::min(parallelism, TRY(readCount(job["completions"], parallelism)))};
 }
 
 Result<fit::Claim> readClaim(const Yaml& spec) {
@@ -48,39 +44,6 @@ Result<fit::Claim> readClaim(const Yaml& spec) {
   if (!bytes || *bytes < Quantity())
     return spec.error("a claim needs a size such as 10Gi in resources.requests.storage");
   return fit::Claim{spec["storageClassName"].text, bytes->whole()};
-}
-
-// What the scheduler or admission would weigh, and the fit does not.
-std::vector<fit::Unchecked> unmodelledIn(const Yaml& spec) {
-  std::vector<fit::Unchecked> found;
-  const auto note = [&](bool present, const char* check, const char* what) {
-    if (present) found.push_back({check, what});
-  };
-  const auto anyIn = [](const Yaml& list, const auto& test) { return std::ranges::any_of(list.children, test); };
-  const bool onHostNetwork = spec["hostNetwork"].flag().value_or(false);
-  const auto usesHostPort = [&](const Yaml& container) {
-    return anyIn(container["ports"],
-                 [&](const Yaml& port) { return onHostNetwork || parseInteger(port["hostPort"].text) > 0; });
-  };
-  note(!spec["affinity"]["podAffinity"][kRequiredAffinity].children.empty(), "podAffinity", "required podAffinity");
-  note(!spec["affinity"]["podAntiAffinity"][kRequiredAffinity].children.empty(), "podAntiAffinity",
-       "required podAntiAffinity");
-  note(anyIn(spec["topologySpreadConstraints"],
-             [](const Yaml& one) { return one["whenUnsatisfiable"].text != "ScheduleAnyway"; }),
-       "topologySpreadConstraints", "topologySpreadConstraints");
-  note(anyIn(spec["containers"], usesHostPort) || anyIn(spec["initContainers"], usesHostPort), "hostPort",
-       "a hostPort, which may be taken");
-  note(hasKey(spec["volumes"], "persistentVolumeClaim"), "persistentVolumeClaim",
-       "a persistentVolumeClaim, whose volume may be tied to some nodes");
-  note(!spec["resourceClaims"].children.empty(), "resourceClaims", "resourceClaims for devices");
-  note(!spec["schedulingGates"].children.empty(), "schedulingGates", "schedulingGates");
-  note(!isAmong(std::array{"", "default-scheduler"}, spec["schedulerName"].text), "schedulerName",
-       "a schedulerName of its own");
-  note(!spec["runtimeClassName"].text.empty(), "runtimeClassName",
-       "a runtimeClassName, which may add overhead or a node selector");
-  note(!spec["priorityClassName"].text.empty(), "priorityClassName",
-       "a priorityClassName, by which it may preempt other pods");
-  return found;
 }
 
 class WorkloadReader {
@@ -127,41 +90,38 @@ class WorkloadReader {
   }
 
   Result<> add(const Yaml& object) {
-    const auto [spec, count] = TRY(podsOf(object));
+    const auto [podTemplate, count] = TRY(podsOf(object));
     const std::string& kind = object["kind"].text;
     const std::string name = nameOf(object).empty() ? lowerCase(kind) : nameOf(object);
-    if (spec == nullptr) {
-      if (kind != "CustomResourceDefinition" && hasKey(object["spec"], "containers")) {
+    if (podTemplate == nullptr) {
+      if (kind != "CustomResourceDefinition" && object["spec"].hasAnywhere("containers")) {
         workload_.unchecked.push_back(
             {"kind", fmt::format("the {} {} runs pods, but that kind is not weighed", kind, name)});
       }
       return {};
     }
-    if ((*spec)["containers"].kind != Yaml::Kind::Sequence || (*spec)["containers"].children.empty())
+    const Yaml& spec = (*podTemplate)["spec"];
+    if (spec["containers"].kind != Yaml::Kind::Sequence || spec["containers"].children.empty())
       return invalid("its pod has no containers");
-    fit::Demand demand{namespaceOf(object), {{name, count}}, count, TRY(readNeed(*spec))};
-    demand.constraints.selector = TRY(NodeSelector::ofPodSpec(*spec));
-    demand.constraints.tolerations = TRY(Toleration::ofPodSpec(*spec));
-    if (const std::string& node = (*spec)["nodeName"].text; !node.empty()) {
-      // Such a pod goes past the scheduler, and the kubelet minds only taints that evict.
-      demand.constraints.selector.labels.push_back({"metadata.name", NodeRequirement::Operator::In, {node}, true});
-      demand.constraints.tolerations.push_back({"", "NoSchedule"});
-    }
+    const auto pod = TRY(readTemplate(*podTemplate, namespaceOf(object), name));
+    const PodPlacement placement = TRY(PodPlacement::ofPodSpec(spec));
     if (count == 0) return {};
-    TRY(addClaims(object, *spec, demand));
-    for (const auto& [check, what] : unmodelledIn(*spec))
-      workload_.unchecked.push_back({check, fmt::format("{} has {}", name, what)});
+    fit::Demand demand = fit::demandOf(pod, placement, count, workload_.unchecked);
+    TRY(addClaims(object, spec, demand));
     if (workload_.demands.size() == kMaxWorkloads) return invalid("there are more than {} workloads", kMaxWorkloads);
     workload_.demands.push_back(std::move(demand));
     return {};
   }
 
-  Result<fit::Amounts> readNeed(const Yaml& spec) {
+  Result<Shared<Pod>> readTemplate(const Yaml& podTemplate, const std::string& namespaceName, const std::string& name) {
     Pod pod;
-    TRY(json::read(R"({"spec":)" + spec.toJson() + '}', [&](json::Value root) { pod = kube::readPod(root); }));
-    fit::Amounts need = fit::amountsOf(pod.request);
-    std::erase_if(need, [](const auto& entry) { return entry.second == 0; });
-    for (const auto& [resource, amount] : need) {
+    const std::string text = fmt::format(R"({{"metadata":{{"annotations":{}}},"spec":{}}})",
+                                         podTemplate["metadata"]["annotations"].toJson(), podTemplate["spec"].toJson());
+    TRY(json::read(text, [&](json::Value root) { pod = kube::readPod(root, text); }));
+    pod.namespaceName = namespaceName;
+    pod.name = name;
+    for (const auto& [resource, amount] : pod.request) {
+      if (amount.isZero()) continue;
       if (!contains(resource, "/") && resource != kCpu && !fit::isBytes(resource)) {
         return invalid("there is no resource '{}'; a device's has a domain, as in nvidia.com/gpu", resource);
       }
@@ -169,8 +129,7 @@ class WorkloadReader {
       if (resourceNames_.size() > kMaxResourceNames)
         return invalid("more than {} different resources are asked for", kMaxResourceNames);
     }
-    need.emplace(fit::kPods, 1);
-    return need;
+    return std::make_shared<const Pod>(std::move(pod));
   }
 
   Result<> addClaims(const Yaml& object, const Yaml& spec, fit::Demand& demand) {

@@ -3,11 +3,8 @@
 #include <algorithm>
 
 namespace gpumuster::sources {
-namespace {
 
-std::string pluralOf(ObjectKind kind) { return kube::Collection::of(kind).plural(); }
-
-}  // namespace
+using kube::displayName;
 
 void LiveFleet::noteIfMalformed(const Object& object) {
   const auto* stored = std::get_if<Shared<StoredReport>>(&object);
@@ -22,6 +19,7 @@ void LiveFleet::replace(ObjectKind kind, const std::vector<Object>& objects) {
   {
     const std::scoped_lock lock(mutex_);
     store_.replace(kind, objects);
+    ++feed(kind).lists;
     for (const auto& [key, fallback] : feed(kind).fallbacks) {
       if (!store_.get(kind, key)) store_.put(fallback);
     }
@@ -95,20 +93,23 @@ void LiveFleet::confirm(ObjectKind kind) {
   feed(kind).confirmed = clock_.now();
   const bool recovered = !std::exchange(feed(kind).failure, "").empty();
   lock.unlock();
-  if (recovered) problems_.clear(pluralOf(kind), fmt::format("the API server is answering again ({})", pluralOf(kind)));
+  if (recovered)
+    problems_.clear(displayName(kind), fmt::format("the API server is answering again ({})", displayName(kind)));
   if (isNews) listener_(kind, "");
 }
 
 void LiveFleet::fail(ObjectKind kind, const Error& error) {
   // Without its CRD a kind has no objects, and that much is known. Only gpumuster's own CRD has to be there.
-  const bool knownEmpty = kube::infoOf(kind).isCustom && error.kind == ErrorKind::NotFound;
+  const bool knownEmpty = kube::infoOf(kind).isOptional && error.kind == ErrorKind::NotFound;
   std::unique_lock lock(mutex_);
   const bool isNew = std::exchange(feed(kind).failure, error.message) != error.message;
+  feed(kind).denied = error.kind == ErrorKind::Denied;
+  if (!knownEmpty) ++feed(kind).errors;
   lock.unlock();
   if (!knownEmpty || kind == ObjectKind::Report) {
-    problems_.raise(pluralOf(kind), error.message);
+    problems_.raise(displayName(kind), error.message);
   } else if (isNew) {
-    problems_.clear(pluralOf(kind));
+    problems_.clear(displayName(kind));
     log::info("{}; going on without it until it is", error.message);
   }
   if (knownEmpty && isNew) replace(kind, {});
@@ -120,23 +121,58 @@ void LiveFleet::fail(ObjectKind kind, const Error& error) {
   if (isNews) listener_(kind, "");
 }
 
-Result<> LiveFleet::readiness() const {
-  const std::scoped_lock lock(mutex_);
+std::optional<LiveFleet::Gap> LiveFleet::gapIn(ObjectKind kind) const {
+  const Feed& state = feeds_.at(static_cast<std::size_t>(kind));
+  if (isCurrent(state)) return std::nullopt;
+  const std::string cause = state.failure.empty() ? "" : ": " + state.failure;
+  if (!state.confirmed)
+    return Gap{false, fmt::format("the list of {} is not complete yet{}", displayName(kind), cause)};
+  return Gap{true, fmt::format("nothing has been heard about {} for more than {}{}", displayName(kind),
+                               formatDuration(maxSilence_.value_or(0s)), cause)};
+}
+
+std::optional<LiveFleet::Gap> LiveFleet::fleetGap() const {
   for (const ObjectKind kind : kFleetKinds) {
-    const Feed& state = feeds_.at(static_cast<std::size_t>(kind));
     // Heartbeats only date the reports; no label or bid depends on them.
-    if (kind == ObjectKind::Heartbeat || isCurrent(state)) continue;
-    const std::string cause = state.failure.empty() ? "" : ": " + state.failure;
-    if (!state.confirmed) return unavailable("the list of {} is not complete yet{}", pluralOf(kind), cause);
-    return unavailable("nothing has been heard about {} for more than {}{}", pluralOf(kind),
-                       formatDuration(maxSilence_.value_or(0s)), cause);
+    if (auto gap = kind == ObjectKind::Heartbeat ? std::nullopt : gapIn(kind)) return gap;
   }
   for (std::size_t index = 0; index < kObjectKinds; ++index) {
-    const Feed& state = feeds_.at(index);
-    if (state.awaited && static_cast<ObjectKind>(index) != ObjectKind::ConfigMap)
-      return unavailable("the list of {} is not complete yet", pluralOf(static_cast<ObjectKind>(index)));
+    const auto kind = static_cast<ObjectKind>(index);
+    if (feeds_.at(index).awaited && kind != ObjectKind::ConfigMap)
+      return Gap{false, fmt::format("the list of {} is not complete yet", displayName(kind))};
   }
-  return {};
+  return std::nullopt;
+}
+
+Result<> LiveFleet::readiness() const {
+  const std::scoped_lock lock(mutex_);
+  const auto gap = fleetGap();
+  return gap ? unavailable("{}", gap->reason) : Result<>();
+}
+
+std::optional<LiveFleet::Gap> LiveFleet::ledgerGap() const {
+  const std::scoped_lock lock(mutex_);
+  if (auto gap = fleetGap()) return gap;
+  for (const ObjectKind kind : kLedgerKinds) {
+    const Feed& state = feeds_.at(static_cast<std::size_t>(kind));
+    const bool isDoneWithout =
+        state.denied && !state.confirmed && (kind != ObjectKind::Claim || !store_.hasGpuSlices());
+    if (auto gap = isDoneWithout ? std::nullopt : gapIn(kind)) return gap;
+  }
+  return std::nullopt;
+}
+
+std::vector<LiveFleet::FeedStatus> LiveFleet::feedStatuses() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<FeedStatus> statuses;
+  for (std::size_t index = 0; index < kObjectKinds; ++index) {
+    const Feed& state = feeds_.at(index);
+    if (!state.confirmed && state.errors == 0) continue;
+    statuses.push_back({static_cast<ObjectKind>(index),
+                        state.confirmed ? std::optional(clock_.now() - *state.confirmed) : std::nullopt, state.lists,
+                        state.errors});
+  }
+  return statuses;
 }
 
 void LiveFleet::expect(ObjectKind kind) {

@@ -21,6 +21,21 @@ class LiveFleet final : public kube::ObjectSink {
   /// NodeFeature's key is its node's name.
   using Listener = std::function<void(ObjectKind, const std::string& key)>;
 
+  /// Why the fleet cannot be trusted.
+  struct Gap {
+    /// Otherwise a list has never been complete.
+    bool isSilence = false;
+    std::string reason;
+  };
+
+  struct FeedStatus {
+    ObjectKind kind;
+    /// Since the server last showed it to be current; null if it never has.
+    std::optional<Duration> age;
+    std::int64_t lists = 0;
+    std::int64_t errors = 0;
+  };
+
   /// `maxSilence` is how long the API server may go unheard; null if no cluster is watched.
   LiveFleet(const Clock& clock, std::optional<Duration> maxSilence, log::Problems& problems, Listener listener)
       : clock_(clock), maxSilence_(maxSilence), problems_(problems), listener_(std::move(listener)) {}
@@ -40,6 +55,11 @@ class LiveFleet final : public kube::ObjectSink {
   /// Fails, saying why, until every list is complete and whenever the API server has been silent too long.
   Result<> readiness() const;
 
+  /// As readiness(), for the ledger's further kinds too. One that is forbidden from the start is done without, unless
+  /// that would show held cards as free.
+  [[nodiscard]] std::optional<Gap> ledgerGap() const;
+  [[nodiscard]] std::vector<FeedStatus> feedStatuses() const;
+
   /// A watch of a further kind begins, or begins anew. Readiness waits for its first answer, good or bad, unless it
   /// is of ConfigMaps, which can begin at any time.
   void expect(ObjectKind kind);
@@ -57,12 +77,17 @@ class LiveFleet final : public kube::ObjectSink {
     std::optional<Instant> confirmed;
     std::string failure;
     bool awaited = false;
+    bool denied = false;
+    std::int64_t lists = 0;
+    std::int64_t errors = 0;
     std::map<std::string, Object> fallbacks;
   };
 
   Feed& feed(ObjectKind kind) { return feeds_.at(static_cast<std::size_t>(kind)); }
   void noteIfMalformed(const Object& object);
   [[nodiscard]] bool isCurrent(const Feed& state) const;
+  [[nodiscard]] std::optional<Gap> gapIn(ObjectKind kind) const;
+  [[nodiscard]] std::optional<Gap> fleetGap() const;
   /// Makes a change to one object, and tells the listener.
   void change(ObjectKind kind, const std::string& key, FunctionRef<void()> apply);
 

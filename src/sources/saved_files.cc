@@ -45,7 +45,10 @@ class Collector {
     if (identity.kind.ends_with("List")) {
       // The items of the API server's own lists have no kind, and the list's may come after them.
       identity.kind.resize(identity.kind.size() - 4);
-      for (const auto& [item, itemLine] : untyped_) add(identity, item, itemLine);
+      for (const auto& [item, itemLine] : untyped_) {
+        if (identity.kind == "ConfigMap") identity.name = kube::decodeIdentity(item).value_or(identity).name;
+        add(identity, item, itemLine);
+      }
     } else {
       add(identity, document, line);
     }

@@ -51,12 +51,34 @@ Result<> listInto(FleetStore& store, kube::Api& api, const kube::Collection& col
     for (const auto& object : *objects) store.put(object);
     return {};
   }
-  const bool essential = collection.kind == ObjectKind::Node || collection.kind == ObjectKind::Pod;
+  const bool essential = collection.kind == ObjectKind::Node || collection.kind == ObjectKind::Pod ||
+                         (collection.kind == ObjectKind::Claim && store.hasGpuSlices());
   const Error& error = objects.error();
   if (essential || (error.kind != ErrorKind::Denied && error.kind != ErrorKind::NotFound)) return error;
   // A cluster with nothing installed has no CRD, and that is fine.
-  if (error.kind == ErrorKind::Denied) log::warning("going on without {}: {}", collection.plural(), error.message);
+  if (error.kind == ErrorKind::Denied)
+    log::warning("going on without {}: {}", kube::displayName(collection.kind), error.message);
   return {};
+}
+
+// Only what the cluster shows signs of using is read, so that no one is warned about a permission that they do not
+// need.
+Result<> listForLedger(kube::Api& api, FleetStore& store, const Progress& progress) {
+  const auto list = [&](ObjectKind kind) { return listInto(store, api, kube::Collection::of(kind), progress); };
+  const auto fleet = store.fleet();
+  const auto anyNodeHas = [&](std::string_view prefix) {
+    return std::ranges::any_of(fleet->nodes, [&](const auto& state) {
+      const auto found = state->node->annotations.lower_bound(prefix);
+      return found != state->node->annotations.end() && found->first.starts_with(prefix);
+    });
+  };
+  if (anyNodeHas("volcano.sh/node-vgpu-")) TRY(list(ObjectKind::VolcanoConfig));
+  if (anyNodeHas("hami.io/node-")) TRY(list(ObjectKind::HamiConfig));
+  TRY(list(ObjectKind::Slice));
+  const bool hasClaims =
+      std::ranges::any_of(fleet->waiting, [](const auto& pod) { return !pod->devices->claims.empty(); });
+  if (!store.hasGpuSlices() && !hasClaims) return {};
+  return list(ObjectKind::Claim);
 }
 
 Result<> listCluster(kube::Api& api, const Scope& scope, FleetStore& store, const Progress& progress) {
@@ -74,7 +96,7 @@ Result<> listCluster(kube::Api& api, const Scope& scope, FleetStore& store, cons
                    progress));
     }
   }
-  return {};
+  return scope.withLedger ? listForLedger(api, store, progress) : Result<>();
 }
 
 // A class that cannot be measured is no reason to fail: it carries the problem.

@@ -55,9 +55,11 @@ struct Scope {
   std::string node;
   /// If set, it picks by the storage classes which Ceph clusters to ask for their usage.
   std::function<Names(const std::vector<Shared<StorageClass>>&)> cephClusters;
+  /// Whether to read what the ledger needs besides.
+  bool withLedger = true;
 };
 
-/// The Fleet as it is now. Nodes and pods must be readable; the lack of any other kind is a warning.
+/// The Fleet as it is now. Nodes, pods and any claims must be readable; the lack of any other kind is a warning.
 Result<Shared<Fleet>> readFleetOnce(const Selection& selection, const host::ScanOptions& scan, const Scope& scope,
                                     const Progress& progress);
 

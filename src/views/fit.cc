@@ -23,7 +23,27 @@ std::string actionFor(const fit::Reason& reason, const fit::Answer& answer) {
   return join(steps, "; ");
 }
 
-Json fitJson(const fit::Answer& answer, const sdl::Diagnostics& diagnostics, const std::string& source) {
+Table placementTable(const fit::Answer& answer) {
+  std::set<std::string_view> groups;
+  for (const auto& one : answer.placements) groups.insert(one.group);
+  Table table{{"SERVICE", "NODE", "COUNT", "GPU"}};
+  for (const auto& one : surePlacements(answer)) {
+    table.rows.push_back({groups.size() > 1 && !one.group.empty() ? one.group + '/' + one.service : one.service,
+                          one.node, std::to_string(one.count), one.gpu.model});
+  }
+  return table;
+}
+
+std::string headline(const fit::Answer& answer) {
+  if (answer.fits != true) return answer.fits ? "It does not fit." : "Undecided.";
+  if (!answer.copies) return "It fits.";
+  return fmt::format("It fits. There is room for {}{} {}.", answer.copies->isExact ? "" : "at least ",
+                     answer.copies->count, answer.copies->count == 1 ? "copy" : "copies");
+}
+
+}  // namespace
+
+Json answerJson(const fit::Answer& answer) {
   const auto placement = [](const fit::Placement& one) {
     return Json{{"service", one.service}, {"group", orNull(one.group)},           {"node", one.node},
                 {"count", one.count},     {"gpu_vendor", orNull(one.gpu.vendor)}, {"gpu_model", orNull(one.gpu.model)}};
@@ -55,57 +75,38 @@ Json fitJson(const fit::Answer& answer, const sdl::Diagnostics& diagnostics, con
     document["copies"] = answer.copies->count;
     document["copies_exact"] = answer.copies->isExact;
   }
-  document["warnings"] = diagnosticsJson(diagnostics, false);
-  document["source"] = source;
   return document;
 }
 
-Table placementTable(const fit::Answer& answer) {
-  std::set<std::string_view> groups;
-  for (const auto& one : answer.placements) groups.insert(one.group);
-  Table table{{"SERVICE", "NODE", "COUNT", "GPU"}};
-  for (const auto& one : surePlacements(answer)) {
-    table.rows.push_back({groups.size() > 1 && !one.group.empty() ? one.group + '/' + one.service : one.service,
-                          one.node, std::to_string(one.count), one.gpu.model});
-  }
-  return table;
-}
-
-std::string headline(const fit::Answer& answer) {
-  if (answer.fits != true) return answer.fits ? "It does not fit." : "Undecided.";
-  if (!answer.copies) return "It fits.";
-  return fmt::format("It fits. There is room for {}{} {}.", answer.copies->isExact ? "" : "at least ",
-                     answer.copies->count, answer.copies->count == 1 ? "copy" : "copies");
-}
-
-}  // namespace
-
 std::string renderFit(const fit::Answer& answer, const sdl::Diagnostics& diagnostics, const std::string& source,
                       Format format) {
-  if (isDocument(format)) return renderDocument(fitJson(answer, diagnostics, source), format);
+  if (isDocument(format)) {
+    Json document = answerJson(answer);
+    document["warnings"] = diagnosticsJson(diagnostics, false);
+    document["source"] = source;
+    return renderDocument(document, format);
+  }
   if (format == Format::Csv) return renderTable(placementTable(answer), format);
 
-  const bool markdown = format == Format::Markdown;
   std::string text = headline(answer) + '\n';
-  const auto heading = [&](const char* title) {
-    text += markdown ? fmt::format("\n**{}**\n\n", title) : fmt::format("\n{}\n", title);
-  };
-  const auto line = [&](std::size_t depth, const std::string& words) {
-    text += markdown ? fmt::format("{:{}}- {}\n", "", 2 * depth, escapeMarkdown(words))
-                     : fmt::format("{:{}}{}\n", "", 2 * depth + 2, printable(words));
-  };
   if (answer.fits == true) text += '\n' + renderTable(placementTable(answer), format);
-  if (!answer.reasons.empty()) heading("Why");
+  if (!answer.reasons.empty()) text += heading("Why", format);
   for (const auto& reason : answer.reasons) {
-    line(0, reason.summary);
-    for (const auto& near : reason.nearest) line(1, near.node + ": " + join(near.lacks, "; "));
+    text += listItem(reason.summary, format);
+    for (const auto& near : reason.nearest) text += listItem(near.node + ": " + join(near.lacks, "; "), format, 1);
   }
   if (!answer.changes.empty())
-    heading(answer.changes.size() == 1 ? "It would fit with this change" : "It would fit with all of these changes");
-  for (const auto& change : answer.changes) line(0, change.summary);
-  if (!answer.unchecked.empty()) heading("Not checked");
-  for (const auto& unchecked : answer.unchecked) line(0, unchecked.reason);
-  return text + sourceFooter(source, format);
+    text +=
+        heading(answer.changes.size() == 1 ? "It would fit with this change" : "It would fit with all of these changes",
+                format);
+  for (const auto& change : answer.changes) text += listItem(change.summary, format);
+  return text + uncheckedText(answer, format) + sourceFooter(source, format);
+}
+
+std::string uncheckedText(const fit::Answer& answer, Format format) {
+  std::string text = answer.unchecked.empty() ? "" : heading("Not checked", format);
+  for (const auto& unchecked : answer.unchecked) text += listItem(unchecked.reason, format);
+  return text;
 }
 
 }  // namespace gpumuster::views

@@ -3,84 +3,130 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "ledger/holders.h"
 #include "views/card_json.h"
+#include "views/findings.h"
+#include "views/holding_json.h"
 #include "views/notes.h"
 #include "views/view.h"
 
 namespace gpumuster::views {
 namespace {
 
-bool holds(const Holder& holder, const Card& card) { return holder.onEveryCard && holder.vendor == card.model.vendor; }
+using ledger::CardAccount;
 
-Json holderJson(const Holder& holder) {
-  return {{"namespace", holder.namespaceName},
-          {"pod", holder.pod},
-          {"container", holder.container},
-          {"memory_bytes", nullptr},
-          {"cores_percent", nullptr}};
+std::optional<std::int64_t> freeBytesOf(const CardAccount& account) {
+  const auto capacity = account.capacityBytes();
+  if (!account.free || !capacity) return std::nullopt;
+  if (account.free == 0) return 0;
+  return account.scheme == ledger::Scheme::TimeSlicing && account.free < 1
+             ? std::nullopt
+             : std::optional(std::max<std::int64_t>(*capacity - account.held.memoryBytes, 0));
 }
 
-Json gpusJson(const Picture& picture) {
+Json cardAccountJson(const CardAccount& account, const std::string& node) {
+  Json entry = cardJson(account.card, node);
+  for (const auto& holding : account.holdings) {
+    for (const auto& holder : holding.holders) entry["holders"].push_back(holderJson(holding, holder));
+  }
+  const ledger::Registration* registration = account.registrations.empty() ? nullptr : &account.registrations.front();
+  const double cores = registration != nullptr ? static_cast<double>(registration->cores) : 100;
+  entry["scheme"] = account.scheme ? Json(ledger::schemeName(*account.scheme)) : Json();
+  entry["schedulable_memory_bytes"] = orNull(account.capacityBytes());
+  entry["schedulable"] = account.scheme && !account.card.lost && (registration == nullptr || registration->healthy);
+  entry["allocated"] = {{"share", amountJson(account.held.share)},
+                        {"memory_bytes", account.held.memoryBytes},
+                        {"cores_percent", amountJson(account.held.cores)},
+                        {"slots", account.held.slots}};
+  entry["free"] = {
+      {"share", account.free ? amountJson(*account.free) : Json()},
+      {"memory_bytes", orNull(freeBytesOf(account))},
+      {"cores_percent", !account.free ? Json() : amountJson(account.free == 0 ? 0 : cores - account.held.cores)}};
+  return entry;
+}
+
+Json gpusJson(const Picture& picture, const ledger::Ledger& ledger, const Notes& notes) {
   Json gpus = Json::array();
   Json unplaced = Json::array();
-  Notes notes;
-  for (const auto& state : picture.fleet->nodes) {
-    const NodeRow row = nodeRow(state, picture);
-    notes.addHardware(row, *picture.settings);
-    const auto holders = holdersOf(*state, row.cards);
-    for (const auto& card : row.cards) {
-      Json& entry = gpus.emplace_back(cardJson(card, row.node().name));
-      for (const auto& holder : holders) {
-        if (holds(holder, card)) entry["holders"].push_back(holderJson(holder));
-      }
-    }
-    for (const auto& holder : holders) {
-      if (!holder.onEveryCard)
-        unplaced.emplace_back(holderJson(holder)).update({{"node", row.node().name}, {"count", holder.count}});
+  for (const auto& node : ledger.nodes) {
+    if (!picture.query.takesNode(node->node().name)) continue;
+    for (const auto& account : node->cards) gpus.push_back(cardAccountJson(account, node->node().name));
+    for (const auto& one : node->unplaced) {
+      for (const auto& holder : one.holding.holders)
+        unplaced.emplace_back(holderJson(one.holding, holder))["node"] = node->node().name;
     }
   }
   return {{"source", picture.source},
           {"gpus", std::move(gpus)},
           {"unplaced_holders", std::move(unplaced)},
+          {"findings", findingsJson(findingsIn(ledger, picture.query))},
           {"notes", notes.json()}};
 }
 
-std::string holderCell(const Card& card, const std::vector<Holder>& holders) {
+std::string holdingName(const ledger::Holding& holding) {
+  return objectKey(holding.namespaceName(), holding.pod ? holding.pod->name : holding.workload());
+}
+
+std::string freeCell(const CardAccount& account) {
+  if (!account.free) return "?";
+  if (account.free == 0 || account.free == 1) return account.free == 0 ? "none" : "all";
+  const auto bytes = freeBytesOf(account);
+  const std::string percent =
+      fmt::format("{}%", std::clamp(static_cast<int>(*account.free * 100 + ledger::kTolerance), 1, 99));
+  return bytes && !account.card.migEnabled.value_or(false) ? fmt::format("{} {}", percent, formatBytes(*bytes))
+                                                           : percent;
+}
+
+std::string holdersCell(const CardAccount& account, Format format) {
+  constexpr std::size_t kMaxNamed = 3;
   std::vector<std::string> names;
-  bool others = false;
-  for (const auto& holder : holders) {
-    if (holds(holder, card)) names.push_back(objectKey(holder.namespaceName, holder.pod));
-    others = others || (!holder.onEveryCard && holder.vendor == card.model.vendor);
+  for (const auto& holding : account.holdings) names.push_back(holdingName(holding));
+  if (const std::size_t count = names.size(); format == Format::Table && count > kMaxNamed + 1) {
+    names.resize(kMaxNamed);
+    names.push_back(fmt::format("{} more", count - kMaxNamed));
   }
-  if (others) names.emplace_back("?");
   return join(names, ", ");
+}
+
+std::string remarkCell(const CardAccount& account) {
+  const bool isWithdrawn = !std::ranges::all_of(account.registrations, &ledger::Registration::healthy);
+  return isWithdrawn && account.card.problem.empty() ? "registered as unhealthy or cordoned" : cardRemark(account.card);
+}
+
+void addCardRows(const ledger::NodeLedger& node, Format format, Table& table) {
+  for (const auto& account : node.cards) {
+    const Card& card = account.card;
+    // Like a short commit hash, the first group is enough to tell cards apart by eye.
+    const std::string uuid =
+        format == Format::Table && card.uuid.starts_with("GPU-") ? card.uuid.substr(0, 12) : card.uuid;
+    table.rows.push_back({node.node().name, card.pciAddress, uuid, card.model.vendor, displayModel(card),
+                          displayMemory(card), std::string(account.scheme ? ledger::schemeName(*account.scheme) : ""),
+                          freeCell(account), holdersCell(account, format), remarkCell(account)});
+  }
 }
 
 }  // namespace
 
 std::string renderGpus(const Picture& picture, Format format) {
-  if (isDocument(format)) return renderDocument(gpusJson(picture), format);
-
-  Table table{{"NODE", "PCI ADDRESS", "VENDOR", "MODEL", "MEMORY", "DRIVER", "UUID", "HOLDERS", "REMARK"}, {}};
+  const auto ledger = picture.ledger();
+  Table table{{"NODE", "PCI ADDRESS", "UUID", "VENDOR", "MODEL", "MEMORY", "SCHEME", "FREE", "HOLDERS", "REMARK"}, {}};
   Notes notes;
-  bool unplaced = false;
-  for (const auto& state : picture.fleet->nodes) {
-    const NodeRow row = nodeRow(state, picture);
-    notes.addHardware(row, *picture.settings);
-    const auto holders = holdersOf(*state, row.cards);
-    unplaced = unplaced || !std::ranges::all_of(holders, &Holder::onEveryCard);
-    for (const auto& card : row.cards) {
-      // Like a short commit hash, the first group is enough to tell cards apart by eye.
-      const std::string uuid =
-          format == Format::Table && card.uuid.starts_with("GPU-") ? card.uuid.substr(0, 12) : card.uuid;
-      table.rows.push_back({row.node().name, card.pciAddress, card.model.vendor, displayModel(card),
-                            displayMemory(card), card.driver, uuid, holderCell(card, holders), cardRemark(card)});
-    }
+  std::string unplaced;
+  for (const auto& node : ledger->nodes) {
+    if (!picture.query.takesNode(node->node().name)) continue;
+    notes.addHardware(nodeRow(*node, picture.now), *picture.settings);
+    if (isDocument(format)) continue;
+    addCardRows(*node, format, table);
+    std::vector<std::string> names;
+    for (const auto& one : node->unplaced)
+      names.push_back(fmt::format("{} ({})", holdingName(one.holding), displayShare(one.holding.charge.share)));
+    if (!names.empty()) unplaced += listItem(node->node().name + ": " + join(names, ", "), format);
   }
+  if (isDocument(format)) return renderDocument(gpusJson(picture, *ledger, notes), format);
   if (format == Format::Csv) return table.csv();
-  const char* legend = unplaced ? "\n? Pods hold GPUs on this node, but the API server does not say which.\n" : "";
-  return renderTable(table, format) + legend + notes.text(format) + sourceFooter(picture.source, format);
+  if (!unplaced.empty())
+    unplaced.insert(0, heading("Held on cards that are not known; gpumuster-node can ask the kubelet", format));
+  return renderTable(table, format) + unplaced + findingsText(findingsIn(*ledger, picture.query), format) +
+         notes.text(format) + sourceFooter(picture.source, format);
 }
 
 }  // namespace gpumuster::views

@@ -38,7 +38,9 @@ Json reportJson(const NodeRow& row) {
           {"problems", report != nullptr ? jsonArray(report->problems, problem) : Json::array()}};
 }
 
-Json nodeJson(const NodeRow& row, const Picture& picture, const std::vector<akash::StorageVerdict>& storage) {
+Json nodeJson(const ledger::NodeLedger& node, const Picture& picture,
+              const std::vector<akash::StorageVerdict>& storage) {
+  const NodeRow row = nodeRow(node, picture.now);
   const auto model = [](const std::pair<const Card*, int>& entry) {
     const CatalogEntry& named = entry.first->model;
     return Json{{"vendor", orNull(named.vendor)},
@@ -51,6 +53,8 @@ Json nodeJson(const NodeRow& row, const Picture& picture, const std::vector<akas
           {"ready", row.node().ready},
           {"cordoned", row.node().cordoned},
           {"cards", row.cards.size()},
+          {"cards_held", amountJson(node.heldTotal())},
+          {"cards_free", amountJson(node.freeTotal())},
           {"models", jsonArray(countModels(row.cards), model)},
           {"gpus", accountJson(row.accounts.gpu, &Quantity::whole)},
           {"cpu_millicores", accountJson(row.accounts.cpu, &Quantity::milli)},
@@ -68,7 +72,8 @@ std::string cores(Quantity amount) {
   return fmt::format("{:g}", std::round(static_cast<double>(amount.milli()) / 100) / 10);
 }
 
-std::vector<std::string> nodeCells(const NodeRow& row, const Picture& picture) {
+std::vector<std::string> nodeCells(const ledger::NodeLedger& node, const Picture& picture) {
+  const NodeRow row = nodeRow(node, picture.now);
   std::vector<std::string> models;
   for (const auto& [card, count] : countModels(row.cards)) {
     models.emplace_back(
@@ -79,11 +84,12 @@ std::vector<std::string> nodeCells(const NodeRow& row, const Picture& picture) {
   if (picture.settings->excludes(row.node().name)) status += ",Excluded";
   const auto& [cpu, memory, storage, gpu, akashGpu] = row.accounts;
   const auto withDriver = std::ranges::find_if(row.cards, [](const Card& card) { return !card.driverVersion.empty(); });
-  const bool hasGpus = !row.cards.empty() || !gpu.allocatable.isZero() || !gpu.requested.isZero();
+  const bool hasGpus = !row.cards.empty() || !node.unplaced.empty();
   return {row.node().name,
           status,
           join(models, ", "),
-          hasGpus ? fmt::format("{}/{}", gpu.requested.whole(), gpu.allocatable.whole()) : "",
+          hasGpus ? displayShare(node.heldTotal()) : "",
+          hasGpus ? displayShare(node.freeTotal()) : "",
           cores(cpu.requested) + "/" + cores(cpu.allocatable),
           formatBytes(memory.requested.whole()) + "/" + formatBytes(memory.allocatable.whole()),
           withDriver != row.cards.end() ? withDriver->driverVersion : "",
@@ -93,15 +99,15 @@ std::vector<std::string> nodeCells(const NodeRow& row, const Picture& picture) {
 }  // namespace
 
 std::string renderNodes(const Picture& picture, Format format) {
+  auto nodes = picture.ledger()->nodes;
+  std::erase_if(nodes, [&](const auto& node) { return !picture.query.takesNode(node->node().name); });
   if (isDocument(format)) {
     const auto storage = akash::judgeStorage(picture.fleet->storageClasses, *picture.settings);
-    const auto node = [&](const Shared<NodeState>& state) {
-      return nodeJson(nodeRow(state, picture), picture, storage);
-    };
-    return renderDocument({{"source", picture.source}, {"nodes", jsonArray(picture.fleet->nodes, node)}}, format);
+    const auto entry = [&](const auto& node) { return nodeJson(*node, picture, storage); };
+    return renderDocument({{"source", picture.source}, {"nodes", jsonArray(nodes, entry)}}, format);
   }
-  Table table{{"NODE", "STATUS", "CARDS", "GPUS USED", "CPU USED", "MEMORY USED", "DRIVER", "REPORT"}, {}};
-  for (const auto& state : picture.fleet->nodes) table.rows.push_back(nodeCells(nodeRow(state, picture), picture));
+  Table table{{"NODE", "STATUS", "CARDS", "HELD", "FREE", "CPU USED", "MEMORY USED", "DRIVER", "REPORT"}, {}};
+  for (const auto& node : nodes) table.rows.push_back(nodeCells(*node, picture));
   return renderTable(table, format) + sourceFooter(picture.source, format);
 }
 

@@ -4,8 +4,7 @@
 
 #include "akash/offer.h"
 #include "base/text.h"
-#include "ledger/inferred_cards.h"
-#include "views/table.h"
+#include "views/view.h"
 
 namespace gpumuster::views {
 namespace {
@@ -70,11 +69,11 @@ void Notes::addNode(const NodeRow& row, const Picture& picture) {
          "check gpumuster-node there"},
         name);
   } else if (row.report == "none" && !row.cards.empty()) {
-    add({"report-missing", "no NodeReport, so the cards are inferred from labels and capacity",
+    add({"report-missing", "no NodeReport, so the cards are inferred from annotations, labels and capacity",
          "run gpumuster-node there to read the hardware"},
         name);
-    if (countsMigInstances(row.node()) && row.cards[0].evidence == Evidence::GfdLabels) {
-      add({"mig-instances-counted", "the labels count MIG instances, not cards",
+    if (row.cards[0].evidence == Evidence::GfdLabels && !row.cards[0].migInstances.empty()) {
+      add({"mig-instances-counted", "the labels count MIG instances, so these are as few cards as could hold them",
            "run gpumuster-node there to see the cards"},
           name);
     }
@@ -105,13 +104,9 @@ Json Notes::json() const {
 
 std::string Notes::text(Format format) const {
   if (notes_.empty()) return "";
-  std::string out = format == Format::Markdown ? "\n**Notes**\n\n" : "\nNotes\n";
-  for (const auto& note : notes_) {
-    const std::string line = note.nodes.empty() ? note.summary : nameSome(note.nodes) + ": " + note.summary;
-    out += format == Format::Markdown
-               ? fmt::format("- {}. Next: {}\n", escapeMarkdown(line), escapeMarkdown(note.action))
-               : fmt::format("  {}\n    -> {}\n", printable(line), printable(note.action));
-  }
+  std::string out = heading("Notes", format);
+  for (const auto& note : notes_)
+    out += advice(note.nodes.empty() ? note.summary : nameSome(note.nodes) + ": " + note.summary, note.action, format);
   return out;
 }
 

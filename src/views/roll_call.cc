@@ -1,7 +1,8 @@
 #include "views/roll_call.h"
 
+#include <cmath>
+
 #include "base/text.h"
-#include "ledger/cards.h"
 
 namespace gpumuster::views {
 namespace {
@@ -15,8 +16,23 @@ std::string reportStatus(const NodeState& state, WallTime now) {
 
 }  // namespace
 
-NodeRow nodeRow(const Shared<NodeState>& state, const Picture& picture) {
-  return {state, cardsOf(*state, picture.settings->catalog), accountsOf(*state), reportStatus(*state, picture.now)};
+Result<Grouping> parseGrouping(std::string_view name) {
+  if (name == "model") return Grouping::Model;
+  if (name == "namespace") return Grouping::Namespace;
+  if (name == "node") return Grouping::Node;
+  return invalid("'{}' is not model, namespace or node", printable(name, 60));
+}
+
+NodeRow nodeRow(const ledger::NodeLedger& node, WallTime now) {
+  NodeRow row{node.state, {}, accountsOf(*node.state), reportStatus(*node.state, now)};
+  for (const auto& account : node.cards) row.cards.push_back(account.card);
+  return row;
+}
+
+std::string displayShare(double share) {
+  const double hundredths = std::round(share * 100);
+  return hundredths == 0 && share >= ledger::kTolerance ? "<0.01"
+                                                        : fmt::format("{}", std::max(hundredths, 0.0) / 100 + 0.0);
 }
 
 std::string displayModel(const Card& card) {

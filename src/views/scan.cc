@@ -105,7 +105,8 @@ std::string headline(const NodeRow& row, const NodeReport& report) {
 }  // namespace
 
 std::string renderScan(const Shared<NodeState>& state, const Picture& picture, Format format) {
-  const NodeRow row = nodeRow(state, picture);
+  const auto ledger = picture.ledger();
+  const NodeRow row = nodeRow(**std::ranges::find(ledger->nodes, state, &ledger::NodeLedger::state), picture.now);
   const NodeReport& report = *state->report();
   Notes notes;
   notes.addHardware(row, *picture.settings);

@@ -6,6 +6,8 @@
 
 #include "akash/offer.h"
 #include "base/text.h"
+#include "ledger/stranding.h"
+#include "views/findings.h"
 #include "views/notes.h"
 #include "views/view.h"
 
@@ -29,6 +31,12 @@ struct Totals {
   std::int64_t offered = 0;
   /// `available` only on nodes that take pods.
   Account gpu;
+  /// In cards.
+  double held = 0;
+  double free = 0;
+  double stranded = 0;
+  std::int64_t pendingPods = 0;
+  Findings findings;
   std::vector<ModelTotal> models;
   std::vector<akash::StorageVerdict> storage;
   Notes notes;
@@ -47,11 +55,16 @@ void addModels(const NodeRow& row, std::vector<ModelTotal>& models) {
   }
 }
 
-Totals totalsOf(const Picture& picture) {
+Totals totalsOf(const Picture& picture, const ledger::Ledger& ledger) {
   const akash::Settings& settings = *picture.settings;
-  Totals totals{.storage = akash::judgeStorage(*picture.fleet, settings)};
-  for (const auto& state : picture.fleet->nodes) {
-    NodeRow row = nodeRow(state, picture);
+  Totals totals{.pendingPods = std::ssize(ledger.pending),
+                .findings = ledger.findings(),
+                .storage = akash::judgeStorage(*picture.fleet, settings)};
+  for (const auto& one : ledger::strandingOf(ledger).entries) totals.stranded += one.amount;
+  for (const auto& node : ledger.nodes) {
+    NodeRow row = nodeRow(*node, picture.now);
+    totals.held += node->heldTotal();
+    totals.free += node->freeTotal();
     ++totals.nodes;
     totals.ready += row.node().ready ? 1 : 0;
     totals.cordoned += row.node().cordoned ? 1 : 0;
@@ -59,7 +72,7 @@ Totals totalsOf(const Picture& picture) {
     totals.cards += std::ssize(row.cards);
     if (akash::whyNotInInventory(row.node(), settings).empty()) {
       ++totals.inInventory;
-      totals.offered += std::ssize(akash::gpuOffer(*state, settings).offered);
+      totals.offered += std::ssize(akash::gpuOffer(*node->state, settings).offered);
     }
     if (!row.takesPods()) row.accounts.gpu.available = {};
     totals.gpu += row.accounts.gpu;
@@ -99,11 +112,17 @@ Json statusJson(const Totals& totals, const Picture& picture) {
             {"allocatable", totals.gpu.allocatable.whole()},
             {"requested", totals.gpu.requested.whole()},
             {"free", totals.gpu.available.whole()}}},
+          {"ledger",
+           {{"held", amountJson(totals.held)},
+            {"free", amountJson(totals.free)},
+            {"stranded", amountJson(totals.stranded)},
+            {"pending_pods", totals.pendingPods}}},
           {"models", jsonArray(totals.models, model)},
           {"akash",
            {{"nodes", totals.inInventory},
             {"cards", totals.offered},
             {"storage_classes", jsonArray(totals.storage, storage)}}},
+          {"findings", findingsJson(totals.findings)},
           {"notes", totals.notes.json()}};
 }
 
@@ -116,6 +135,15 @@ Table modelTable(const Totals& totals) {
   return table;
 }
 
+std::string gpusLine(const Totals& totals) {
+  std::string line = fmt::format("{}: {} held, {} free", counted(totals.cards, "card"), displayShare(totals.held),
+                                 displayShare(totals.free));
+  if (totals.stranded > 0) line += fmt::format(" ({} of them stranded)", displayShare(totals.stranded));
+  if (const double rest = static_cast<double>(totals.cards) - totals.held - totals.free; rest >= 0.005)
+    line += fmt::format(", {} not on offer", displayShare(rest));
+  return totals.pendingPods > 0 ? fmt::format("{}; {} waiting", line, counted(totals.pendingPods, "pod")) : line;
+}
+
 std::string headline(const Totals& totals, const Picture& picture, Format format) {
   std::vector<std::string> classes;
   for (const auto& verdict : totals.storage) {
@@ -125,8 +153,7 @@ std::string headline(const Totals& totals, const Picture& picture, Format format
       {"Source", picture.source},
       {"Nodes", fmt::format("{}: {} ready, {} cordoned, {} with GPUs", totals.nodes, totals.ready, totals.cordoned,
                             totals.withGpus)},
-      {"GPUs", fmt::format("{}; the kubelets offer {}: {} requested, {} free", counted(totals.cards, "card"),
-                           totals.gpu.allocatable.whole(), totals.gpu.requested.whole(), totals.gpu.available.whole())},
+      {"GPUs", gpusLine(totals)},
       {"Akash",
        fmt::format("{} and {} in the inventory{}", counted(totals.inInventory, "node"), counted(totals.offered, "card"),
                    classes.empty() ? "" : "; storage " + join(classes, ", "))}};
@@ -141,11 +168,13 @@ std::string headline(const Totals& totals, const Picture& picture, Format format
 }  // namespace
 
 std::string renderStatus(const Picture& picture, Format format) {
-  const Totals totals = totalsOf(picture);
+  const auto ledger = picture.ledger();
+  const Totals totals = totalsOf(picture, *ledger);
   if (isDocument(format)) return renderDocument(statusJson(totals, picture), format);
   const std::string models = renderTable(modelTable(totals), format);
   if (format == Format::Csv) return models;
-  return headline(totals, picture, format) + (totals.models.empty() ? "" : "\n" + models) + totals.notes.text(format);
+  return headline(totals, picture, format) + (totals.models.empty() ? "" : "\n" + models) +
+         findingsText(totals.findings, format) + totals.notes.text(format);
 }
 
 }  // namespace gpumuster::views

@@ -38,10 +38,8 @@ std::string renderWhyNode(const std::string& node, const std::vector<Explanation
   }
   std::string out = renderTable(table, format);
   if (problems.empty() || format == Format::Csv) return out;
-  out += format == Format::Markdown ? "\n**Problems**\n\n" : "\nProblems\n";
-  for (const auto& problem : problems)
-    out += (format == Format::Markdown ? "- " + escapeMarkdown(problem.message) : "  " + printable(problem.message)) +
-           '\n';
+  out += heading("Problems", format);
+  for (const auto& problem : problems) out += listItem(problem.message, format);
   return out;
 }
 

@@ -32,6 +32,7 @@ def cluster(control_plane):
         control_plane.call("DELETE", f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases")
     # Some of these have no CRD yet.
     for path in (RULES, POLICIES, features_in(), f"{API}/namespaces/default/nodefeaturegroups",
+                 "/api/v1/namespaces/kube-system/configmaps/volcano-vgpu-device-config",
                  "/api/v1/namespaces/gpumuster/configmaps", "/apis/apps/v1/namespaces/default/daemonsets"):
         control_plane.send("DELETE", path)
     return control_plane

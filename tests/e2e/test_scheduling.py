@@ -204,3 +204,36 @@ def test_fit_says_yes_exactly_when_the_scheduler_binds(plane):
                 plane.call("DELETE", f"{PODS}/{pod['metadata']['name']}")
         plane.call("DELETE", "/api/v1/nodes")
     assert 35 < sum(verdicts) < 115
+
+
+def test_a_card_that_the_scheduler_allocates_through_dra_is_held_and_the_next_pod_is_told_why_it_waits(plane, start):
+    dra = "/apis/resource.k8s.io/v1"
+    add_node(plane, "dra-1", gpus=0)
+    plane.call("POST", f"{dra}/deviceclasses", {"metadata": {"name": "gpu.nvidia.com"}, "spec": {}})
+    plane.call("POST", f"{dra}/resourceslices", {"metadata": {"name": "dra-1"}, "spec": {
+        "driver": "gpu.nvidia.com", "nodeName": "dra-1", "pool": {"name": "p", "generation": 1, "resourceSliceCount": 1},
+        "devices": [{"name": "gpu-0", "capacity": {"memory": {"value": "40Gi"}},
+                     "attributes": {"type": {"string": "gpu"}, "uuid": {"string": "GPU-0"}}}]}})
+    server = start(GPUMUSTER, "serve", *ANY_PORTS, "--kubeconfig", plane.kubeconfig).wait_until_ready()
+
+    def add_claiming_pod(name):
+        request = {"name": "gpu", "exactly": {"deviceClassName": "gpu.nvidia.com"}}
+        plane.call("POST", f"{dra}/namespaces/default/resourceclaims",
+                   {"metadata": {"name": name}, "spec": {"devices": {"requests": [request]}}})
+        plane.call("POST", PODS, {"metadata": {"name": name}, "spec": {
+            "resourceClaims": [{"name": "own", "resourceClaimName": name}],
+            "containers": [{"name": "main", "image": "workload", "resources": {"claims": [{"name": "own"}]}}]}})
+
+    def holders():
+        return [(one["pod"], one["container"], one["claim"], one["memory_bytes"])
+                for one in server.get_json("/api/v1/gpus")["gpus"][0]["holders"]]
+
+    add_claiming_pod("first")
+    becomes(holders, [("first", "main", "first", 40 * GI)])
+    add_claiming_pod("second")
+    eventually(lambda: server.get_json("/api/v1/why/default/second")["message"])
+    why = output_of(GPUMUSTER, "why", "default/second", "--kubeconfig", plane.kubeconfig)
+    assert "wants 1 x gpu.nvidia.com and has none; DRA has 0 idle cards" in why and "Unschedulable" in why
+
+    plane.call("DELETE", PODS, {"gracePeriodSeconds": 0})
+    becomes(holders, [(None, None, "first", 40 * GI)])

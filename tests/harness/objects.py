@@ -22,11 +22,13 @@ def add_node(cluster: ControlPlane, name: str, gpus: int = 8, labels: Optional[d
     })
 
 
-def add_pod(cluster: ControlPlane, name: str, node: str, limits: dict[str, str], namespace: str = "default") -> str:
+def add_pod(cluster: ControlPlane, name: str, node: str, limits: dict[str, str], namespace: str = "default",
+            annotations: Optional[dict[str, str]] = None) -> str:
     """Returns the pod's path."""
     container = {"name": "main", "image": "workload", "resources": {"limits": limits}}
     pods = f"/api/v1/namespaces/{namespace}/pods"
-    cluster.call("POST", pods, {"metadata": {"name": name}, "spec": {"nodeName": node, "containers": [container]}})
+    cluster.call("POST", pods, {"metadata": {"name": name, "annotations": annotations},
+                                "spec": {"nodeName": node, "containers": [container]}})
     return f"{pods}/{name}"
 
 

@@ -8,7 +8,7 @@ from .program import ROOT, output_of
 
 READ_SDL = ROOT / "tests/akash_client/read_sdl.js"
 EXAMPLE = ROOT / "examples/sdl/chat.yaml"
-RICH = ROOT / "tests/fuzz/seeds/rich.yaml"
+RICH = ROOT / "tests/fuzz/seeds/deployments/rich.yaml"
 
 
 def read_with_akash(paths: Sequence[Path]) -> list[Any]:

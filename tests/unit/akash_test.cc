@@ -158,11 +158,8 @@ TEST(Contest, BacksOffOnlyForALabelThatKeepsBeingUndoneAndForgets) {
 
 TEST(Routes, OnlyAkashsRoutesAndTheProbesAreOpenBeyondLoopback) {
   const auto status = [](const net::IncomingRequest& request) {
-    serve::FitRoute fit;
-    return serve::route(
-               request, [] { return Result<views::Picture>({share(Fleet()), share(akash::Settings())}); }, fit,
-               [] { return std::string(); })
-        .status;
+    const auto source = [] { return Result<views::Picture>({share(Fleet()), share(akash::Settings())}); };
+    return serve::Router(source, source, nullptr).answer(request).status;
   };
   EXPECT_EQ(status({"POST", "/v1/inventory", "", "provider.example"}), 200);
   EXPECT_EQ(status({"GET", "/api/v1/gpus", "", "localhost"}), 403);

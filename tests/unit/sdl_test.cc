@@ -7,9 +7,8 @@
 #include "sdl/render.h"
 #include "sdl/wire.h"
 #include "support.h"
+#include "targets.h"
 #include "views/diagnostics.h"
-
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
 
 namespace gpumuster::sdl {
 namespace {
@@ -272,7 +271,8 @@ TEST(SdlJson, OtherClientsSpellingsAreRead) {
 }
 
 TEST(SdlRender, AsksForTheLabelsOfRamAndInterfaceAndKeepsThePasswordInTheSecret) {
-  const Rendering rendering = must(render(deploymentOf(must(readFile(FUZZ_SEEDS_DIR "/rich.yaml"))), {"tenant"}));
+  const Rendering rendering =
+      must(render(deploymentOf(must(readFile(FUZZ_SEEDS_DIR "/deployments/rich.yaml"))), {"tenant"}));
   std::map<std::string, Json> objects;
   for (const Json& object : rendering.objects)
     objects[object.value("kind", "") + ' ' + object["metadata"].value("name", "")] = object;
@@ -294,18 +294,17 @@ TEST(SdlRender, AsksForTheLabelsOfRamAndInterfaceAndKeepsThePasswordInTheSecret)
   EXPECT_THAT(rendering.warnings, ElementsAre(HasSubstr("trusted execution")));
 }
 
-// The fuzzer's own checks end the process if they fail.
 TEST(SdlFuzz, SurvivesItsSeedsWithPiecesCutAndMoved) {
   std::mt19937 random(1);
-  const std::string rich = must(readFile(FUZZ_SEEDS_DIR "/rich.yaml"));
-  for (const std::string& seed :
-       {rich, manifestJson(deploymentOf(rich)).dump(), groupsJson(deploymentOf(rich)).dump(),
-        must(readFile(FUZZ_SEEDS_DIR "/workloads.yaml")), must(readFile(FUZZ_SEEDS_DIR "/inventory.json"))}) {
+  const std::string rich = must(readFile(FUZZ_SEEDS_DIR "/deployments/rich.yaml"));
+  for (const std::string& seed : {rich, manifestJson(deploymentOf(rich)).dump(), groupsJson(deploymentOf(rich)).dump(),
+                                  must(readFile(FUZZ_SEEDS_DIR "/deployments/workloads.yaml")),
+                                  must(readFile(FUZZ_SEEDS_DIR "/deployments/inventory.json"))}) {
     for (int round = 0; round < 40; ++round) {
       std::string text = seed;
       if (round > 0)
         text.replace(random() % text.size(), random() % 8, seed.substr(random() % seed.size(), random() % 8));
-      EXPECT_EQ(LLVMFuzzerTestOneInput(reinterpret_cast<const std::uint8_t*>(text.data()), text.size()), 0);
+      EXPECT_NO_THROW(fuzz::deployments(text));
     }
   }
 }

@@ -63,6 +63,10 @@ spec:
                   description: The machine in Node Feature Discovery's terms. Large features are compressed.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
+                kubelet:
+                  description: Which GPUs the kubelet has given to which containers.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 machine:
                   description: The firmware's product name.
                   type: string

@@ -12,6 +12,7 @@
 #include "views/scan.h"
 #include "views/status.h"
 #include "views/why.h"
+#include "views/why_pod.h"
 
 namespace gpumuster::apps {
 namespace {
@@ -41,6 +42,10 @@ Result<views::Picture> takePicture(const sources::SourceOptions& options, const 
   const sources::Selection selection = TRY(sources::selectSources(options));
   const auto fleet = TRY(readFleetShowingProgress(selection, options.scan, scope));
   return views::Picture{fleet, settings.akash, selection.description, systemClock().wallTime()};
+}
+
+Error noSuchNode(const std::string& name, const views::Picture& picture) {
+  return unavailable("there is no node {} in {}; see 'gpumuster nodes'", name, picture.source);
 }
 
 // This machine as a node, with any saved rules and settings that bear on it.
@@ -78,12 +83,16 @@ Result<labels::Settings> loadLabelSettings(const Inputs& inputs) {
   return labels::Settings{inputs.labels, loader.current(), loader.currentNfd()};
 }
 
-Result<> runView(Renderer render, views::Format format, const Inputs& inputs) {
+Result<> runView(views::Renderer render, views::Format format, const views::Query& query, const Inputs& inputs) {
   const labels::Settings settings = TRY(loadLabelSettings(inputs));
   sources::Scope scope;
   if (render == views::renderStatus)
     scope.cephClusters = [&](const auto& classes) { return akash::offeredCephClusters(classes, *settings.akash); };
-  const views::Picture picture = TRY(takePicture(inputs.sources, settings, scope));
+  views::Picture picture = TRY(takePicture(inputs.sources, settings, scope));
+  const auto isAsked = [&](const auto& state) { return query.takesNode(state->node->name); };
+  if (!query.node.empty() && std::ranges::none_of(picture.fleet->nodes, isAsked))
+    return noSuchNode(query.node, picture);
+  picture.query = query;
   return print(render(picture, format));
 }
 
@@ -107,11 +116,24 @@ Result<> runScanForNodeFeature(const Inputs& inputs) {
   return print(views::renderNodeFeature(scan.machine->node->name, output));
 }
 
+Result<> runWhyPod(const std::string& name, views::Format format, const Inputs& inputs) {
+  const auto [namespaceName, pod] = cut(name, "/");
+  if (!isDnsSubdomain(namespaceName) || !isDnsSubdomain(pod))
+    return invalid("'{}' is not NAMESPACE/POD; see 'gpumuster pods'", name);
+  const labels::Settings settings = TRY(loadLabelSettings(inputs));
+  const views::Picture picture = TRY(takePicture(inputs.sources, settings));
+  const auto supply = [&] {
+    return std::make_shared<const fit::Supply>(
+        fit::supplyOf(*picture.fleet, *picture.settings, nullptr, nullptr, picture.ledger()));
+  };
+  return print(TRY(views::renderWhyPod(name, picture, supply, format)));
+}
+
 Result<> runWhy(const std::string& node, const std::string& label, views::Format format, const Inputs& inputs) {
   if (!isDnsSubdomain(node)) return invalid("'{}' cannot name a Node; see 'gpumuster nodes'", node);
   labels::Settings settings = TRY(loadLabelSettings(inputs));
   settings.explain = true;
-  sources::Scope scope{settings.families.neededKinds(), settings.pluginConfigMap, node};
+  sources::Scope scope{settings.families.neededKinds(), settings.pluginConfigMap, node, nullptr, false};
   scope.kinds.insert(scope.kinds.begin(), {ObjectKind::Node, ObjectKind::Report, ObjectKind::StorageClass});
   sources::SourceOptions options = inputs.sources;
   options.scan.nfdConfigs = inputs.settings.nfdConfigs;
@@ -120,8 +142,7 @@ Result<> runWhy(const std::string& node, const std::string& label, views::Format
 
   const auto& nodes = picture.fleet->nodes;
   const auto found = std::ranges::find(nodes, node, [](const auto& state) { return state->node->name; });
-  if (found == nodes.end())
-    return unavailable("there is no node {} in {}; see 'gpumuster nodes'", node, picture.source);
+  if (found == nodes.end()) return noSuchNode(node, picture);
   const Node& subject = *(*found)->node;
   // Then the controller has them enabled, whatever flags were given here.
   if (!labels::readOwned(subject)[labels::Field::Taint].empty()) settings.enableTaints = true;

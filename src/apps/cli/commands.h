@@ -19,17 +19,17 @@ struct Inputs {
   labels::Options labels;
 };
 
-using Renderer = std::string (*)(const views::Picture&, views::Format);
-
-/// `status`, `nodes` and `gpus`.
-Result<> runView(Renderer render, views::Format format, const Inputs& inputs);
+/// One of views::fleetViews().
+Result<> runView(views::Renderer render, views::Format format, const views::Query& query, const Inputs& inputs);
 
 /// `scan`, and its two further outputs.
 Result<> runScan(views::Format format, const Inputs& inputs);
 Result<> runScanForLabels(const Inputs& inputs);
 Result<> runScanForNodeFeature(const Inputs& inputs);
 
-/// `why`. With no label, it explains them all.
+/// `why NAMESPACE/POD`.
+Result<> runWhyPod(const std::string& name, views::Format format, const Inputs& inputs);
+/// `why NODE`. With no label, it explains them all.
 Result<> runWhy(const std::string& node, const std::string& label, views::Format format, const Inputs& inputs);
 
 Result<labels::Settings> loadLabelSettings(const Inputs& inputs);

@@ -7,14 +7,14 @@
 #include "apps/cli/label_flags.h"
 #include "apps/cli/prune.h"
 #include "apps/cli/rules_test.h"
+#include "apps/cli/server_flags.h"
+#include "apps/cli/watch.h"
 #include "apps/common/flags.h"
 #include "apps/common/process.h"
 #include "apps/controller/server.h"
 #include "base/text.h"
-#include "host/nvml_child.h"
-#include "views/gpus.h"
-#include "views/nodes.h"
-#include "views/status.h"
+#include "host/child.h"
+#include "views/fleet_views.h"
 
 namespace gpumuster::apps {
 namespace {
@@ -31,9 +31,7 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     app_.footer("With no source flag, commands read the current cluster if one is configured, else this machine.");
     addClusterFlags(app_, inputs_.sources.kubeconfig, inputs_.sources.context);
-    addView("status", "A summary of the fleet, and what needs attention", views::renderStatus);
-    addView("nodes", "A row for each node", views::renderNodes);
-    addView("gpus", "A row for each card", views::renderGpus);
+    for (const views::FleetView& view : views::fleetViews()) addView(view);
     addScan();
     addWhy();
     addFit();
@@ -108,21 +106,6 @@ class CommandLine {
     return {};
   }
 
-  void addServerFlags(CLI::App& command) {
-    addSettingsFlags(command);
-    addDurationFlag(command, "--catalog-refresh", inputs_.settings.catalogRefresh,
-                    "How often to download a catalog's URL again", 1s);
-    addAddressFlag(command, "--http-address", server_.httpAddress, "Where to serve HTTP");
-    addAddressFlag(command, "--grpc-address", server_.grpcAddress, "Where to serve Akash's gRPC");
-    addDurationFlag(command, "--max-api-silence", server_.maxApiSilence,
-                    "Stop serving the inventory after this long without the API server", 3s);
-    addDurationFlag(command, "--akash-resend", server_.akashResend,
-                    "How often streams get the inventory when nothing changes", 100ms);
-    addDurationFlag(command, "--ceph-refresh", server_.cephRefresh,
-                    "How often to ask Ceph for its usage when nothing changes", 100ms);
-    addNamespaceFlag(command, server_.namespaceName);
-  }
-
   [[nodiscard]] std::optional<Format> format() const {
     const std::map<std::string, Format> formats{{"table", Format::Table},
                                                 {"json", Format::Json},
@@ -133,9 +116,23 @@ class CommandLine {
     return found == formats.end() ? std::nullopt : std::optional(found->second);
   }
 
-  void addView(const std::string& name, const std::string& description, Renderer render) {
-    CLI::App& command = addCommand(
-        name, description, [this, render] { return runView(render, format().value_or(Format::Table), inputs_); });
+  void addView(const views::FleetView& view) {
+    CLI::App& command = addCommand(view.name, view.description, [this, &view] {
+      return (watch_ ? runWatch : runView)(view.render, format().value_or(Format::Table), query_, inputs_);
+    });
+    if (view.isGrouped) {
+      command
+          .add_option_function<std::string>(
+              "--by", [this](const std::string& name) { query_.by = views::parseGrouping(name).value(); },
+              "What a row stands for")
+          ->type_name("GROUP")
+          ->default_str("model")
+          ->check(CLI::IsMember({"model", "namespace", "node"}));
+    }
+    if (view.byNode) command.add_option("--node", query_.node, "Only this node")->type_name("NAME");
+    if (view.byNamespace)
+      command.add_option("-n,--namespace", query_.namespaceName, "Only this namespace's pods")->type_name("NAME");
+    command.add_flag("-w,--watch", watch_, "Keep it up to date, until interrupted");
     addOutputFlag(command, {});
     addSourceFlags(command);
     addSettingsFlags(command);
@@ -156,10 +153,15 @@ class CommandLine {
   }
 
   void addWhy() {
-    CLI::App& command = addCommand("why", "Why a node has its labels, or has or lacks one",
-                                   [this] { return runWhy(node_, label_, format().value_or(Format::Table), inputs_); });
-    command.footer("It computes the labels itself, so give it the controller's configuration flags.");
-    command.add_option("NODE", node_, "The node's name")->required()->type_name("");
+    CLI::App& command =
+        addCommand("why", "Why a node has or lacks a label, or why a pod has no GPU", [this]() -> Result<> {
+          const Format form = format().value_or(Format::Table);
+          if (!contains(subject_, "/")) return runWhy(subject_, label_, form, inputs_);
+          return label_.empty() ? runWhyPod(subject_, form, inputs_)
+                                : invalid("a LABEL goes with a node, not with a pod");
+        });
+    command.footer("It computes a node's labels itself, so give it the controller's configuration flags.");
+    command.add_option("NAME", subject_, "NODE, or NAMESPACE/POD")->required()->type_name("");
     command.add_option("LABEL", label_, "A key; feature.node.kubernetes.io/ may be left out")->type_name("");
     addOutputFlag(command, {});
     addFamiliesFlag(command, inputs_.labels.families)->default_str("akash,nfd,gfd,amd");
@@ -250,8 +252,9 @@ class CommandLine {
     CLI::App& command = addCommand("serve", "Serve the fleet over HTTP and Akash's gRPC, never writing to the cluster",
                                    [this] { return runServer(server_, inputs_.sources, inputs_.settings); });
     addSourceFlags(command);
-    addDurationFlag(command, "--interval", server_.scanInterval, "How often to read this machine again", 10ms);
-    addServerFlags(command);
+    addDurationFlag(command, "--interval", server_.timing.scanInterval, "How often to read this machine again", 10ms);
+    addSettingsFlags(command);
+    addServerFlags(command, server_, inputs_.settings);
   }
 
   void addController() {
@@ -265,7 +268,8 @@ class CommandLine {
     addLabelFlags(command, inputs_);
     command.add_flag("--dry-run", server_.dryRun, "Print the changes instead of making them");
     addClusterFlags(command, inputs_.sources.kubeconfig, inputs_.sources.context);
-    addServerFlags(command);
+    addSettingsFlags(command);
+    addServerFlags(command, server_, inputs_.settings);
     addDurationFlag(command, "--lease-duration", server_.leaseDuration, "How long a dead leader is waited for", 1s);
   }
 
@@ -274,7 +278,9 @@ class CommandLine {
   Inputs inputs_{.labels = {kAllFamilies}};
   ServerOptions server_;
   std::string output_ = "table";
-  std::string node_;
+  views::Query query_;
+  bool watch_ = false;
+  std::string subject_;
   std::string label_;
   std::vector<std::string> featureFiles_;
   std::vector<std::string> ruleFiles_;
@@ -289,7 +295,7 @@ class CommandLine {
 }  // namespace gpumuster::apps
 
 int main(int argc, char** argv) {
-  if (const auto status = gpumuster::host::runIfNvmlChild(argc, argv)) return *status;
+  if (const auto status = gpumuster::host::runIfChild(argc, argv)) return *status;
   std::signal(SIGPIPE, SIG_IGN);
   return gpumuster::apps::CommandLine().run(argc, argv);
 }

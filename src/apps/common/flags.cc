@@ -54,6 +54,10 @@ void addScanFlags(CLI::App& app, host::ScanOptions& options) {
       ->capture_default_str();
   app.add_option("--nvml-library", options.nvml.library, "libnvidia-ml.so.1 (default: looked for under the host root)")
       ->type_name("FILE");
+  app.add_option("--kubelet-dir", options.kubeletDirectory,
+                 "The kubelet's directory on the machine, which holds pod-resources/")
+      ->type_name("DIR")
+      ->capture_default_str();
   addDurationFlag(app, "--nvml-timeout", options.nvml.timeout, "How long NVML may take");
 }
 

@@ -1,7 +1,6 @@
 #include "apps/controller/server.h"
 
 #include <algorithm>
-#include <list>
 
 #include "akash/capacity.h"
 #include "akash/storage.h"
@@ -11,9 +10,8 @@
 #include "base/loop.h"
 #include "kube/moving_watcher.h"
 #include "serve/akash_server.h"
+#include "serve/exporter.h"
 #include "serve/routes.h"
-#include "sources/live_fleet.h"
-#include "sources/local_machine.h"
 
 namespace gpumuster::apps {
 namespace {
@@ -25,23 +23,20 @@ class Server {
          const sources::SettingsOptions& settings)
       : options_(std::move(options)),
         selection_(std::move(selection)),
-        scan_(std::move(scan)),
         settings_(settings, [this] { onChange(ObjectKind::StorageClass, ""); }),
-        fleet_(systemClock(), selection_.cluster ? std::optional(options_.maxApiSilence) : std::nullopt, problems_,
-               [this](ObjectKind kind, const std::string& key) { onChange(kind, key); }) {}
+        follower_(selection_, std::move(scan), options_.timing, problems_,
+                  [this](ObjectKind kind, const std::string& key) { onChange(kind, key); }) {}
 
   Result<> run() {
     TRY(settings_.loadFiles());
-    if (selection_.local) TRY(scanFirst());
-    fleet_.putFallbacks(selection_.saved);
+    TRY(follower_.prepare());
     if (options_.writesLabels) prepareWriters();
     if (selection_.cluster) prepareCeph();
 
     const serve::PictureSource source = [this] { return picture(); };
-    serve::FitRoute fit;
-    const auto http = TRY(net::HttpServer::start(options_.httpAddress, [&](const auto& request) {
-      return serve::route(request, source, fit, [this] { return metrics(); });
-    }));
+    serve::Router router(source, [this] { return accounts(); }, [this] { return metrics(); });
+    const auto http =
+        TRY(net::HttpServer::start(options_.httpAddress, [&](const auto& request) { return router.answer(request); }));
     const auto grpc =
         TRY(serve::AkashServer::start(options_.grpcAddress, source, options_.akashResend, pictureChanged_));
     log::info("reading {}", selection_.description);
@@ -57,14 +52,24 @@ class Server {
   }
 
  private:
+  views::Picture latest() {
+    return {fleet_.fleet(), settings_.current(), selection_.description, systemClock().wallTime(), {}, bookkeeper_};
+  }
+
   Result<views::Picture> picture() {
     TRY(fleet_.readiness());
-    return views::Picture{fleet_.fleet(), settings_.current(), selection_.description, systemClock().wallTime()};
+    return latest();
+  }
+
+  Result<views::Picture> accounts() {
+    if (const auto gap = fleet_.ledgerGap()) return unavailable("{}", gap->reason);
+    return latest();
   }
 
   // A change of the settings counts as one of the storage classes: either can affect every node.
   void onChange(ObjectKind kind, const std::string& key) {
-    if (kind == ObjectKind::Heartbeat) return;
+    // A first list of any kind can be what readiness waited for.
+    if (kind == ObjectKind::Heartbeat || (isLedgerKind(kind) && !key.empty())) return;
     const bool ofStorage =
         kind == ObjectKind::StorageClass || kind == ObjectKind::Volume || kind == ObjectKind::CephCluster;
     if (ceph_ && ofStorage) ceph_->touch();
@@ -89,31 +94,21 @@ class Server {
 
   std::string metrics() {
     serve::MetricsText text;
-    text.family("gpumuster_ready", "Whether every list is complete and current.").sample(fleet_.readiness() ? 1 : 0);
+    text.expect(lastScrapeBytes_ + lastScrapeBytes_ / 16);
+    serve::writeSourceMetrics(fleet_, selection_.cluster.get(), text);
     if (writers_) writers_->writeMetrics(text);
-    return text.take();
+    serve::exportLedger(fleet_, writers_ && !writers_->isLeader(), [this] { return latest(); }, options_.compat, text);
+    std::string body = text.take();
+    lastScrapeBytes_ = body.size();
+    return body;
   }
-
-  Result<> scanFirst() {
-    localReport_ = TRY(host::scanOnce(scan_));
-    fleet_.putFallbacks(sources::localObjects(host::HostRoot(scan_.root), localReport_));
-    scanner_.emplace(scan_, options_.scanInterval, [this](const host::Observation& observation) {
-      localReport_ = host::updateReport(localReport_, observation, systemClock().wallTime());
-      fleet_.putFallbacks(sources::localObjects(host::HostRoot(scan_.root), localReport_));
-    });
-    return {};
-  }
-
-  // A third leaves time to notice a dead connection and replace it before the silence is too long.
-  [[nodiscard]] Duration longestWatch() const { return options_.maxApiSilence / 3; }
 
   void prepareWriters() {
     const labels::Families& families = options_.labels.families;
-    furtherKinds_ = families.neededKinds();
-    if (families.nfd) furtherKinds_.push_back(ObjectKind::Group);
-    for (const ObjectKind kind : furtherKinds_) fleet_.expect(kind);
+    for (const ObjectKind kind : families.neededKinds()) follower_.watchAlso(kind);
+    if (families.nfd) follower_.watchAlso(ObjectKind::Group);
     writers_.emplace(*selection_.cluster, fleet_, settings_, problems_, options_);
-    if (families.gfd) pluginConfig_.emplace(*selection_.cluster, systemClock(), fleet_, longestWatch());
+    if (families.gfd) pluginConfig_.emplace(*selection_.cluster, systemClock(), fleet_, follower_.longestWatch());
     followPluginConfig();
   }
 
@@ -121,10 +116,11 @@ class Server {
     const auto offered = [this] {
       return akash::offeredCephClusters(fleet_.labelInputs()->storageClasses, *settings_.current());
     };
-    ceph_.emplace(*selection_.cluster, fleet_, problems_, options_.cephRefresh, longestWatch(), offered, [this] {
-      pictureChanged_.notify();
-      storageChanged_.notify();
-    });
+    ceph_.emplace(*selection_.cluster, fleet_, problems_, options_.cephRefresh, follower_.longestWatch(), offered,
+                  [this] {
+                    pictureChanged_.notify();
+                    storageChanged_.notify();
+                  });
   }
 
   Duration logSkippedStorage() {
@@ -143,35 +139,28 @@ class Server {
   }
 
   void startLoops(Loops& loops) {
-    const auto watch = [&](ObjectKind kind) {
-      loops.start(watchers_.emplace_back(*selection_.cluster, systemClock(), kube::Collection::of(kind), fleet_,
-                                         longestWatch(), randomSeed()));
-    };
-    if (selection_.cluster) std::ranges::for_each(kFleetKinds, watch);
-    std::ranges::for_each(furtherKinds_, watch);
+    follower_.start(loops);
     if (pluginConfig_) pluginConfig_->start(loops);
     loops.start([this](const std::stop_token& stop) { return settings_.stepFiles(stop); });
     loops.start([this](const std::stop_token& stop) { return settings_.stepDownload(stop); });
     if (!writers_ || options_.labels.families.akash)
       loops.start([this](const std::stop_token&) { return logSkippedStorage(); }, &storageChanged_);
     if (ceph_) ceph_->start(loops);
-    if (scanner_) scanner_->start(loops);
     if (writers_) writers_->start(loops);
   }
 
   const ServerOptions options_;
   const sources::Selection selection_;
-  const host::ScanOptions scan_;
   log::Problems problems_;
   Wakeup pictureChanged_;
   Wakeup storageChanged_;
 
   sources::SettingsLoader settings_;
-  sources::LiveFleet fleet_;
-  std::list<kube::Watcher> watchers_;
-  NodeReport localReport_;
-  std::optional<host::Scanner> scanner_;
-  std::vector<ObjectKind> furtherKinds_;
+  sources::FleetFollower follower_;
+  sources::LiveFleet& fleet_ = follower_.fleet();
+  const std::shared_ptr<ledger::Bookkeeper> bookkeeper_ = std::make_shared<ledger::Bookkeeper>();
+  /// Of the HTTP server's thread.
+  std::size_t lastScrapeBytes_ = 0;
   std::optional<kube::MovingWatcher> pluginConfig_;
   std::optional<CephFollower> ceph_;
   std::optional<Writers> writers_;

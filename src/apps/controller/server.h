@@ -5,7 +5,8 @@
 
 #include "labels/settings.h"
 #include "net/url.h"
-#include "sources/selection.h"
+#include "serve/ledger_metrics.h"
+#include "sources/fleet_follower.h"
 #include "sources/settings_loader.h"
 
 namespace gpumuster::apps {
@@ -15,10 +16,10 @@ constexpr const char* kLeaderLease = "gpumuster-controller";
 struct ServerOptions {
   net::Address httpAddress{"127.0.0.1", 8080};
   net::Address grpcAddress{"127.0.0.1", 8081};
-  Duration maxApiSilence = 1min;
+  sources::FleetFollower::Timing timing;
   Duration akashResend = 10s;
   Duration cephRefresh = 30s;
-  Duration scanInterval = 1min;
+  serve::CompatMetrics compat;
 
   /// The rest is for the controller.
   bool writesLabels = false;

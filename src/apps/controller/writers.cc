@@ -73,8 +73,7 @@ void Writers::onChange(ObjectKind kind, const std::string& key) {
 }
 
 void Writers::writeMetrics(serve::MetricsText& metrics) const {
-  metrics.family("gpumuster_leader", "Whether this controller is the one that writes.")
-      .sample(election_ && election_->isLeader() ? 1 : 0);
+  metrics.family("gpumuster_leader", "Whether this controller is the one that writes.").sample(isLeader() ? 1 : 0);
   metrics.family("gpumuster_node_writes_total", "Patches of Nodes that the API server accepted.")
       .sample(labels_.writes());
   board_.writeMetrics(metrics);

@@ -25,6 +25,8 @@ class Writers {
 
   /// As a LiveFleet's listener. A change of the settings counts as one of the storage classes.
   void onChange(ObjectKind kind, const std::string& key);
+  /// A dry run never is.
+  [[nodiscard]] bool isLeader() const { return election_ && election_->isLeader(); }
   void writeMetrics(serve::MetricsText& metrics) const;
 
  private:

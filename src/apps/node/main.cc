@@ -4,7 +4,7 @@
 #include "apps/common/process.h"
 #include "apps/node/daemon.h"
 #include "base/log.h"
-#include "host/nvml_child.h"
+#include "host/child.h"
 #include "model/report_json.h"
 
 namespace gpumuster::apps {
@@ -54,7 +54,7 @@ int parseAndRun(int argc, char** argv) {
 }  // namespace gpumuster::apps
 
 int main(int argc, char** argv) {
-  if (const auto status = gpumuster::host::runIfNvmlChild(argc, argv)) return *status;
+  if (const auto status = gpumuster::host::runIfChild(argc, argv)) return *status;
   std::signal(SIGPIPE, SIG_IGN);
   return gpumuster::apps::parseAndRun(argc, argv);
 }

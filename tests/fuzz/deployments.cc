@@ -1,18 +1,14 @@
-// Takes any bytes through all that a tenant's file reaches: both dialects, the JSON forms, the fit and the rendering.
-
-#include <cstdint>
-#include <cstdlib>
-
 #include "akash/inventory_reader.h"
 #include "base/files.h"
 #include "fit/fit.h"
 #include "sdl/render.h"
 #include "sdl/wire.h"
 #include "sources/workload_file.h"
+#include "targets.h"
 #include "views/diagnostics.h"
 #include "views/fit.h"
 
-namespace gpumuster {
+namespace gpumuster::fuzz {
 namespace {
 
 fit::Supply smallProvider() {
@@ -34,39 +30,36 @@ fit::Supply smallProvider() {
   return fit::supplyOf({}, {}, &inventory);
 }
 
-void require(bool holds) {
-  if (!holds) std::abort();
-}
-
 void exerciseDeployment(const std::string& text, sdl::Dialect dialect) {
   const sdl::Outcome outcome = sdl::parse(text, {dialect});
-  require(outcome.deployment.has_value() != outcome.diagnostics.hasErrors());
+  require(outcome.deployment.has_value() != outcome.diagnostics.hasErrors(),
+          "a deployment comes exactly without errors");
   views::renderCheck(outcome.diagnostics, "file", "", views::Format::Table);
   if (!outcome.deployment) return;
   toJsonText(sdl::groupsJson(*outcome.deployment));
   if (!outcome.deployment->hasManifest) return;
   sdl::versionOf(*outcome.deployment, dialect);
   for (const Json& object : sdl::render(*outcome.deployment, {"tenant"}).value_or(sdl::Rendering()).objects) {
-    require(yaml::parse(toYamlText(object)).has_value());
+    require(yaml::parse(toYamlText(object)).has_value(), "what is rendered is YAML");
   }
 }
 
 }  // namespace
-}  // namespace gpumuster
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  using namespace gpumuster;
-  const auto text = decodeSavedText({reinterpret_cast<const char*>(data), size}, sdl::kMaxFileBytes);
-  if (!text) return 0;
+void deployments(std::string_view bytes) {
+  const auto text = decodeSavedText(std::string(bytes), sdl::kMaxFileBytes);
+  if (!text) return;
   exerciseDeployment(*text, sdl::Dialect::Go);
   exerciseDeployment(*text, sdl::Dialect::Ts);
   if (const auto inventory = akash::readInventory(*text); inventory && *inventory) fit::supplyOf({}, {}, &**inventory);
 
   static const fit::Supply supply = smallProvider();
   const auto file = sources::readWorkload(*text, {}, "");
-  if (!file || !file->workload) return 0;
+  if (!file || !file->workload) return;
   const fit::Answer answer = fit::decide(*file->workload, supply, {100'000, true});
-  require(answer.fits == true ? !answer.placements.empty() : !answer.reasons.empty());
+  require(answer.fits == true ? !answer.placements.empty() : !answer.reasons.empty(),
+          "an answer has a placement or a reason");
   views::renderFit(answer, file->diagnostics, "", views::Format::Json);
-  return 0;
 }
+
+}  // namespace gpumuster::fuzz

@@ -1,0 +1,147 @@
+"""Replays Alibaba's trace on a real API server: whether the metrics stay right, how soon they change, and their cost."""
+
+import contextlib
+import http.client
+import json
+import statistics
+import time
+from pathlib import Path
+from typing import Any, Callable
+
+from harness.control_plane import MERGE_PATCH, ControlPlane
+from harness.metrics import samples
+from harness.program import ANY_PORTS, GPUMUSTER, Program
+from harness.waiting import eventually
+
+from .figures import Figure, peak_mebibytes
+from .openb import Node, Pod, read_trace, tally
+
+PODS = "/api/v1/namespaces/default/pods"
+EVENTS_PER_CHECKPOINT = 500
+CHANGES = 500
+SCRAPES = 200
+
+
+class Replay:
+    def __init__(self, cluster: ControlPlane, server: Program, nodes: list[Node]):
+        self._token = cluster.token
+        self._api = cluster.connect()
+        self._metrics = http.client.HTTPConnection(server.http_address)
+        self._nodes = nodes
+        self._events = 0
+        self.waiting: set[str] = set()
+        self.checkpoints = 0
+        self.compared = 0
+        self.differences = 0
+
+    def send(self, method: str, path: str, body: Any) -> None:
+        self._api.request(method, path, json.dumps(body), {
+            "Authorization": f"Bearer {self._token}",
+            "Content-Type": MERGE_PATCH if method == "PATCH" else "application/json"})
+        reply = self._api.getresponse()
+        text = reply.read()
+        assert reply.status < 300, text
+
+    def scrape(self) -> bytes:
+        self._metrics.request("GET", "/metrics")
+        return self._metrics.getresponse().read()
+
+    def set_marker(self, present: bool) -> bytes:
+        """Adds or removes a pod with a finding, and gives the first scrape that shows that."""
+        if present:
+            self.send("POST", PODS, {
+                "metadata": {"name": "marker", "annotations": {"volcano.sh/vgpu-ids-new": "none"}},
+                "spec": {"nodeName": self._nodes[-1].name, "containers": [{"name": "main", "image": "workload"}]}})
+        else:
+            self.send("DELETE", f"{PODS}/marker", {"gracePeriodSeconds": 0})
+        deadline = time.monotonic() + 60
+        while (b'pod="marker"' in (text := self.scrape())) != present:
+            assert time.monotonic() < deadline, "the change never showed"
+        return text
+
+    def check(self) -> None:
+        """A watch keeps its order, so the first scrape with the marker must have all that came before it."""
+        text = self.set_marker(True).decode()
+        expected = tally(self._nodes)
+        expected["gpumuster_pending_pods", "namespace"] = {"default": len(self.waiting)} if self.waiting else {}
+        expected["gpumuster_ledger_findings", "pod"] = {"marker": 1}
+        for family, sums in expected.items():
+            found = samples(text, *family)
+            self.compared += len(sums)
+            self.differences += sum(found.get(key) != sums.get(key) for key in found | sums)
+        self.checkpoints += 1
+        self.set_marker(False)
+
+    def start(self, pod: Pod) -> None:
+        if pod.phase != "Pending":
+            pod.bind(self._nodes)
+        if not pod.node and pod.gpus:
+            self.waiting.add(pod.name)
+        self.send("POST", PODS, pod.manifest())
+        self._count_event()
+
+    def end(self, pod: Pod) -> None:
+        pod.release()
+        self.waiting.discard(pod.name)
+        if pod.phase in ("Succeeded", "Failed"):
+            self.send("PATCH", f"{PODS}/{pod.name}/status", {"status": {"phase": pod.phase}})
+        else:
+            self.send("DELETE", f"{PODS}/{pod.name}", {"gracePeriodSeconds": 0})
+        self._count_event()
+
+    def _count_event(self) -> None:
+        self._events += 1
+        if self._events % EVENTS_PER_CHECKPOINT == 0:
+            self.check()
+
+
+def milliseconds(runs: int, work: Callable[[int], object]) -> list[float]:
+    times = []
+    for run in range(runs):
+        started = time.perf_counter()
+        work(run)
+        times.append((time.perf_counter() - started) * 1000)
+    return times
+
+
+def cost_when_full(cluster: ControlPlane, server: Program, replay: Replay) -> list[Figure]:
+    changes = milliseconds(CHANGES, lambda run: replay.set_marker(run % 2 == 0))
+    figures = [
+        Figure(f"A pod's change is in `/metrics`, median of {CHANGES}", statistics.median(changes), "ms"),
+        Figure("The same, 99th percentile", statistics.quantiles(changes, n=100)[98], "ms", 100),
+        Figure("A scrape with Volcano's and HAMi's gauges", len(replay.scrape()) / 1e6, "MB"),
+        Figure(f"The same, median of {SCRAPES}", statistics.median(milliseconds(SCRAPES, lambda _: replay.scrape())),
+               "ms", 20),
+        Figure("That controller, peak resident", peak_mebibytes(server.process.pid), "MiB")]
+    plain = Program([GPUMUSTER, "serve", "--kubeconfig", cluster.kubeconfig, *ANY_PORTS], cluster.directory / "plain")
+    try:
+        scrape = Replay(cluster, plain.wait_until_ready(), []).scrape
+        return figures + [Figure(f"A scrape without those gauges, median of {SCRAPES}",
+                                 statistics.median(milliseconds(SCRAPES, lambda _: scrape())), "ms", 20)]
+    finally:
+        plain.kill()
+
+
+def measure(cluster: ControlPlane, trace: Path) -> list[Figure]:
+    nodes, pods = read_trace(trace)
+    with contextlib.ExitStack() as running:
+        server = Program([GPUMUSTER, "controller", "--labels", "amd", "--compat-metrics", "volcano,hami",
+                          "--kubeconfig", cluster.kubeconfig, *ANY_PORTS], cluster.directory / "controller")
+        running.callback(server.kill)
+        replay = Replay(cluster, server, nodes)
+        for node in nodes:
+            replay.send("POST", "/api/v1/nodes", node.manifest())
+        cards = sum(len(node.cards) for node in nodes)
+        eventually(lambda: replay.scrape().count(b"\ngpumuster_gpu_info{") == cards, timeout=120)
+
+        for pod in pods:
+            replay.start(pod)
+        replay.check()
+        held = sum(sum(card.values()) for node in nodes for card in node.cards) / 1000
+        costs = cost_when_full(cluster, server, replay)
+        for pod in sorted(pods, key=lambda pod: pod.ends):
+            replay.end(pod)
+        replay.check()
+    return [Figure(f"Cards held once all {len(pods):,} pods exist, of {cards:,} on {len(nodes):,} nodes", held),
+            Figure(f"Values compared with the tally at {replay.checkpoints} checkpoints", replay.compared),
+            Figure("Values that differed", replay.differences, "", 0), *costs]

@@ -1,0 +1,89 @@
+#include "fit/pending_pod.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "fit/fit.h"
+
+namespace gpumuster::fit {
+namespace {
+
+// Empty where the default scheduler will do. HAMi's webhook sets the name itself.
+std::string_view schedulerFor(ledger::Scheme scheme) {
+  if (scheme == ledger::Scheme::VolcanoVgpu || scheme == ledger::Scheme::VolcanoGpushare) return "volcano";
+  return scheme == ledger::Scheme::Hami ? "hami-scheduler" : scheme == ledger::Scheme::Kai ? "kai-scheduler" : "";
+}
+
+// Selectors are not evaluated, so the count of free devices is only a guide.
+std::optional<WaitingCause> explainClaims(const Pod& pod, const Fleet& fleet, const ledger::Ledger& ledger) {
+  if (pod.devices->unmadeClaims > 0) {
+    return WaitingCause{
+        "claim-missing",
+        fmt::format("{} not been made from its template",
+                    pod.devices->unmadeClaims == 1 ? "a ResourceClaim has" : "several ResourceClaims have"),
+        "check that the ResourceClaimTemplate exists in the pod's namespace"};
+  }
+  for (const std::string& name : pod.devices->claims) {
+    const ResourceClaim* claim = fleet.claim(pod.namespaceName, name);
+    if (claim == nullptr)
+      return WaitingCause{"claim-missing", fmt::format("the ResourceClaim {} does not exist", name), "create it"};
+    if (claim->allocated) continue;
+    std::vector<std::string> wanted;
+    for (const auto& request : claim->requests)
+      wanted.push_back(
+          fmt::format("{} x {}", request.count > 0 ? std::to_string(request.count) : "all", request.deviceClass));
+    std::int64_t total = 0;
+    std::int64_t most = 0;
+    for (const auto& node : ledger.nodes) {
+      const auto isIdle = [](const ledger::Piece& piece) {
+        return piece.scheme == ledger::Scheme::Dra && piece.share == 1;
+      };
+      const std::int64_t idle = node->takesPods() ? std::ranges::count_if(node->free, isIdle) : 0;
+      total += idle;
+      most = std::max(most, idle);
+    }
+    return WaitingCause{"claim-unallocated",
+                        fmt::format("the ResourceClaim {} wants {} and has none; DRA has {}, at most {} on one node",
+                                    name, join(wanted, " and "), counted(total, "idle card"), most),
+                        "free a card, or check the DeviceClass and the claim's selectors, which are not weighed here"};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+WaitingCause explainWaiting(const Shared<Pod>& pod, const Fleet& fleet, const Supply& supply) {
+  const PodPlacement* placement = pod->devices->placement.get();
+  if (placement == nullptr) return {"undecided", "its spec could not be read", "see 'kubectl describe pod'"};
+  if (!placement->gates.empty()) {
+    return {"gated", "it has the scheduling gates " + join(placement->gates, ", "),
+            "ask the controller that set them, such as a queue, why it waits"};
+  }
+  Workload workload;
+  workload.demands.push_back(demandOf(pod, *placement, 1, workload.unchecked));
+  Answer answer = decide(workload, supply);
+  if (answer.fits != true) {
+    std::vector<std::string> changes;
+    for (const Change& change : answer.changes) changes.push_back(change.summary);
+    return {answer.fits ? "does-not-fit" : "undecided", answer.reasons.front().summary,
+            changes.empty() ? "free or add what it lacks" : join(changes, "; "), std::move(answer)};
+  }
+  if (auto cause = explainClaims(*pod, fleet, *supply.ledger)) return std::move(*cause);
+
+  const std::string room = "there is room for it on " + answer.placements.front().node;
+  for (const ledger::Ask& ask : ledger::asksOf(*pod, *supply.ledger->config)) {
+    const std::string_view needed = schedulerFor(ask.scheme);
+    if (needed.empty() || placement->scheduler != kDefaultScheduler) continue;
+    return {
+        "wrong-scheduler",
+        fmt::format("{}, but the default scheduler does not assign {} shares", room, ledger::schemeName(ask.scheme)),
+        fmt::format("set schedulerName: {}", needed), std::move(answer)};
+  }
+  return {"fits", fmt::format("{}, so the GPUs are not what holds it up", room),
+          fmt::format("see the scheduler's words and what was not checked; else check that {} runs, and any queue, "
+                      "quota or gang that the pod is in",
+                      placement->scheduler),
+          std::move(answer)};
+}
+
+}  // namespace gpumuster::fit

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fit/answer.h"
+#include "fit/supply.h"
+
+namespace gpumuster::fit {
+
+/// Why a pod that wants GPUs has none.
+struct WaitingCause {
+  /// Stable; see docs/ledger.md.
+  std::string code;
+  std::string summary;
+  std::string action;
+  /// Of the pod alone, as it is now; null where something else stands before it.
+  std::optional<Answer> answer;
+};
+
+/// The pod must await devices, and the supply be the fleet's.
+WaitingCause explainWaiting(const Shared<Pod>& pod, const Fleet& fleet, const Supply& supply);
+
+}  // namespace gpumuster::fit

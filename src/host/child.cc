@@ -1,0 +1,40 @@
+#include "host/child.h"
+
+#include <sys/prctl.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "host/grpc_call.h"
+#include "host/host_root.h"
+#include "host/kubelet.h"
+#include "host/nvml_child.h"
+#include "model/report_json.h"
+
+namespace gpumuster::host {
+namespace {
+
+Result<> askKubelet(const char* socket) {
+  const std::string reply = TRY(callGrpc(socket, "/v1.PodResourcesLister/List"));
+  printToParent({.kubelet = TRY(decodePodResources(reply))});
+  return {};
+}
+
+}  // namespace
+
+void printToParent(const NodeReport& report) {
+  std::puts(("\n" + encodeReport(report)).c_str());
+  std::fflush(stdout);
+}
+
+std::optional<int> runIfChild(int argc, char** argv) {
+  const bool isForNvml = argc == 4 && argv[1] == kNvmlChildArgument;
+  if (!isForNvml && (argc != 3 || argv[1] != kKubeletChildArgument)) return std::nullopt;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  prctl(PR_SET_NAME, isForNvml ? "gpumuster-nvml" : "gpumuster-pods");
+  if (const auto result = isForNvml ? askNvml(argv[2], argv[3]) : askKubelet(argv[2]); !result)
+    printToParent({.problems = {{isForNvml ? "nvml" : "kubelet", reportText(result.error().message), {}}}});
+  return 0;
+}
+
+}  // namespace gpumuster::host

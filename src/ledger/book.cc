@@ -1,0 +1,233 @@
+#include "ledger/book.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/text.h"
+#include "catalog/naming.h"
+#include "ledger/cards.h"
+#include "ledger/room.h"
+
+namespace gpumuster::ledger {
+namespace {
+
+auto orderOf(const Holding& holding) {
+  return std::tuple(std::string_view(holding.namespaceName()), holding.podName(),
+                    holding.pod ? std::string_view() : holding.claim->name, holding.scheme);
+}
+
+void merge(Holding& into, Holding more) { std::ranges::move(more.holders, std::back_inserter(into.holders)); }
+
+void describeFrom(const Sighting& sighting, const Catalog& catalog, Card& card) {
+  card.evidence = Evidence::Registration;
+  card.product = printable(sighting.product, kMaxReportText);
+  card.memoryBytes = sighting.memoryBytes;
+  const bool isNvidia = sighting.vendor == "nvidia";
+  const CatalogEntry* entry = isNvidia ? matchNvidiaProduct(catalog, card.product, card.memoryBytes) : nullptr;
+  card.catalogued = entry != nullptr;
+  card.model = entry != nullptr
+                   ? *entry
+                   : guessEntry(std::string(isNvidia ? kNvidiaVendorId : ""), "", card.product, card.memoryBytes);
+  card.model.vendor = sighting.vendor;
+  card.model.deviceId.clear();
+  if (entry == nullptr) card.model.interface.clear();
+  if (!card.memoryBytes) card.memoryBytes = memorySizeBytes(card.model.memorySize);
+}
+
+}  // namespace
+
+Book::Book(Shared<NodeState> state, const Catalog& catalog, const SharingConfig& config)
+    : catalog_(catalog), config_(config), ledger_{std::move(state)} {
+  for (Card& card : cardsOf(*ledger_.state, catalog)) {
+    if (card.memoryBytes > kMaxCardBytes) card.memoryBytes.reset();
+    ledger_.cards.push_back({std::move(card)});
+  }
+  std::ranges::copy_if(ledger_.state->pods, std::back_inserter(pods_),
+                       [](const auto& pod) { return pod->devices != nullptr; });
+}
+
+CardAccount* Book::find(std::string_view id) {
+  const auto found = std::ranges::find_if(
+      ledger_.cards, [&](const CardAccount& one) { return one.card.uuid == id || one.card.pciAddress == id; });
+  return id.empty() || found == ledger_.cards.end() ? nullptr : &*found;
+}
+
+CardAccount* Book::anonymousCardFor(const Sighting& sighting) {
+  std::vector<CardAccount*> candidates;
+  for (CardAccount& one : ledger_.cards) {
+    const bool isElsewhere = !one.card.pciAddress.empty() && !sighting.pciAddress.empty();
+    const bool isTaken = sighting.uuid.empty() && one.scheme;
+    if (one.card.model.vendor == sighting.vendor && one.card.uuid.empty() && !isElsewhere && !isTaken)
+      candidates.push_back(&one);
+  }
+  const std::string model = modelName(sighting.product);
+  const auto isAlike = [&](const CardAccount* one) { return one->card.model.name == model; };
+  if (std::ranges::any_of(candidates, isAlike)) std::erase_if(candidates, std::not_fn(isAlike));
+  if (candidates.empty()) return nullptr;
+  // Which of several addresses goes with this UUID is not known, nor then which goes with the last.
+  if (candidates.size() > 1 && !sighting.uuid.empty()) guessed_.insert(sighting.vendor);
+  if (guessed_.contains(sighting.vendor)) {
+    candidates.front()->card.pciAddress.clear();
+    candidates.front()->card.numaNode.reset();
+  }
+  return candidates.front();
+}
+
+CardAccount& Book::recognize(const Sighting& sighting) {
+  CardAccount* account = find(sighting.uuid);
+  if (account == nullptr) account = find(sighting.pciAddress);
+  if (account != nullptr && account->card.evidence <= Evidence::Registration && !account->card.uuid.empty())
+    return *account;
+  if (account == nullptr) account = anonymousCardFor(sighting);
+  if (account == nullptr)
+    account = &ledger_.cards.emplace_back(
+        CardAccount{{.evidence = Evidence::Capacity, .model = {.vendor = sighting.vendor}}});
+
+  Card& card = account->card;
+  if (card.uuid.empty()) card.uuid = sighting.uuid;
+  if (card.pciAddress.empty()) card.pciAddress = sighting.pciAddress;
+  const bool saysMore =
+      card.model.name.empty() || (card.evidence != Evidence::Report && card.product.empty() && !card.catalogued);
+  const bool disagrees = card.evidence == Evidence::GfdLabels && !sighting.product.empty() &&
+                         modelName(card.product) != modelName(sighting.product);
+  if ((saysMore || disagrees) && (!sighting.product.empty() || card.evidence == Evidence::Capacity))
+    describeFrom(sighting, catalog_, card);
+  return *account;
+}
+
+void Book::distrustCapacity(std::string_view vendor) {
+  const bool isCounted = node().labels.contains("nvidia.com/gpu.count");
+  std::erase_if(ledger_.cards, [&](const CardAccount& one) {
+    const bool isGuess =
+        one.card.evidence == Evidence::Capacity || (one.card.evidence == Evidence::GfdLabels && !isCounted);
+    return isGuess && one.card.model.vendor == vendor && one.card.uuid.empty() && !one.scheme;
+  });
+}
+
+void Book::hold(CardAccount& account, Holding holding) {
+  const auto place = std::ranges::lower_bound(account.holdings, orderOf(holding), {}, orderOf);
+  if (place != account.holdings.end() && orderOf(*place) == orderOf(holding)) return merge(*place, std::move(holding));
+  account.holdings.insert(place, std::move(holding));
+}
+
+void Book::holdUnplaced(const std::string& vendor, Holding holding) {
+  const auto place = std::ranges::lower_bound(ledger_.unplaced, orderOf(holding), {},
+                                              [](const Unplaced& one) { return orderOf(one.holding); });
+  if (place == ledger_.unplaced.end() || orderOf(place->holding) != orderOf(holding)) {
+    ledger_.unplaced.insert(place, {vendor, modelOf(vendor), std::move(holding)});
+    return;
+  }
+  if (place->vendor != vendor) place->vendor = place->model = "";
+  merge(place->holding, std::move(holding));
+}
+
+std::string Book::modelOf(std::string_view vendor) const {
+  const std::string* model = nullptr;
+  for (const CardAccount& one : ledger_.cards) {
+    if (one.card.model.vendor != vendor) continue;
+    if (model != nullptr && *model != one.card.model.name) return "";
+    model = &one.card.model.name;
+  }
+  return model != nullptr ? *model : "";
+}
+
+void Book::report(Finding finding, const Pod* pod) {
+  constexpr std::size_t kMaxEvidenceBytes = 300;
+  finding.node = node().name;
+  if (pod != nullptr) std::tie(finding.namespaceName, finding.pod) = std::tie(pod->namespaceName, pod->name);
+  finding.summary = printable(finding.summary, 2 * kMaxEvidenceBytes);
+  for (std::string& line : finding.evidence) line = printable(line, kMaxEvidenceBytes);
+  const auto key = [](const Finding& one) { return std::tie(one.code, one.namespaceName, one.pod, one.gpu); };
+  if (std::ranges::find(ledger_.findings, key(finding), key) == ledger_.findings.end())
+    ledger_.findings.push_back(std::move(finding));
+}
+
+void Book::balance(CardAccount& account) {
+  for (Holding& holding : account.holdings) account.held += holding.charge = peakOf(holding.holders);
+  const std::int64_t cores = account.registrations.empty() ? 100 : account.registrations.front().cores;
+  if (account.held.share < 1 + kTolerance && account.held.cores < static_cast<double>(cores) + kTolerance) return;
+  Finding finding{
+      .code = "card-overcommitted",
+      .gpu = account.id,
+      .summary = fmt::format("{:.0f}% of the card {} and {:.0f}% of its compute are promised", account.held.share * 100,
+                             account.id, account.held.cores * 100 / static_cast<double>(cores)),
+      .action = "delete one of its pods; if they came by different schemes, let only one hand out the card"};
+  for (const Holding& holding : account.holdings) {
+    finding.evidence.push_back(
+        fmt::format("{} holds {:.0f}% through {}",
+                    objectKey(holding.namespaceName(), holding.pod ? holding.pod->name : holding.workload()),
+                    holding.charge.share * 100, schemeName(holding.scheme)));
+  }
+  report(std::move(finding));
+}
+
+// The device plugins offer what the kubelet has left, which is not tied to cards.
+void Book::offerRest(const CardAccount& account) {
+  if (!account.scheme || isDevicePlugin(*account.scheme) || account.free.value_or(0) == 0) return;
+  Piece piece{*account.scheme,          "", account.card.model.name,
+              account.free.value_or(0), 1,  account.capacityBytes().value_or(0)};
+  if (const Registration* registration = account.registration(*account.scheme)) {
+    if (!registration->healthy) return;
+    piece.unitBytes = registration->unitBytes;
+    piece.usable =
+        Room::of(account, *registration).lack({.scheme = registration->scheme, .memoryUnits = 1}) == Lack::None;
+  }
+  offer(std::move(piece));
+}
+
+// From the smallest piece that each unit fits in.
+void Book::deductUnplaced(const Holding& holding) {
+  if (isDevicePlugin(holding.scheme) || holding.scheme == Scheme::Kai || holding.charge.slots == 0) return;
+  const double share = holding.charge.share / static_cast<double>(holding.charge.slots);
+  for (std::int64_t unit = 0; unit < std::min(holding.charge.slots, std::ssize(ledger_.cards)); ++unit) {
+    Piece* best = nullptr;
+    for (Piece& piece : ledger_.free) {
+      const bool fits = piece.scheme == holding.scheme && piece.share > share - kTolerance;
+      if (fits && (best == nullptr || piece.share < best->share)) best = &piece;
+    }
+    if (best != nullptr) best->share = roundShare(best->share - share);
+  }
+  std::erase_if(ledger_.free, [](const Piece& piece) { return piece.share == 0; });
+}
+
+void Book::tallyNode() {
+  Quantity cpu = node().allocatable[kCpu];
+  Quantity memory = node().allocatable[kMemory];
+  for (const auto& pod : state().pods) {
+    cpu = cpu - pod->request[kCpu];
+    memory = memory - pod->request[kMemory];
+  }
+  // Only a file written by hand leaves one out.
+  ledger_.spareMillicores = node().allocatable.find(kCpu) ? cpu.milli() : INT64_MAX;
+  ledger_.spareMemoryBytes = node().allocatable.find(kMemory) ? memory.whole() : INT64_MAX;
+  ledger_.hasPodSlot =
+      node().allocatable.find("pods").value_or(Quantity::of(INT32_MAX)).whole() > std::ssize(state().pods);
+}
+
+NodeLedger Book::close() && {
+  for (CardAccount& account : ledger_.cards) {
+    const Card& card = account.card;
+    account.id = !card.uuid.empty() ? card.uuid : card.pciAddress;
+    if (account.id.empty() || find(account.id) != &account)
+      account.id = fmt::format("#{}", &account - ledger_.cards.data());
+    balance(account);
+    account.free = card.lost ? 0 : roundShare(std::min(1 - account.held.share, account.partsLeft.value_or(1)));
+    offerRest(account);
+  }
+  for (Unplaced& one : ledger_.unplaced) {
+    one.holding.charge = peakOf(one.holding.holders);
+    deductUnplaced(one.holding);
+  }
+  for (CardAccount& account : ledger_.cards) {
+    const auto mayBeHere = [&](const Unplaced& one) {
+      return one.vendor.empty() || one.vendor == account.card.model.vendor;
+    };
+    if (account.free == 0 || std::ranges::none_of(ledger_.unplaced, mayBeHere)) continue;
+    account.free = ledger_.free.empty() ? std::optional(0.0) : std::nullopt;
+  }
+  tallyNode();
+  ledger_.cards.shrink_to_fit();
+  return std::move(ledger_);
+}
+
+}  // namespace gpumuster::ledger

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+
+#include "ledger/node_ledger.h"
+#include "ledger/sharing_config.h"
+
+namespace gpumuster::ledger {
+
+/// What a scheme says of a card. Empty text means that it does not say.
+struct Sighting {
+  std::string vendor;
+  std::string uuid;
+  std::string pciAddress;
+  std::string product;
+  std::optional<std::int64_t> memoryBytes;
+};
+
+/// A node's ledger while the schemes write it.
+class Book {
+ public:
+  /// It begins with the cards that the report, the labels or the capacity show.
+  Book(Shared<NodeState> state, const Catalog& catalog, const SharingConfig& config);
+
+  [[nodiscard]] const NodeState& state() const { return *ledger_.state; }
+  [[nodiscard]] const Node& node() const { return ledger_.node(); }
+  [[nodiscard]] const Catalog& catalog() const { return catalog_; }
+  [[nodiscard]] const SharingConfig& config() const { return config_; }
+  /// The node's pods that may hold a device.
+  [[nodiscard]] std::span<const Shared<Pod>> pods() const { return pods_; }
+  [[nodiscard]] std::vector<CardAccount>& cards() { return ledger_.cards; }
+
+  /// The card with that UUID or address; else one that had neither, which takes them; else a new one. The reference
+  /// lasts until the next call.
+  CardAccount& recognize(const Sighting& sighting);
+  /// For a scheme that advertises slots: drops the cards that were only counted from the vendor's resource.
+  void distrustCapacity(std::string_view vendor);
+  /// By UUID or PCI address; null if there is none.
+  [[nodiscard]] CardAccount* find(std::string_view id);
+
+  void hold(CardAccount& account, Holding holding);
+  void holdUnplaced(const std::string& vendor, Holding holding);
+  /// For what is free apart from any one card's account.
+  void offer(Piece piece) { ledger_.free.push_back(std::move(piece)); }
+  /// The name of the vendor's model here; empty if there are several.
+  [[nodiscard]] std::string modelOf(std::string_view vendor) const;
+
+  /// The pod's use of a kubelet's resource is accounted for, so the device plugin's scheme is to leave it out.
+  void settle(const Pod& pod, std::string_view resource) { settled_.emplace(&pod, resource); }
+  [[nodiscard]] bool isSettled(const Pod& pod, const std::string& resource) const {
+    return settled_.contains({&pod, resource});
+  }
+
+  /// Fills in the node, and the pod if one is given. Only the first of a code for a pod is kept.
+  void report(Finding finding, const Pod* pod = nullptr);
+
+  NodeLedger close() &&;
+
+ private:
+  [[nodiscard]] CardAccount* anonymousCardFor(const Sighting& sighting);
+  void balance(CardAccount& account);
+  void offerRest(const CardAccount& account);
+  void deductUnplaced(const Holding& holding);
+  void tallyNode();
+
+  const Catalog& catalog_;
+  const SharingConfig& config_;
+  NodeLedger ledger_;
+  std::vector<Shared<Pod>> pods_;
+  std::set<std::pair<const Pod*, std::string>> settled_;
+  /// The vendors whose cards have been given UUIDs by guesswork.
+  Names guessed_;
+};
+
+}  // namespace gpumuster::ledger

@@ -1,0 +1,80 @@
+#include "ledger/ledger.h"
+
+#include <array>
+
+#include "ledger/schemes/scheme_reader.h"
+
+namespace gpumuster::ledger {
+namespace {
+
+// Where several mention a card, the first names its scheme. Those that know UUIDs go before those that count cards.
+constexpr std::array kReaders{&kHamiReader, &kVolcanoVgpuReader,     &kDraReader,
+                              &kKaiReader,  &kVolcanoGpushareReader, &kDevicePluginReader};
+
+Shared<NodeLedger> accountFor(const Shared<NodeState>& state, const Catalog& catalog, const SharingConfig& config) {
+  Book book(state, catalog, config);
+  for (const SchemeReader* reader : kReaders) reader->registerCards(book);
+  for (const SchemeReader* reader : kReaders) reader->enterHolders(book);
+  return std::make_shared<const NodeLedger>(std::move(book).close());
+}
+
+// `earlier` must have been made with the same catalog and configuration.
+Ledger compile(const Fleet& fleet, const Catalog& catalog, const Ledger& earlier) {
+  Ledger ledger{earlier.config};
+  auto known = earlier.nodes.begin();
+  for (const auto& state : fleet.nodes) {
+    while (known != earlier.nodes.end() && (*known)->state != state && (*known)->node().name < state->node->name)
+      ++known;
+    const bool isUnchanged = known != earlier.nodes.end() && (*known)->state == state;
+    ledger.nodes.push_back(isUnchanged ? *known : accountFor(state, catalog, *ledger.config));
+  }
+  for (const auto& pod : fleet.waiting) {
+    if (Asks asks = asksOf(*pod, *ledger.config, &fleet); !asks.empty())
+      ledger.pending.push_back({pod, std::move(asks)});
+  }
+  return ledger;
+}
+
+}  // namespace
+
+Charge Pending::wanted() const {
+  std::vector<Holder> holders;
+  for (const Ask& ask : asks)
+    holders.push_back(
+        {.role = ask.role, .count = ask.cards, .memoryBytes = std::min(ask.bytesOn(0, ask.unitBytes), kMaxCardBytes)});
+  return peakOf(holders);
+}
+
+std::vector<const Finding*> Ledger::findings() const {
+  std::vector<const Finding*> all;
+  for (const Finding& finding : config->findings) all.push_back(&finding);
+  for (const auto& node : nodes) {
+    for (const Finding& finding : node->findings) all.push_back(&finding);
+  }
+  return all;
+}
+
+Asks asksOf(const Pod& pod, const SharingConfig& config, const Fleet* fleet) {
+  Asks asks;
+  if (!pod.devices) return asks;
+  for (const SchemeReader* reader : kReaders) reader->addAsks(pod, {config, fleet}, asks);
+  return asks;
+}
+
+Ledger ledgerOf(const Fleet& fleet, const Catalog& catalog) {
+  return compile(fleet, catalog, {std::make_shared<const SharingConfig>(SharingConfig::of(fleet))});
+}
+
+Shared<Ledger> Bookkeeper::of(const Shared<Fleet>& fleet, const Shared<Catalog>& catalog) {
+  const std::scoped_lock lock(mutex_);
+  const bool sameTerms = ledger_ && catalog == catalog_ && fleet->volcanoConfig == fleet_->volcanoConfig &&
+                         fleet->hamiConfig == fleet_->hamiConfig;
+  if (sameTerms && fleet == fleet_) return ledger_;
+  ledger_ =
+      std::make_shared<const Ledger>(sameTerms ? compile(*fleet, *catalog, *ledger_) : ledgerOf(*fleet, *catalog));
+  fleet_ = fleet;
+  catalog_ = catalog;
+  return ledger_;
+}
+
+}  // namespace gpumuster::ledger

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "ledger/ask.h"
+#include "ledger/node_ledger.h"
+#include "ledger/sharing_config.h"
+
+namespace gpumuster::ledger {
+
+/// An unbound pod that wants GPUs.
+struct Pending {
+  Shared<Pod> pod;
+  Asks asks;
+
+  /// The most cards or shares that it needs at one time, and the memory of those that name an amount.
+  [[nodiscard]] Charge wanted() const;
+};
+
+/// Who holds what in a fleet. It is a function of the Fleet and the catalog, and of nothing that came before.
+struct Ledger {
+  Shared<SharingConfig> config;
+  /// In the order of the fleet's nodes.
+  std::vector<Shared<NodeLedger>> nodes;
+  std::vector<Pending> pending;
+
+  /// The configuration's, and then each node's.
+  [[nodiscard]] std::vector<const Finding*> findings() const;
+};
+
+/// What a pod asks for, under every scheme. Without `fleet`, its ResourceClaims are left out.
+Asks asksOf(const Pod& pod, const SharingConfig& config, const Fleet* fleet = nullptr);
+
+Ledger ledgerOf(const Fleet& fleet, const Catalog& catalog);
+
+/// Gives what ledgerOf() would, doing the work only for the nodes that have changed since the last call. Thread-safe.
+class Bookkeeper {
+ public:
+  Shared<Ledger> of(const Shared<Fleet>& fleet, const Shared<Catalog>& catalog);
+
+ private:
+  std::mutex mutex_;
+  Shared<Fleet> fleet_;
+  Shared<Catalog> catalog_;
+  Shared<Ledger> ledger_;
+};
+
+}  // namespace gpumuster::ledger

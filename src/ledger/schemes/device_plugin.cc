@@ -1,0 +1,283 @@
+// The vendors' device plugins: whole cards, MIG instances, and replicas of either. Only the kubelet knows which card a
+// container got.
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "ledger/accounts.h"
+#include "ledger/mig.h"
+#include "ledger/schemes/kubelet_ids.h"
+#include "ledger/schemes/scheme_reader.h"
+
+namespace gpumuster::ledger {
+namespace device_plugin {
+namespace {
+
+constexpr std::string_view kSharedSuffix = ".shared";
+constexpr std::string_view kMigPrefix = "nvidia.com/mig-";
+
+std::string_view withoutSharedSuffix(std::string_view resource) {
+  return resource.substr(0, resource.size() - (resource.ends_with(kSharedSuffix) ? kSharedSuffix.size() : 0));
+}
+
+// Empty for a resource that is not of GPUs.
+std::string_view vendorOf(std::string_view resource) {
+  const auto* known = std::ranges::find(kGpuResources, withoutSharedSuffix(resource), &GpuResource::name);
+  if (known != kGpuResources.end()) return known->vendor;
+  if (resource.starts_with(kMigPrefix) && MigProfile::parse(resource.substr(kMigPrefix.size()))) return "nvidia";
+  return resource.starts_with("amd.com/") && contains(resource, "px_nps") ? "amd" : "";
+}
+
+bool isDivided(const CardAccount* account) { return account->card.migEnabled.value_or(false); }
+
+// In a resource's name, "+" becomes ".".
+bool isProfile(const MigInstance& instance, std::string_view profile) {
+  return std::ranges::equal(instance.profile, profile, [](char a, char b) { return a == b || (a == '+' && b == '.'); });
+}
+
+// What one resource stands for on one node.
+class Pool {
+ public:
+  Pool(Book& book, std::string resource) : book_(book), resource_(std::move(resource)), vendor_(vendorOf(resource_)) {
+    chooseCards();
+    countReplicas();
+    const bool isMps = labelValue(book.node().labels, "nvidia.com/gpu.sharing-strategy") == "mps";
+    scheme_ = !profile_.empty()  ? Scheme::Mig
+              : replicas_ == 1   ? Scheme::Whole
+              : vendor_ == "amd" ? Scheme::Partition
+              : isMps            ? Scheme::Mps
+                                 : Scheme::TimeSlicing;
+  }
+
+  void enter() {
+    for (CardAccount* account : cards_) {
+      if (!account->scheme && capacity() > 0) account->scheme = scheme_;
+    }
+    std::vector<std::pair<Shared<Pod>, Holder>> unplaced;
+    Quantity requested;
+    for (const auto& pod : book_.pods()) {
+      requested += pod->request[resource_];
+      if (book_.isSettled(*pod, resource_)) continue;
+      for (Holder& holder : holdersIn(*pod)) {
+        if (!placeByKubelet(pod, holder)) unplaced.emplace_back(pod, std::move(holder));
+      }
+    }
+    if (!placeByElimination(unplaced)) {
+      for (auto& [pod, holder] : unplaced)
+        book_.holdUnplaced(vendor_, {pod, nullptr, scheme_, {sized(std::move(holder), nullptr)}});
+    }
+    offer((book_.node().allocatable[resource_] - requested).whole());
+  }
+
+ private:
+  [[nodiscard]] std::int64_t capacity() const { return std::min(book_.node().capacity[resource_].whole(), kMaxUnits); }
+
+  void chooseCards() {
+    for (CardAccount& account : book_.cards()) {
+      if (account.card.model.vendor == vendor_) cards_.push_back(&account);
+    }
+    const auto narrow = [&](const auto& isWanted) {
+      if (std::ranges::any_of(cards_, isWanted)) std::erase_if(cards_, std::not_fn(isWanted));
+    };
+    narrow(
+        [&](const CardAccount* one) { return contains(one->card.driver, "vfio") == (resource_ == "nvidia.com/pgpu"); });
+    if (resource_.starts_with(kMigPrefix)) {
+      profile_ = withoutSharedSuffix(resource_).substr(kMigPrefix.size());
+    } else if (const auto first = std::ranges::find_if(cards_, isDivided);
+               first != cards_.end() && !(*first)->card.migInstances.empty()) {
+      // Under the strategy "single" the plain resource counts instances, and under "none" it still counts cards.
+      const std::string_view strategy = labelValue(book_.node().labels, "nvidia.com/mig.strategy");
+      const bool isSingle = strategy.empty() ? std::ranges::all_of(cards_, isDivided) && capacity() > std::ssize(cards_)
+                                             : strategy == "single";
+      if (isSingle) profile_ = (*first)->card.migInstances.front().profile;
+    }
+    if (!profile_.empty()) return narrow([&](const CardAccount* one) { return instancesOn(*one) > 0; });
+    if (capacity() < std::ssize(cards_) || labelValue(book_.node().labels, "nvidia.com/mig.strategy") == "mixed")
+      narrow(std::not_fn(isDivided));
+  }
+
+  [[nodiscard]] std::int64_t instancesOn(const CardAccount& account) const {
+    return std::ranges::count_if(account.card.migInstances,
+                                 [&](const MigInstance& one) { return isProfile(one, profile_); });
+  }
+
+  // By GFD's label where that can be right, and otherwise by how many units there are for each device.
+  void countReplicas() {
+    const std::string_view base = withoutSharedSuffix(resource_);
+    if (base == resource_ && !book_.node().capacity[resource_ + std::string(kSharedSuffix)].isZero()) return;
+    const std::int64_t labelled =
+        parseInteger(labelValue(book_.node().labels, fmt::format("{}.replicas", base))).value_or(0);
+    std::int64_t devices = 0;
+    for (const CardAccount* account : cards_) devices += profile_.empty() ? 1 : instancesOn(*account);
+    if (labelled > 1 && labelled <= kMaxUnits && capacity() % labelled == 0 &&
+        (capacity() != devices || devices == 0)) {
+      replicas_ = labelled;
+    } else if (devices > 0) {
+      replicas_ = std::max<std::int64_t>((capacity() + devices - 1) / devices, 1);
+    }
+  }
+
+  // The kubelet lets later containers reuse an init container's devices, so that holds only what the others do not.
+  [[nodiscard]] std::vector<Holder> holdersIn(const Pod& pod) const {
+    std::vector<Holder> holders;
+    std::int64_t rest = std::min(pod.request[resource_].whole(), kMaxUnits);
+    const PodContainer* largestInit = nullptr;
+    for (const PodContainer& container : pod.devices->containers) {
+      const std::int64_t count = amountOf(container, resource_, kMaxUnits);
+      if (container.role != ContainerRole::Init && count > 0) {
+        holders.push_back({container.name, ContainerRole::App, count});
+        rest -= count;
+      } else if (count > (largestInit != nullptr ? amountOf(*largestInit, resource_, kMaxUnits) : 0)) {
+        largestInit = &container;
+      }
+    }
+    if (rest > 0 && largestInit != nullptr) holders.push_back({largestInit->name, ContainerRole::App, rest});
+    return holders;
+  }
+
+  // With no card, it is sized for the pool's cards if they are all alike.
+  [[nodiscard]] Holder sized(Holder holder, const CardAccount* account) const {
+    const CardAccount* example = account != nullptr || cards_.empty() ? account : cards_.front();
+    std::int64_t bytes = example != nullptr ? example->card.memoryBytes.value_or(0) : 0;
+    const auto differs = [&](const CardAccount* one) { return one->card.memoryBytes != bytes; };
+    if (account == nullptr && std::ranges::any_of(cards_, differs)) bytes = 0;
+    holder.share = 1 / static_cast<double>(replicas_);
+    if (const auto profile = MigProfile::parse(profile_)) {
+      holder.migProfile = profile_;
+      holder.share *= profile->shareOf(example != nullptr ? example->card.product : "");
+      bytes = profile->memoryBytes;
+      for (const MigInstance& one : example != nullptr ? example->card.migInstances : std::span<const MigInstance>()) {
+        if (isProfile(one, profile_) && one.memoryBytes && one.memoryBytes <= kMaxCardBytes) bytes = *one.memoryBytes;
+      }
+    }
+    // A time slice is only access.
+    if (replicas_ > 1 && scheme_ != Scheme::Mps && scheme_ != Scheme::Partition) return holder;
+    if (bytes > 0) holder.memoryBytes = bytes / replicas_;
+    holder.cores = 100 * holder.share;
+    return holder;
+  }
+
+  void hold(CardAccount& account, const Shared<Pod>& pod, Holder holder, std::int64_t count) {
+    holder.count = count;
+    unitsOn_[&account] += count;
+    book_.hold(account, {pod, nullptr, scheme_, {sized(std::move(holder), &account)}});
+  }
+
+  [[nodiscard]] std::int64_t unitsLeftOn(CardAccount* account) {
+    const bool isReserved = account->scheme == Scheme::Kai;
+    return isReserved ? 0 : replicas_ * (profile_.empty() ? 1 : instancesOn(*account)) - unitsOn_[account];
+  }
+
+  // The kubelet names no pod's UID. So an entry that does not match the request, or that names a card which is taken,
+  // is left from an earlier pod of that name.
+  bool placeByKubelet(const Shared<Pod>& pod, const Holder& holder) {
+    const auto ids = kubeletIds(book_.state(), *pod, holder.container, resource_);
+    if (std::ssize(ids) != holder.count) return false;
+    std::map<CardAccount*, std::int64_t> counts;
+    for (const std::string_view id : ids) {
+      const auto found = std::ranges::find_if(cards_, [&](const CardAccount* one) {
+        return one->card.uuid == id || one->card.pciAddress == id ||
+               std::ranges::find(one->card.migInstances, id, &MigInstance::uuid) != one->card.migInstances.end();
+      });
+      if (id.empty() || found == cards_.end() || ++counts[*found] > unitsLeftOn(*found)) return false;
+    }
+    for (const auto& [account, count] : counts) hold(*account, pod, holder, count);
+    return true;
+  }
+
+  // It follows where the holders are if one card is left for them all, or one of them has all that is left.
+  bool placeByElimination(const std::vector<std::pair<Shared<Pod>, Holder>>& holders) {
+    std::vector<std::pair<CardAccount*, std::int64_t>> open;
+    std::int64_t left = 0;
+    for (CardAccount* account : cards_) {
+      if (cards_.size() > 1 && unitsLeftOn(account) <= 0) continue;
+      left += open.emplace_back(account, unitsLeftOn(account)).second;
+    }
+    std::int64_t wanted = 0;
+    for (const auto& entry : holders) wanted += entry.second.count;
+    if (open.size() == 1 && (wanted <= left || cards_.size() == 1)) {
+      for (const auto& [pod, holder] : holders) hold(*open.front().first, pod, holder, holder.count);
+      return true;
+    }
+    if (holders.size() != 1 || wanted != left) return false;
+    for (const auto& [account, count] : open) hold(*account, holders.front().first, holders.front().second, count);
+    return true;
+  }
+
+  // What the kubelet has left, as far as it can be on cards that work and that no other scheme hands out.
+  void offer(std::int64_t units) {
+    std::int64_t most = 0;
+    for (CardAccount* account : cards_) {
+      if (!account->scheme || !isDevicePlugin(*account->scheme) || account->card.lost) continue;
+      const std::int64_t left = std::max<std::int64_t>(unitsLeftOn(account), 0);
+      const bool isLaidOut = profile_.empty() || !account->card.migInstances.empty();
+      most += isLaidOut ? left : kMaxUnits;
+      if (!profile_.empty() && isLaidOut)
+        account->partsLeft = account->partsLeft.value_or(0) + static_cast<double>(left) * sized({}, account).share;
+    }
+    if (std::min(units, most) <= 0) return;
+    const Card& example = cards_.front()->card;
+    const bool isMixed =
+        std::ranges::any_of(cards_, [&](const CardAccount* one) { return one->card.model.name != example.model.name; });
+    if (!isMixed || units < most) {
+      return book_.offer({scheme_, resource_, isMixed ? "" : example.model.name, sized({}, nullptr).share,
+                          std::min({units, most, kMaxUnits}), isMixed ? 0 : example.memoryBytes.value_or(0)});
+    }
+    for (CardAccount* one : cards_) {
+      if (one->scheme == scheme_ && !one->card.lost && unitsLeftOn(one) > 0)
+        book_.offer({scheme_, resource_, one->card.model.name, sized({}, one).share, unitsLeftOn(one),
+                     one->card.memoryBytes.value_or(0)});
+    }
+  }
+
+  Book& book_;
+  const std::string resource_;
+  const std::string vendor_;
+  std::vector<CardAccount*> cards_;
+  /// Of a pool of MIG instances.
+  std::string profile_;
+  std::int64_t replicas_ = 1;
+  Scheme scheme_ = Scheme::Whole;
+  std::map<const CardAccount*, std::int64_t> unitsOn_;
+};
+
+void registerCards(Book& /*book*/) {}
+
+void enterHolders(Book& book) {
+  Names resources;
+  const auto note = [&](const Resources& amounts) {
+    for (const auto& [name, amount] : amounts) {
+      if (!amount.isZero() && isExtendedResource(name) && !vendorOf(name).empty()) resources.insert(name);
+    }
+  };
+  note(book.node().capacity);
+  for (const auto& pod : book.pods()) note(pod->request);
+  for (const auto& resource : resources) Pool(book, resource).enter();
+}
+
+void addAsks(const Pod& pod, const AskContext& /*context*/, Asks& asks) {
+  for (const PodContainer& container : pod.devices->containers) {
+    for (const auto& entry : container.resources) {
+      const std::string& resource = entry.first;
+      const auto isAsked = [&](const Ask& ask) { return ask.container == container.name && ask.resource == resource; };
+      if (entry.second.isZero() || vendorOf(resource).empty() || std::ranges::any_of(asks, isAsked)) continue;
+      const Scheme scheme = resource.starts_with(kMigPrefix)    ? Scheme::Mig
+                            : resource.ends_with(kSharedSuffix) ? Scheme::TimeSlicing
+                                                                : Scheme::Whole;
+      asks.push_back({.scheme = scheme,
+                      .container = container.name,
+                      .role = container.role,
+                      .resource = resource,
+                      .cards = amountOf(container, resource, kMaxUnits),
+                      .cores = 100});
+    }
+  }
+}
+
+}  // namespace
+}  // namespace device_plugin
+
+const SchemeReader kDevicePluginReader{device_plugin::registerCards, device_plugin::enterHolders,
+                                       device_plugin::addAsks};
+
+}  // namespace gpumuster::ledger

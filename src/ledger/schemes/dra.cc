@@ -1,0 +1,232 @@
+// Dynamic Resource Allocation: slices list a node's devices, and it is the claim that holds one, not the pod.
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "ledger/mig.h"
+#include "ledger/schemes/scheme_reader.h"
+
+namespace gpumuster::ledger {
+namespace dra {
+namespace {
+
+// "gpu.nvidia.com/node-1" gives "nvidia".
+std::string vendorOf(std::string_view pool) {
+  return std::string(cut(cut(cut(pool, "/").first, ".").second, ".").first);
+}
+
+std::string attribute(const SliceDevice& device, std::initializer_list<std::string_view> names) {
+  for (const std::string_view name : names) {
+    if (const auto value = labelValue(device.attributes, name); !value.empty()) return printable(value, 128);
+  }
+  return "";
+}
+
+bool isPart(const SliceDevice& device) {
+  const std::string type = attribute(device, {"type"});
+  return type == "mig" || contains(type, "partition");
+}
+
+std::optional<std::int64_t> memoryIn(const Resources& amounts) {
+  const std::int64_t bytes = amounts.find("memory").value_or(amounts["addressableMemory"]).whole();
+  return bytes > 0 && bytes <= kMaxCardBytes ? std::optional(bytes) : std::nullopt;
+}
+
+// Of the card that the device is, or is a part of.
+Sighting sightingOf(const ResourceSlice& slice, const SliceDevice& device) {
+  const bool part = isPart(device);
+  return {vendorOf(slice.pool), attribute(device, {part ? "parentUUID" : "uuid"}),
+          lowerCase(attribute(device, {"parentPciAddr", "pciBusID", "pciAddr", "pciAddress"})),
+          attribute(device, {"productName", "model"}), part ? std::nullopt : memoryIn(device.capacity)};
+}
+
+// A driver that rewrites a pool leaves the older slices for a moment.
+std::vector<const ResourceSlice*> currentSlices(const NodeState& state) {
+  std::vector<const ResourceSlice*> current;
+  for (const auto& slice : state.slices) {
+    const auto isNewer = [&](const auto& other) {
+      return other->pool == slice->pool && other->generation > slice->generation;
+    };
+    if (std::ranges::none_of(state.slices, isNewer)) current.push_back(slice.get());
+  }
+  return current;
+}
+
+struct Device {
+  const ResourceSlice* slice;
+  const SliceDevice* device;
+  /// Its place among the book's cards.
+  std::size_t card;
+  bool held = false;
+};
+
+// Whole cards go first, since they describe a card better than its parts do. Doing it again changes nothing.
+std::vector<Device> recognizeDevices(Book& book) {
+  std::vector<Device> devices;
+  std::size_t nextNameless = 0;
+  for (const bool parts : {false, true}) {
+    for (const ResourceSlice* slice : currentSlices(book.state())) {
+      for (const SliceDevice& device : slice->devices) {
+        if (isPart(device) != parts) continue;
+        const Sighting sighting = sightingOf(*slice, device);
+        auto& cards = book.cards();
+        const bool isNameless = sighting.uuid.empty() && sighting.pciAddress.empty();
+        if (isNameless && parts) continue;
+        const auto isSameAgain = [&](const CardAccount& one) {
+          return one.scheme == Scheme::Dra && one.card.uuid.empty() && one.card.model.vendor == sighting.vendor;
+        };
+        const auto again = isNameless ? std::find_if(cards.begin() + static_cast<std::ptrdiff_t>(nextNameless),
+                                                     cards.end(), isSameAgain)
+                                      : cards.end();
+        CardAccount& account = again != cards.end() ? *again : book.recognize(sighting);
+        if (!account.scheme) account.scheme = Scheme::Dra;
+        if (account.card.driverVersion.empty()) account.card.driverVersion = attribute(device, {"driverVersion"});
+        devices.push_back({slice, &device, static_cast<std::size_t>(&account - cards.data())});
+        if (isNameless) nextNameless = devices.back().card + 1;
+      }
+    }
+  }
+  return devices;
+}
+
+void registerCards(Book& book) { recognizeDevices(book); }
+
+Holder holderOf(const SliceDevice& device, const Card& card, const Resources& consumed) {
+  Holder holder{.memoryBytes = memoryIn(device.capacity), .cores = 100, .share = 1};
+  if (isPart(device)) {
+    holder.migProfile = attribute(device, {"type"}) == "mig" ? attribute(device, {"profile"}) : "";
+    const auto profile = MigProfile::parse(holder.migProfile);
+    const auto cardBytes = static_cast<double>(card.memoryBytes.value_or(0));
+    holder.share = profile         ? profile->shareOf(card.product)
+                   : cardBytes > 0 ? std::min(static_cast<double>(holder.memoryBytes.value_or(0)) / cardBytes, 1.0)
+                                   : 0;
+    holder.cores = 100 * holder.share;
+  }
+  if (!device.divisible) return holder;
+  // By memory where the device has any, and otherwise by what it takes most of.
+  double part = 0;
+  for (const auto& [name, capacity] : device.capacity) {
+    if (capacity.isZero() || (holder.memoryBytes && name != "memory")) continue;
+    part = std::max(part,
+                    std::min(static_cast<double>(consumed[name].milli()) / static_cast<double>(capacity.milli()), 1.0));
+  }
+  holder.share *= part;
+  holder.memoryBytes = memoryIn(consumed);
+  holder.cores.reset();
+  return holder;
+}
+
+// Each pod on the node that uses the grant, with each of its containers that does, or with none.
+std::vector<std::pair<Shared<Pod>, std::string>> usersOf(Book& book, const ResourceClaim& claim, const Grant& grant) {
+  std::vector<std::pair<Shared<Pod>, std::string>> users;
+  for (const auto& pod : book.pods()) {
+    if (pod->namespaceName != claim.namespaceName ||
+        (!isAmong(pod->devices->claims, claim.name) && !isAmong(claim.reservedFor, pod->name)))
+      continue;
+    const std::size_t before = users.size();
+    for (const PodContainer& container : pod->devices->containers) {
+      const auto usesIt = [&](const ClaimUse& use) {
+        return use.claim == claim.name &&
+               (use.request.empty() || use.request == grant.request || use.request == cut(grant.request, "/").first);
+      };
+      if (std::ranges::any_of(container.claims, usesIt)) users.emplace_back(pod, container.name);
+    }
+    if (users.size() == before) users.emplace_back(pod, "");
+  }
+  if (users.empty()) users.emplace_back();
+  return users;
+}
+
+void enterGrant(Book& book, const Shared<ResourceClaim>& claim, const Grant& grant, std::vector<Device>& devices) {
+  const auto device = std::ranges::find_if(
+      devices, [&](const Device& one) { return one.slice->pool == grant.pool && one.device->name == grant.device; });
+  const bool isKnown = device != devices.end();
+  if (!isKnown && claim->nodeName != book.node().name &&
+      std::ranges::none_of(book.state().slices, [&](const auto& slice) { return slice->pool == grant.pool; }))
+    return;
+  if (isKnown) device->held = !device->device->divisible;
+  Holder holder = isKnown ? holderOf(*device->device, book.cards()[device->card].card, grant.consumed) : Holder();
+  holder.claim = claim->name;
+  const auto users = usersOf(book, *claim, grant);
+  holder.parts = std::ssize(users);
+  for (const auto& [pod, container] : users) {
+    holder.container = container;
+    Holding holding{pod, claim, Scheme::Dra, {holder}};
+    isKnown ? book.hold(book.cards()[device->card], std::move(holding))
+            : book.holdUnplaced(vendorOf(grant.pool), std::move(holding));
+    ++holder.part;
+  }
+  if (isKnown) return;
+  book.report({.code = "claim-unknown-device",
+               .namespaceName = claim->namespaceName,
+               .summary = fmt::format("the ResourceClaim {} holds {}, which no ResourceSlice lists",
+                                      objectKey(claim->namespaceName, claim->name), grant.device),
+               .evidence = {"pool " + grant.pool},
+               .action = "check the DRA driver on the node"},
+              users.front().first.get());
+}
+
+// Parts overlap, so what is left follows from the counters: as much as the largest devices that still fit add up to.
+void limitWhatIsLeft(Book& book, const std::vector<Device>& devices) {
+  std::map<std::pair<std::string, std::string>, Resources> left;
+  for (const ResourceSlice* slice : currentSlices(book.state())) {
+    for (const auto& [name, amounts] : slice->counters) left[{slice->pool, name}] = amounts;
+  }
+  const auto consume = [&](const Device& one) {
+    bool fits = true;
+    for (const auto& [set, amounts] : one.device->consumes) {
+      for (const auto& [name, amount] : amounts) fits = fits && amount <= left[{one.slice->pool, set}][name];
+    }
+    for (const auto& [set, amounts] : one.device->consumes) {
+      Resources& counters = left[{one.slice->pool, set}];
+      for (const auto& [name, amount] : amounts)
+        counters.set(name, fits || one.held ? counters[name] - amount : counters[name]);
+    }
+    return fits;
+  };
+  std::vector<std::pair<double, const Device*>> idle;
+  for (const Device& one : devices) {
+    CardAccount& account = book.cards()[one.card];
+    account.partsLeft = 0;
+    if (one.held) consume(one);
+    if (!one.held && !one.device->tainted)
+      idle.emplace_back(holderOf(*one.device, account.card, one.device->capacity).share, &one);
+  }
+  std::ranges::stable_sort(idle, std::greater(), &std::pair<double, const Device*>::first);
+  for (const auto& [share, one] : idle) {
+    if (auto& sum = book.cards()[one->card].partsLeft; consume(*one)) sum = sum.value_or(0) + share;
+  }
+}
+
+void enterHolders(Book& book) {
+  for (const auto& pod : book.pods()) {
+    for (const PodContainer& container : pod->devices->containers) {
+      for (const ClaimUse& use : container.claims) book.settle(*pod, use.resource);
+    }
+  }
+  std::vector<Device> devices = recognizeDevices(book);
+  for (const auto& claim : book.state().claims) {
+    for (const Grant& grant : claim->grants) enterGrant(book, claim, grant, devices);
+  }
+  limitWhatIsLeft(book, devices);
+}
+
+void addAsks(const Pod& pod, const AskContext& context, Asks& asks) {
+  for (const std::string& name : pod.devices->claims) {
+    const ResourceClaim* claim = context.fleet != nullptr ? context.fleet->claim(pod.namespaceName, name) : nullptr;
+    if (claim == nullptr) continue;
+    for (const ClaimRequest& request : claim->requests) {
+      const bool isForGpus = contains(request.deviceClass, "gpu") || request.deviceClass.starts_with("mig.");
+      if (isForGpus)
+        asks.push_back({Scheme::Dra, "", ContainerRole::App, request.deviceClass,
+                        std::clamp<std::int64_t>(request.count, 1, kMaxUnits)});
+    }
+  }
+}
+
+}  // namespace
+}  // namespace dra
+
+const SchemeReader kDraReader{dra::registerCards, dra::enterHolders, dra::addAsks};
+
+}  // namespace gpumuster::ledger

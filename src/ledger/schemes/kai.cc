@@ -1,0 +1,156 @@
+// KAI's fractions: a reservation pod holds the card from the kubelet, and the pods of its group share it.
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "base/text.h"
+#include "ledger/schemes/kubelet_ids.h"
+#include "ledger/schemes/vgpu.h"
+
+namespace gpumuster::ledger {
+namespace kai {
+namespace {
+
+constexpr std::string_view kGroupLabel = "runai-gpu-group";
+constexpr std::string_view kCardKey = "run.ai/reserve_for_gpu_index";
+constexpr std::string_view kFractionKey = "gpu-fraction";
+constexpr std::string_view kMemoryKey = "gpu-memory";
+
+std::vector<std::string> groupsOf(const Pod& pod) {
+  Names groups;
+  for (const auto& [key, value] : pod.devices->labels) {
+    if (cut(key, "/").first == kGroupLabel) groups.emplace(key == kGroupLabel ? value : cut(key, "/").second);
+  }
+  return {groups.begin(), groups.end()};
+}
+
+// The namespace keeps tenants from passing their own pods off as reservations.
+bool isReservation(const Pod& pod) {
+  return isAmong(std::array{"kai-resource-reservation", "runai-reservation"}, pod.namespaceName) &&
+         !pod.request[kNvidiaGpu].isZero() && !groupsOf(pod).empty();
+}
+
+std::string cardIdOf(const Book& book, const Pod& reservation) {
+  const std::string_view annotated = labelValue(reservation.devices->annotations, kCardKey);
+  if (annotated.starts_with("GPU-")) return printable(annotated, 128);
+  for (const PodContainer& container : reservation.devices->containers) {
+    if (const auto ids = kubeletIds(book.state(), reservation, container.name, kNvidiaGpu); !ids.empty())
+      return std::string(ids.front());
+  }
+  return "";
+}
+
+// Null for a pod that wants no fraction.
+Result<std::optional<Ask>> readAsk(const PodDevices& pod) {
+  const auto* amount = firstOf(pod.annotations, {kFractionKey, kMemoryKey});
+  const auto firstApp = std::ranges::find(pod.containers, ContainerRole::App, &PodContainer::role);
+  if (amount == nullptr || firstApp == pod.containers.end()) return std::optional<Ask>();
+  const auto named = std::ranges::find(pod.containers, labelValue(pod.annotations, "gpu-fraction-container-name"),
+                                       &PodContainer::name);
+  Ask ask{Scheme::Kai, (named != pod.containers.end() ? named : firstApp)->name, ContainerRole::App, amount->first};
+  if (const auto* devices = firstOf(pod.annotations, {"gpu-fraction-num-devices"}))
+    ask.cards = TRY(readField(devices->second, "gpu-fraction-num-devices", 1, kMaxRecords));
+  if (amount->first == kMemoryKey) {
+    ask.memoryUnits = TRY(readField(trim(amount->second), "gpu-memory", 1, kMaxCardBytes / kMebibyte));
+    return std::optional(ask);
+  }
+  const std::string_view text = trim(amount->second);
+  double fraction = 0;
+  const bool isNumber = std::from_chars(text.begin(), text.end(), fraction).ptr == text.end();
+  if (!isNumber || !(fraction >= kTolerance && fraction <= 1))
+    return invalid("gpu-fraction must be above 0 and at most 1, not '{}'", printable(text, 60));
+  ask.millionths = std::llround(fraction * kWholeInMillionths);
+  return std::optional(ask);
+}
+
+void addAsks(const Pod& pod, const AskContext& /*context*/, Asks& asks) {
+  if (const auto ask = readAsk(*pod.devices).value_or(std::nullopt)) asks.push_back(*ask);
+}
+
+// A reservation names a card of a node that knows only how many it has.
+void registerCards(Book& book) {
+  for (const auto& pod : book.pods()) {
+    const std::string id = isReservation(*pod) ? cardIdOf(book, *pod) : "";
+    const auto isNameless = [](const CardAccount& one) {
+      return one.card.model.vendor == "nvidia" && one.card.uuid.empty();
+    };
+    if (id.empty() || (book.find(id) == nullptr && std::ranges::none_of(book.cards(), isNameless))) continue;
+    CardAccount& account = book.recognize({"nvidia", id});
+    if (!account.scheme) account.scheme = Scheme::Kai;
+  }
+}
+
+struct Group {
+  /// Null if it is not known.
+  CardAccount* card = nullptr;
+  double held = 0;
+};
+
+// Of the card if it is known, else of the node's first.
+std::int64_t memoryOf(Book& book, const CardAccount* card) {
+  for (const CardAccount& one : book.cards()) {
+    if (card == nullptr && one.card.model.vendor == "nvidia") card = &one;
+  }
+  return card != nullptr ? card->card.memoryBytes.value_or(0) : 0;
+}
+
+void enterFraction(Book& book, const Shared<Pod>& pod, const Ask& ask, Group& group) {
+  const std::int64_t cardBytes = memoryOf(book, group.card);
+  Holder holder{ask.container};
+  if (cardBytes > 0 || ask.memoryUnits > 0) holder.memoryBytes = ask.bytesOn(cardBytes, kMebibyte);
+  if (cardBytes > 0 && holder.memoryBytes > cardBytes) {
+    return reportFault(book, *pod, Fault::ExceedsCard,
+                       fmt::format("{} MiB of a card with {}", ask.memoryUnits, cardBytes / kMebibyte),
+                       firstOf(pod->devices->annotations, {kMemoryKey}));
+  }
+  holder.share = ask.memoryUnits == 0 ? static_cast<double>(ask.millionths) / kWholeInMillionths
+                 : cardBytes > 0 ? static_cast<double>(ask.memoryUnits * kMebibyte) / static_cast<double>(cardBytes)
+                                 : 0;
+  group.held += holder.share;
+  Holding holding{pod, nullptr, Scheme::Kai, {std::move(holder)}};
+  group.card != nullptr ? book.hold(*group.card, std::move(holding)) : book.holdUnplaced("nvidia", std::move(holding));
+}
+
+void enterHolders(Book& book) {
+  std::map<std::string, Group> groups;
+  for (const auto& pod : book.pods()) {
+    if (!isReservation(*pod)) continue;
+    book.settle(*pod, kNvidiaGpu);
+    const std::string id = cardIdOf(book, *pod);
+    CardAccount* card = book.cards().size() == 1 && id.empty() ? &book.cards().front() : book.find(id);
+    if (card == nullptr && !id.empty())
+      reportFault(book, *pod, Fault::UnknownCard, id + " is not there", firstOf(pod->devices->annotations, {kCardKey}));
+    if (card != nullptr && !card->scheme) card->scheme = Scheme::Kai;
+    groups[groupsOf(*pod).front()].card = card;
+  }
+  for (const auto& pod : book.pods()) {
+    // Without a group it was not KAI that bound the pod, and the annotations mean nothing.
+    const auto names = isReservation(*pod) ? std::vector<std::string>() : groupsOf(*pod);
+    const auto ask = names.empty() ? std::optional<Ask>() : readAsk(*pod->devices);
+    if (!ask)
+      reportFault(book, *pod, Fault::Malformed, ask.error().message,
+                  firstOf(pod->devices->annotations, {kFractionKey, kMemoryKey}));
+    if (!ask || !*ask) continue;
+    for (std::size_t index = 0; index < std::min(names.size(), static_cast<std::size_t>((*ask)->cards)); ++index) {
+      Group unreserved;
+      const auto group = groups.find(names[index]);
+      if (group == groups.end())
+        reportFault(book, *pod, Fault::UnknownCard,
+                    fmt::format("no pod there reserves a card for the group {}", names[index]), nullptr);
+      enterFraction(book, pod, **ask, group != groups.end() ? group->second : unreserved);
+    }
+  }
+  for (const auto& [name, group] : groups) {
+    if (group.card == nullptr && roundShare(1 - group.held) > 0)
+      book.offer({Scheme::Kai, "", book.modelOf("nvidia"), roundShare(1 - group.held), 1, memoryOf(book, nullptr)});
+  }
+}
+
+}  // namespace
+}  // namespace kai
+
+const SchemeReader kKaiReader{kai::registerCards, kai::enterHolders, kai::addAsks};
+
+}  // namespace gpumuster::ledger

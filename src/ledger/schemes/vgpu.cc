@@ -1,0 +1,253 @@
+#include "ledger/schemes/vgpu.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+
+namespace gpumuster::ledger {
+namespace {
+
+constexpr std::size_t kMaxQuotedBytes = 60;
+
+bool isCardId(std::string_view id) {
+  constexpr std::size_t kMaxIdBytes = 128;
+  return !id.empty() && id.size() <= kMaxIdBytes && id.front() != '#' && id != "unknown" &&
+         std::ranges::all_of(id, [](char c) { return c > ' ' && c < 127; });
+}
+
+Result<Record> readRecord(std::string_view text) {
+  const auto fields = fieldsOf(text, ',');
+  if (fields.size() < 4) return invalid("'{}' is not 'card,type,memory,cores'", printable(text, kMaxQuotedBytes));
+  const auto [id, instance] = cut(fields[0], "[");
+  if (!isCardId(id) || (contains(fields[0], "[") && !instance.ends_with(']')))
+    return invalid("'{}' cannot name a card", printable(fields[0], kMaxQuotedBytes));
+  Record record{std::string(id), std::string(trim(instance, "]"))};
+  record.memoryUnits = TRY(readField(fields[2], "the memory", 0, INT64_MAX));
+  record.cores = TRY(readField(fields[3], "the cores", 0, INT64_MAX));
+  return record;
+}
+
+class AssignmentReader {
+ public:
+  AssignmentReader(Book& book, const Shared<Pod>& pod, const Assignment& assignment, RecordFinisher finish)
+      : book_(book), pod_(pod), assignment_(assignment), finish_(finish) {}
+
+  // Gives how many of its records are sound.
+  std::int64_t enterGroup(std::size_t index) {
+    const auto [text, container] = assignment_.groups[index];
+    Holder holder{.group = index};
+    if (container != nullptr) holder = {.container = container->name, .role = container->role, .group = index};
+    std::int64_t sound = 0;
+    std::size_t position = 0;
+    for (const std::string_view part : split(text, ":")) {
+      if (++records_ > kMaxRecords) {
+        fail(Fault::Malformed, fmt::format("it has more than {} records", kMaxRecords));
+        break;
+      }
+      const auto record = readRecord(part);
+      if (record ? enter(*record, position, holder) : fail(Fault::Malformed, record.error().message)) ++sound;
+      ++position;
+    }
+    return sound;
+  }
+
+ private:
+  bool fail(Fault fault, const std::string& detail) {
+    reportFault(book_, *pod_, fault, detail, assignment_.annotation);
+    return false;
+  }
+
+  bool enter(const Record& record, std::size_t position, Holder holder) {
+    CardAccount* account = book_.find(record.id);
+    if (account == nullptr || account->registration(assignment_.scheme) == nullptr)
+      return fail(Fault::UnknownCard, fmt::format("{} is not registered there", record.id));
+    Registration& card = *std::ranges::find(account->registrations, assignment_.scheme, &Registration::scheme);
+    const std::int64_t units = card.memoryBytes / card.unitBytes;
+    if (record.memoryUnits > units || record.cores > card.cores) {
+      return fail(Fault::ExceedsCard, fmt::format("{} memory and {} cores of {}, which has {} and {}",
+                                                  record.memoryUnits, record.cores, record.id, units, card.cores));
+    }
+    holder.memoryBytes = record.memoryUnits * card.unitBytes;
+    holder.cores = record.cores;
+    const auto instance = finish_(record, position, card, holder);
+    if (!instance) return fail(Fault::Malformed, instance.error().message);
+    holder.share =
+        std::min(static_cast<double>(holder.memoryBytes.value_or(0)) / static_cast<double>(card.memoryBytes), 1.0);
+    if (holder.role == ContainerRole::Init && pod_->devices->initialized) return true;
+
+    std::vector<Holder>& together = holdersByCard_[account];
+    together.push_back(holder);
+    if (const Charge peak = peakOf(together);
+        together.size() > 1 && (peak.share > 1 + kTolerance || peak.cores > static_cast<double>(card.cores))) {
+      together.pop_back();
+      return fail(Fault::ExceedsCard, fmt::format("its containers together claim more than all of {}", record.id));
+    }
+    if (*instance) card.layout.add(**instance);
+    book_.hold(*account, {pod_, nullptr, assignment_.scheme, {std::move(holder)}});
+    return true;
+  }
+
+  Book& book_;
+  const Shared<Pod>& pod_;
+  const Assignment& assignment_;
+  RecordFinisher finish_;
+  std::size_t records_ = 0;
+  std::map<const CardAccount*, std::vector<Holder>> holdersByCard_;
+};
+
+}  // namespace
+
+std::vector<std::string_view> fieldsOf(std::string_view text, char separator) {
+  std::vector<std::string_view> fields;
+  for (std::size_t end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+    fields.push_back(trim(text.substr(0, end)));
+    text.remove_prefix(end + 1);
+  }
+  fields.push_back(trim(text));
+  return fields;
+}
+
+Result<std::int64_t> readField(std::string_view text, const char* what, std::int64_t least, std::int64_t most) {
+  const auto number = parseInteger(text);
+  if (number && *number >= least && *number <= most) return *number;
+  return invalid("{} must be a whole number from {}{}, not '{}'", what, least,
+                 most == INT64_MAX ? "" : fmt::format(" to {}", most), printable(text, kMaxQuotedBytes));
+}
+
+const Labels::value_type* firstOf(const Labels& annotations, const std::vector<std::string_view>& keys) {
+  for (const std::string_view key : keys) {
+    if (const auto found = annotations.find(key); found != annotations.end()) return &*found;
+  }
+  return nullptr;
+}
+
+void reportRegistration(Book& book, std::string_view key, const Error& error) {
+  book.report({.code = "registration-malformed",
+               .summary = fmt::format("a card in the node's annotation {} is left out: {}", key, error.message),
+               .evidence = {fmt::format("{}: {}", key, labelValue(book.node().annotations, key))},
+               .action = "restart the device plugin there, which writes it anew"});
+}
+
+void enterRegistration(Book& book, const std::string& vendor, std::string_view key, Result<Registration> registration,
+                       FunctionRef<std::optional<std::int64_t>(const Registration&)> memoryBytes) {
+  if (!registration) return reportRegistration(book, key, registration.error());
+  if (!isCardId(registration->id))
+    return reportRegistration(book, key,
+                              invalid("'{}' cannot name a card", printable(registration->id, kMaxQuotedBytes)));
+  const CardAccount* known = book.find(registration->id);
+  if (known == nullptr && book.cards().size() >= 2 * kMaxRecords)
+    return reportRegistration(book, key, invalid("the node has more than {} cards", 2 * kMaxRecords));
+  if (known != nullptr && known->registration(registration->scheme) != nullptr)
+    return reportRegistration(book, key, invalid("{} is listed twice", registration->id));
+  registration->type = printable(registration->type, kMaxReportText);
+  CardAccount& account =
+      book.recognize({vendor, registration->id, "", productOf(registration->type), memoryBytes(*registration)});
+  if (!account.scheme) account.scheme = registration->scheme;
+  if (!account.card.migEnabled && registration->mode == "mig") account.card.migEnabled = true;
+  account.registrations.push_back(std::move(*registration));
+}
+
+std::string productOf(std::string_view type) {
+  return std::string(type.starts_with("NVIDIA-") ? cut(type, "-").second : type);
+}
+
+std::vector<Partition> partitionsOf(const std::vector<MigGeometry>& geometries) {
+  std::vector<Partition> partitions;
+  for (std::size_t index = 0; index < geometries.size(); ++index) {
+    std::uint64_t place = 1;
+    for (const auto& [profile, mebibytes] : geometries[index].instances)
+      partitions.push_back({profile, mebibytes * kMebibyte, index, std::exchange(place, place << 1)});
+  }
+  return partitions;
+}
+
+std::int64_t memoryFactorOf(const Card* card, const Node& node, std::int64_t units, std::int64_t configured) {
+  const bool isMeasured = card != nullptr && card->evidence == Evidence::Report && card->memoryBytes;
+  const std::int64_t mebibytes = isMeasured
+                                     ? card->memoryBytes.value_or(0) / kMebibyte
+                                     : parseInteger(labelValue(node.labels, "nvidia.com/gpu.memory")).value_or(0);
+  const std::int64_t factor = mebibytes / units;
+  const bool explains =
+      factor > 1 && factor <= kMaxMemoryFactor && mebibytes / factor == units && mebibytes / configured != units;
+  return explains ? factor : configured;
+}
+
+void reportFault(Book& book, const Pod& pod, Fault fault, const std::string& detail,
+                 const Labels::value_type* evidence) {
+  struct Wording {
+    const char* code;
+    const char* what;
+  };
+  constexpr auto kWordings = std::to_array<Wording>({{"assignment-malformed", "has a malformed GPU annotation"},
+                                                     {"assignment-unknown-card", "names a card that its node lacks"},
+                                                     {"assignment-exceeds-card", "claims more than its card has"},
+                                                     {"assignment-missing", "is bound with no card assigned"}});
+  const Wording& wording = kWordings.at(static_cast<std::size_t>(fault));
+  const std::string name = objectKey(pod.namespaceName, pod.name);
+  Finding finding{
+      .code = wording.code,
+      .summary = fmt::format("{} {}: {}", name, wording.what, detail),
+      .action =
+          fault == Fault::Missing
+              ? "recreate the pod with the sharing scheduler's schedulerName, and without a nodeName"
+              : "find out who wrote the annotation, and recreate the pod so that the scheduler assigns its cards"};
+  if (evidence != nullptr) finding.evidence.push_back(fmt::format("{}: {}", evidence->first, evidence->second));
+  book.report(std::move(finding), &pod);
+}
+
+void holdAskUnplaced(Book& book, const Shared<Pod>& pod, Scheme scheme, const std::string& vendor, const Ask& ask,
+                     std::int64_t count) {
+  Holder holder{ask.container, ask.role, count};
+  const Registration* largest = nullptr;
+  for (const CardAccount& account : book.cards()) {
+    const Registration* one = account.registration(scheme);
+    if (one != nullptr && (largest == nullptr || one->memoryBytes > largest->memoryBytes)) largest = one;
+  }
+  if (largest != nullptr) {
+    holder.memoryBytes = std::min(ask.bytesOn(largest->memoryBytes, largest->unitBytes), largest->memoryBytes);
+    holder.share = static_cast<double>(holder.memoryBytes.value_or(0)) / static_cast<double>(largest->memoryBytes);
+  } else if (ask.memoryUnits > 0) {
+    holder.memoryBytes = std::min(ask.bytesOn(0, ask.unitBytes), kMaxCardBytes);
+  }
+  if (scheme != Scheme::VolcanoGpushare || ask.cores > 0) holder.cores = ask.cores;
+  book.holdUnplaced(vendor, {pod, nullptr, scheme, {std::move(holder)}});
+}
+
+void enterAssignment(Book& book, const Shared<Pod>& pod, const Assignment& assignment, RecordFinisher finish) {
+  AssignmentReader reader(book, pod, assignment, finish);
+  std::map<std::string_view, std::int64_t> soundByContainer;
+  for (std::size_t index = 0; index < assignment.groups.size(); ++index) {
+    const PodContainer* container = assignment.groups[index].second;
+    soundByContainer[container != nullptr ? container->name : std::string_view()] += reader.enterGroup(index);
+  }
+  const bool isEmpty =
+      std::ranges::all_of(assignment.groups, [](const auto& group) { return trim(group.first, ":").empty(); });
+  std::int64_t& nameless = soundByContainer[""];
+  for (const Ask& ask : assignment.asks) {
+    // Older schedulers assign nothing to init containers.
+    if (ask.role != ContainerRole::App) continue;
+    std::int64_t missing = ask.cards - soundByContainer[ask.container];
+    const std::int64_t covered = std::clamp<std::int64_t>(missing, 0, nameless);
+    nameless -= covered;
+    if ((missing -= covered) <= 0) continue;
+    if (isEmpty)
+      reportFault(book, *pod, Fault::Missing,
+                  fmt::format("it asks {} for {}", schemeName(assignment.scheme), ask.text()), assignment.annotation);
+    holdAskUnplaced(book, pod, assignment.scheme, assignment.vendor, ask, missing);
+  }
+}
+
+CardFilter filterOf(const Labels& annotations, std::string_view idsKey, std::string_view notIdsKey,
+                    std::string_view modeKey) {
+  const auto list = [&](std::string_view key, bool ignoresCase) {
+    std::vector<std::string> items;
+    for (const auto item : split(labelValue(annotations, key), ","))
+      items.push_back(ignoresCase ? lowerCase(item) : std::string(item));
+    return items;
+  };
+  return {list(idsKey, false), list(notIdsKey, false), list("nvidia.com/use-gputype", true),
+          list("nvidia.com/nouse-gputype", true), std::string(labelValue(annotations, modeKey))};
+}
+
+}  // namespace gpumuster::ledger

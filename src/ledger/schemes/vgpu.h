@@ -1,0 +1,77 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/function_ref.h"
+#include "ledger/schemes/scheme_reader.h"
+
+// What Volcano's two schemes and HAMi have in common.
+namespace gpumuster::ledger {
+
+/// The most records in one pod's assignment; a node may have twice as many cards.
+constexpr std::size_t kMaxRecords = 256;
+
+/// The parts between separators, trimmed, with the empty ones.
+std::vector<std::string_view> fieldsOf(std::string_view text, char separator);
+Result<std::int64_t> readField(std::string_view text, const char* what, std::int64_t least, std::int64_t most);
+
+/// The first of the keys that is there, and its value.
+const Labels::value_type* firstOf(const Labels& annotations, const std::vector<std::string_view>& keys);
+
+/// Adds a registration to its card, or says what is wrong with it. `memoryBytes` is the hardware's, if that is known.
+void enterRegistration(Book& book, const std::string& vendor, std::string_view key, Result<Registration> registration,
+                       FunctionRef<std::optional<std::int64_t>(const Registration&)> memoryBytes);
+/// Reports a node's annotation, or one record of it, as malformed.
+void reportRegistration(Book& book, std::string_view key, const Error& error);
+/// "NVIDIA-Tesla T4" gives "Tesla T4".
+std::string productOf(std::string_view type);
+std::vector<Partition> partitionsOf(const std::vector<MigGeometry>& geometries);
+
+/// A plugin's flag can override its ConfigMap. So this is the factor that exactly explains the registered size of a
+/// card whose memory is known, and otherwise the configured one.
+std::int64_t memoryFactorOf(const Card* card, const Node& node, std::int64_t units, std::int64_t configured);
+
+/// One card in an assignment.
+struct Record {
+  std::string id;
+  /// What follows the id in brackets, in MIG mode.
+  std::string instance;
+  std::int64_t memoryUnits = 0;
+  std::int64_t cores = 0;
+};
+
+/// A pod's assignment, with the scheme's way to read it.
+struct Assignment {
+  Scheme scheme;
+  std::string vendor;
+  /// Null if the pod has none.
+  const Labels::value_type* annotation = nullptr;
+  /// Each group's text, and its container or null.
+  std::vector<std::pair<std::string_view, const PodContainer*>> groups;
+  Asks asks;
+};
+
+/// Amends the holder that a record stands for, and gives the instance that it takes, if any.
+using RecordFinisher =
+    FunctionRef<Result<std::optional<Partition>>(const Record&, std::size_t position, const Registration&, Holder&)>;
+
+/// Enters each sound record and reports the others. What the pod asks for beyond the sound ones is held with the card
+/// unknown.
+void enterAssignment(Book& book, const Shared<Pod>& pod, const Assignment& assignment, RecordFinisher finish);
+
+/// Holds `count` of what the ask wants, with the card unknown.
+void holdAskUnplaced(Book& book, const Shared<Pod>& pod, Scheme scheme, const std::string& vendor, const Ask& ask,
+                     std::int64_t count);
+
+/// The findings about a pod's assignment. `evidence` is the annotation.
+enum class Fault : std::uint8_t { Malformed, UnknownCard, ExceedsCard, Missing };
+void reportFault(Book& book, const Pod& pod, Fault fault, const std::string& detail,
+                 const Labels::value_type* evidence);
+
+/// The lists of accepted types that both read, with the lists of ids under the scheme's own keys.
+CardFilter filterOf(const Labels& annotations, std::string_view idsKey, std::string_view notIdsKey,
+                    std::string_view modeKey);
+
+}  // namespace gpumuster::ledger

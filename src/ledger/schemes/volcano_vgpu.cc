@@ -1,0 +1,112 @@
+// Volcano's vGPU: the node's annotation lists its cards, and the scheduler writes each pod's in the pod's.
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "ledger/schemes/vgpu.h"
+
+namespace gpumuster::ledger {
+namespace volcano_vgpu {
+namespace {
+
+constexpr std::string_view kRegisterKey = "volcano.sh/node-vgpu-register";
+constexpr std::string_view kAssignmentKey = "volcano.sh/vgpu-ids-new";
+
+Result<Registration> readRegistration(std::string_view text, std::int64_t index, Book& book) {
+  const auto fields = fieldsOf(text, ',');
+  if (fields.size() < 5) return invalid("a record is 'card,slots,memory,type,healthy' and then the mode");
+  const VgpuConfig& config = book.config().volcano;
+  Registration card{Scheme::VolcanoVgpu, std::string(fields[0]), std::string(fields[3]), "hami-core", index};
+  card.slots = TRY(readField(fields[1], "the slots", 0, kMaxUnits));
+  const std::int64_t units =
+      TRY(readField(fields[2], "the memory", 1, kMaxCardBytes / kMebibyte / config.memoryFactor));
+  const CardAccount* known = book.find(card.id);
+  card.unitBytes =
+      kMebibyte * memoryFactorOf(known != nullptr ? &known->card : nullptr, book.node(), units, config.memoryFactor);
+  card.memoryBytes = std::min(units * card.unitBytes, kMaxCardBytes);
+  card.healthy = fields[4] == "true";
+  const auto* geometries = fields.size() > 5 && fields[5] == "mig" ? config.geometriesFor(card.type) : nullptr;
+  if (geometries != nullptr) {
+    card.mode = "mig";
+    card.partitions = partitionsOf(*geometries);
+  }
+  return card;
+}
+
+void registerCards(Book& book) {
+  std::int64_t index = 0;
+  for (const auto record : split(labelValue(book.node().annotations, kRegisterKey), ":")) {
+    enterRegistration(book, "nvidia", kRegisterKey, readRegistration(record, index++, book),
+                      [](const Registration& card) { return std::optional(card.memoryBytes); });
+  }
+}
+
+void addAsks(const Pod& pod, const AskContext& context, Asks& asks) {
+  const VgpuConfig& config = context.config.volcano;
+  for (const PodContainer& container : pod.devices->containers) {
+    Ask ask{Scheme::VolcanoVgpu,
+            container.name,
+            container.role,
+            config.countResource,
+            amountOf(container, config.countResource, kMaxUnits),
+            amountOf(container, config.memoryResource, kMaxCardBytes)};
+    if (container.role != ContainerRole::App || (ask.cards == 0 && ask.memoryUnits == 0)) continue;
+    ask.cards = std::max<std::int64_t>(ask.cards, 1);
+    if (const std::int64_t percent = amountOf(container, config.percentResource, 100); percent > 0) {
+      ask.memoryUnits = 0;
+      ask.millionths = percent * kWholeInMillionths / 100;
+    }
+    ask.unitBytes = config.memoryFactor * kMebibyte;
+    ask.cores = amountOf(container, config.coresResource, kMaxUnits);
+    ask.filter = filterOf(pod.devices->annotations, "volcano.sh/vgpu-use-gpuuuid", "volcano.sh/vgpu-nouse-gpuuuid",
+                          "volcano.sh/vgpu-mode");
+    asks.push_back(std::move(ask));
+  }
+}
+
+// The annotation keeps the request, and the card is charged the whole instance.
+Result<std::optional<Partition>> chargeInstance(const VgpuConfig& config, const Record& record,
+                                                const Registration& card, Holder& holder) {
+  const auto* geometries = config.geometriesFor(card.type);
+  if (record.instance.empty() || card.partitions.empty() || geometries == nullptr) return std::optional<Partition>();
+  const std::size_t dash = record.instance.rfind('-');
+  const auto geometry = std::ranges::find(*geometries, record.instance.substr(0, dash), &MigGeometry::name);
+  const std::int64_t position = parseInteger(record.instance.substr(dash + 1)).value_or(-1);
+  if (geometry == geometries->end() || position < 0 || position >= std::ssize(geometry->instances))
+    return invalid("the card has no MIG instance [{}]", printable(record.instance, 60));
+  const auto first = std::ranges::find(card.partitions, static_cast<std::size_t>(geometry - geometries->begin()),
+                                       &Partition::geometry);
+  const Partition& instance = first[position];
+  holder.migProfile = instance.profile;
+  holder.memoryBytes = instance.memoryBytes / card.unitBytes * card.unitBytes;
+  return std::optional(instance);
+}
+
+// There is a group for each container that asks for a vGPU, and none for the others.
+const PodContainer* containerOf(std::size_t group, const PodDevices& pod, const Asks& asks) {
+  const auto isIt = [&](const PodContainer& one) { return one.name == asks[group].container; };
+  if (group < asks.size()) return &*std::ranges::find_if(pod.containers, isIt);
+  const bool isOnlyOne = std::ranges::count(pod.containers, ContainerRole::App, &PodContainer::role) == 1;
+  return isOnlyOne && group == 0 ? &pod.containers.back() : nullptr;
+}
+
+void enterHolders(Book& book) {
+  for (const auto& pod : book.pods()) {
+    Assignment assignment{Scheme::VolcanoVgpu, "nvidia", firstOf(pod->devices->annotations, {kAssignmentKey})};
+    addAsks(*pod, {book.config()}, assignment.asks);
+    for (const auto group : split(labelValue(pod->devices->annotations, kAssignmentKey), ";"))
+      assignment.groups.emplace_back(group, containerOf(assignment.groups.size(), *pod->devices, assignment.asks));
+    if (!assignment.asks.empty()) book.settle(*pod, book.config().volcano.countResource);
+    enterAssignment(book, pod, assignment,
+                    [&](const Record& record, std::size_t, const Registration& card, Holder& holder) {
+                      return chargeInstance(book.config().volcano, record, card, holder);
+                    });
+  }
+}
+
+}  // namespace
+}  // namespace volcano_vgpu
+
+const SchemeReader kVolcanoVgpuReader{volcano_vgpu::registerCards, volcano_vgpu::enterHolders, volcano_vgpu::addAsks};
+
+}  // namespace gpumuster::ledger

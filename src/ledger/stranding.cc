@@ -1,0 +1,191 @@
+#include "ledger/stranding.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "model/scheduling.h"
+
+namespace gpumuster::ledger {
+namespace {
+
+// Even pods that request nothing need this much.
+constexpr std::int64_t kLeastMillicores = 100;
+constexpr std::int64_t kLeastMemoryBytes = 128 * kMebibyte;
+// The commonest are weighed.
+constexpr std::size_t kMaxShapes = 64;
+
+struct Shape {
+  /// Null for the typical pod.
+  const Ask* ask = nullptr;
+  const PodPlacement* placement = nullptr;
+  std::int64_t cards = 1;
+  std::int64_t millicores = 0;
+  std::int64_t memoryBytes = 0;
+  std::int64_t pods = 0;
+};
+
+template <class T>
+T medianOf(std::vector<T>& values, T otherwise) {
+  if (values.empty()) return otherwise;
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+TypicalPod typicalOf(const Ledger& ledger) {
+  std::vector<std::int64_t> millicores;
+  std::vector<std::int64_t> memory;
+  std::vector<double> shares;
+  for (const auto& node : ledger.nodes) {
+    for (const auto& pod : node->state->pods) {
+      if (!pod->devices || node->cards.empty()) continue;
+      millicores.push_back(pod->request[kCpu].milli());
+      memory.push_back(pod->request[kMemory].whole());
+    }
+    node->forEachHolding([&](const Holding& holding, const CardAccount* card, const std::string&) {
+      if (card != nullptr && !isDevicePlugin(holding.scheme) && holding.charge.share < 1)
+        shares.push_back(holding.charge.share);
+    });
+  }
+  return {std::max(medianOf<std::int64_t>(millicores, 0), kLeastMillicores),
+          std::max(medianOf<std::int64_t>(memory, 0), kLeastMemoryBytes), medianOf(shares, 1.0)};
+}
+
+// A pod's largest ask stands for it.
+std::vector<Shape> shapesOf(const std::vector<Pending>& pending) {
+  std::map<std::tuple<Scheme, std::string_view, std::int64_t, std::int64_t, std::int64_t, std::int64_t, std::int64_t>,
+           std::vector<Shape>>
+      alike;
+  for (const Pending& one : pending) {
+    const PodPlacement* placement = one.pod->devices->placement.get();
+    if (placement == nullptr || !placement->gates.empty()) continue;
+    const Ask& ask =
+        *std::ranges::max_element(one.asks, {}, [](const Ask& a) { return std::tie(a.cards, a.memoryUnits); });
+    const Shape shape{&ask, placement, ask.scheme == Scheme::Whole ? one.wanted().slots : ask.cards,
+                      one.pod->request[kCpu].milli(), one.pod->request[kMemory].whole()};
+    auto& shapes = alike[{ask.scheme, ask.resource, shape.cards, ask.memoryUnits, ask.millionths, shape.millicores,
+                          shape.memoryBytes}];
+    auto same = std::ranges::find_if(shapes, [&](const Shape& other) {
+      return other.placement->selector == placement->selector && other.placement->tolerations == placement->tolerations;
+    });
+    if (same == shapes.end() && shapes.size() == kMaxShapes) continue;
+    ++(same != shapes.end() ? *same : shapes.emplace_back(shape)).pods;
+  }
+  std::vector<Shape> shapes;
+  for (const auto& entry : alike) std::ranges::copy(entry.second, std::back_inserter(shapes));
+  std::ranges::stable_sort(shapes, std::greater(), &Shape::pods);
+  shapes.resize(std::min(shapes.size(), kMaxShapes));
+  return shapes;
+}
+
+// The share of the piece's card that the shape needs; null if it cannot use such a card at all.
+std::optional<double> shareNeeded(const Shape& shape, const Piece& piece, const TypicalPod& typical) {
+  const bool isUnit = isDevicePlugin(piece.scheme);
+  if (shape.ask == nullptr) return isUnit || piece.scheme == Scheme::Dra ? piece.share : typical.share;
+  const Ask& ask = *shape.ask;
+  if (isUnit && ask.resource == piece.resource && isDevicePlugin(ask.scheme)) return piece.share;
+  const bool isPlain = ask.scheme == Scheme::Whole && ask.resource == kNvidiaGpu;
+  const bool serves =
+      isUnit ? ask.scheme == Scheme::Kai && piece.scheme == Scheme::Whole && piece.resource == kNvidiaGpu
+             : ask.scheme == piece.scheme || (isPlain && (piece.scheme == Scheme::Hami || piece.scheme == Scheme::Kai));
+  if (!serves || (ask.memoryUnits > 0 && piece.cardBytes == 0)) return std::nullopt;
+  if (ask.scheme == Scheme::Dra && ask.resource.starts_with("mig.")) return piece.share;
+  if (piece.cardBytes == 0) return static_cast<double>(ask.millionths) / kWholeInMillionths;
+  const double share =
+      static_cast<double>(ask.bytesOn(piece.cardBytes, piece.unitBytes)) / static_cast<double>(piece.cardBytes);
+  return share <= 1 ? std::optional(share) : std::nullopt;
+}
+
+class NodeJudge {
+ public:
+  NodeJudge(const NodeLedger& node, const TypicalPod& typical)
+      : node_(node), typical_(typical), verdicts_(node.free.size()) {}
+
+  void weigh(const Shape& shape) {
+    if (shape.ask != nullptr && !couldRunIfEmpty(shape)) return;
+    std::int64_t units = 0;
+    for (const Piece& piece : node_.free) units += suits(shape, piece) ? piece.count : 0;
+    const bool lacksCpu = shape.millicores > node_.spareMillicores;
+    const bool fits =
+        units >= shape.cards && node_.hasPodSlot && !lacksCpu && shape.memoryBytes <= node_.spareMemoryBytes;
+    const Cause cause = units < shape.cards ? Cause::Fragmentation
+                        : !node_.hasPodSlot ? Cause::Pods
+                        : lacksCpu          ? Cause::Cpu
+                                            : Cause::Memory;
+    for (std::size_t index = 0; index < verdicts_.size(); ++index) {
+      Verdict& verdict = verdicts_[index];
+      if (verdict.usable || (shape.ask == nullptr && verdict.byPendingPods) ||
+          !shareNeeded(shape, node_.free[index], typical_))
+        continue;
+      verdict.byPendingPods = shape.ask != nullptr;
+      if (!suits(shape, node_.free[index])) continue;
+      verdict.usable = fits;
+      if (verdict.cause == Cause::Fragmentation) verdict.cause = cause;
+    }
+  }
+
+  [[nodiscard]] bool isAllUsable() const { return std::ranges::all_of(verdicts_, &Verdict::usable); }
+
+  void addTo(std::vector<Stranded>& entries) const {
+    const auto first = std::ssize(entries);
+    for (std::size_t index = 0; index < verdicts_.size(); ++index) {
+      const Verdict& verdict = verdicts_[index];
+      const Piece& piece = node_.free[index];
+      if (verdict.usable) continue;
+      auto same = std::find_if(entries.begin() + first, entries.end(), [&](const Stranded& one) {
+        return one.cause == verdict.cause && one.model == piece.model;
+      });
+      if (same == entries.end())
+        same = entries.insert(same, {&node_, piece.model, verdict.cause, 0, verdict.byPendingPods});
+      same->amount += piece.share * static_cast<double>(piece.count);
+    }
+  }
+
+ private:
+  struct Verdict {
+    bool usable = false;
+    bool byPendingPods = false;
+    Cause cause = Cause::Fragmentation;
+  };
+
+  [[nodiscard]] bool suits(const Shape& shape, const Piece& piece) const {
+    const auto needed = shareNeeded(shape, piece, typical_);
+    return piece.usable && needed && *needed < piece.share + kTolerance;
+  }
+
+  [[nodiscard]] bool couldRunIfEmpty(const Shape& shape) const {
+    const Node& node = node_.node();
+    const auto isHarmless = [&](const Taint& taint) {
+      return taint.effect == "PreferNoSchedule" || isTolerated(taint, shape.placement->tolerations);
+    };
+    const bool countsUnits = isDevicePlugin(shape.ask->scheme) && node_.cards.front().registrations.empty();
+    return shape.cards <= (countsUnits ? node.allocatable[shape.ask->resource].whole() : std::ssize(node_.cards)) &&
+           shape.millicores <= millicores_ && shape.memoryBytes <= memoryBytes_ &&
+           std::ranges::all_of(node.taints, isHarmless) && shape.placement->selector.matches(node);
+  }
+
+  const NodeLedger& node_;
+  const TypicalPod& typical_;
+  const std::int64_t millicores_ = node_.node().allocatable[kCpu].milli();
+  const std::int64_t memoryBytes_ = node_.node().allocatable[kMemory].whole();
+  /// For each free piece.
+  std::vector<Verdict> verdicts_;
+};
+
+}  // namespace
+
+Stranding strandingOf(const Ledger& ledger) {
+  Stranding stranding{typicalOf(ledger)};
+  std::vector<Shape> shapes = shapesOf(ledger.pending);
+  shapes.push_back({.millicores = stranding.typical.millicores, .memoryBytes = stranding.typical.memoryBytes});
+  for (const auto& node : ledger.nodes) {
+    if (node->free.empty() || node->cards.empty() || !node->takesPods()) continue;
+    NodeJudge judge(*node, stranding.typical);
+    for (auto shape = shapes.begin(); shape != shapes.end() && !judge.isAllUsable(); ++shape) judge.weigh(*shape);
+    judge.addTo(stranding.entries);
+  }
+  return stranding;
+}
+
+}  // namespace gpumuster::ledger

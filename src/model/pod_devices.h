@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+#include "model/gpu_choice.h"
+#include "model/labels.h"
+#include "model/resources.h"
+
+namespace gpumuster {
+
+struct PodPlacement;
+
+enum class ContainerRole : std::uint8_t { App, Init, Sidecar };
+
+/// A container's use of one of its pod's ResourceClaims.
+struct ClaimUse {
+  std::string claim;
+  /// Empty for all of the claim's requests.
+  std::string request;
+  /// The extended resource that the scheduler turned into this claim, if it did.
+  std::string resource;
+};
+
+struct PodContainer {
+  std::string name;
+  ContainerRole role = ContainerRole::App;
+  /// Only extended resources, such as nvidia.com/gpu.
+  Resources resources;
+  std::vector<ClaimUse> claims;
+};
+
+/// What is kept only of the pods that may hold a device, which are few.
+struct PodDevices {
+  /// "Deployment/web"; empty for a bare pod.
+  std::string workload;
+  std::optional<WallTime> created;
+  std::string phase;
+  bool terminating = false;
+  /// Its init containers have all succeeded.
+  bool initialized = false;
+  /// Why it is not bound or does not start, in the scheduler's or the kubelet's words.
+  std::string holdUp;
+  /// Init containers first.
+  std::vector<PodContainer> containers;
+  /// The names of its ResourceClaims, as far as they have been made.
+  std::vector<std::string> claims;
+  /// How many are still to be made from their templates.
+  std::int64_t unmadeClaims = 0;
+  /// Only those that a scheme for sharing GPUs reads or writes.
+  Labels annotations;
+  Labels labels;
+  /// The cards that its selector and affinity ask for by Akash's labels; empty if they leave that open.
+  std::vector<GpuChoice> choices;
+  /// Only until it is bound; null also if its spec could not be read.
+  std::shared_ptr<const PodPlacement> placement;
+};
+
+}  // namespace gpumuster

@@ -1,0 +1,38 @@
+#include "serve/exporter.h"
+
+namespace gpumuster::serve {
+
+void writeSourceMetrics(const sources::LiveFleet& fleet, const kube::Client* client, MetricsText& text) {
+  text.family("gpumuster_build_info", "1, with the version.").sample(1, {{"version", GPUMUSTER_VERSION}});
+  text.family("gpumuster_ready", "Whether every list is complete and current.").sample(fleet.readiness() ? 1 : 0);
+  if (client == nullptr) return;
+  const auto feeds = fleet.feedStatuses();
+  const auto labelsOf = [](const auto& feed) { return SampleLabels{{"resource", kube::displayName(feed.kind)}}; };
+  text.family("gpumuster_watch_age_seconds", "Since the API server last showed the watch to be current.");
+  for (const auto& feed : feeds) {
+    if (feed.age) text.fraction(std::chrono::duration<double>(*feed.age).count(), labelsOf(feed));
+  }
+  text.family("gpumuster_watch_lists_total", "Complete lists, with which the watch began or recovered.");
+  for (const auto& feed : feeds) text.sample(feed.lists, labelsOf(feed));
+  text.family("gpumuster_watch_errors_total", "Lists and watches that failed.");
+  for (const auto& feed : feeds) text.sample(feed.errors, labelsOf(feed));
+  text.family("gpumuster_api_requests_total", "Requests to the API server.");
+  text.sample(client->counts().reads, {{"kind", "read"}});
+  text.sample(client->counts().writes, {{"kind", "write"}});
+  text.family("gpumuster_api_errors_total", "Those that failed or were refused.").sample(client->counts().errors);
+}
+
+void exportLedger(const sources::LiveFleet& fleet, bool isStandby, FunctionRef<views::Picture()> picture,
+                  const CompatMetrics& compat, MetricsText& text) {
+  const auto gap = fleet.ledgerGap();
+  text.family("gpumuster_ledger_withheld", "1 for each reason why this process exports no accounts.");
+  text.sample(gap && !gap->isSilence ? 1 : 0, {{"reason", "incomplete"}});
+  text.sample(gap && gap->isSilence ? 1 : 0, {{"reason", "silent"}});
+  text.sample(isStandby ? 1 : 0, {{"reason", "standby"}});
+  if (gap || isStandby) return;
+  const auto ledger = picture().ledger();
+  writeLedgerMetrics(*ledger, text);
+  writeCompatMetrics(*ledger, compat, text);
+}
+
+}  // namespace gpumuster::serve

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+
+#include "views/roll_call.h"
+
+namespace gpumuster::views {
+
+/// A view of the whole fleet: a command, and the route of that name under /api/v1/.
+struct FleetView {
+  const char* name;
+  const char* description;
+  Renderer render;
+  /// Which parts of a Query it heeds.
+  bool byNode = false;
+  bool byNamespace = false;
+  bool isGrouped = false;
+};
+
+std::span<const FleetView> fleetViews();
+
+}  // namespace gpumuster::views

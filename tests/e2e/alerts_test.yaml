@@ -1,0 +1,44 @@
+# For `promtool test rules`: each alert is quiet on a healthy cluster, and fires on its own fault.
+rule_files: [../../deploy/monitoring/alerts.yaml]
+evaluation_interval: 1m
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'gpumuster_ledger_withheld{instance="a",reason="standby"}', values: 0x90}
+      - {series: 'gpumuster_ledger_withheld{instance="a",reason="silent"}', values: 0x90}
+      - {series: 'gpumuster_ledger_withheld{instance="b",reason="standby"}', values: 1x90}
+      - {series: 'gpumuster_ledger_withheld{instance="b",reason="silent"}', values: 0x90}
+      - {series: 'gpumuster_watch_age_seconds{resource="pods"}', values: 19x90}
+      - {series: 'gpumuster_gpu_info{gpu="a"}', values: 1x90}
+      - {series: 'gpumuster_node_stranded_gpus{node="n"}', values: 0.5x90}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 80m, exp_samples: []}
+  - interval: 1m
+    input_series:
+      - {series: 'gpumuster_ledger_withheld{instance="a",reason="standby"}', values: 0x90}
+      - {series: 'gpumuster_ledger_withheld{instance="a",reason="silent"}', values: 1x90}
+      - {series: 'gpumuster_watch_age_seconds{resource="pods"}', values: 60+60x90}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 80m
+        exp_samples:
+          - {labels: '{alertname="GpumusterAccountsMissing"}', value: 1}
+          - {labels: '{alertname="GpumusterWatchStale"}', value: 1}
+  - interval: 1m
+    input_series:
+      - {series: 'gpumuster_ledger_withheld{instance="a",reason="standby"}', values: 0x90}
+      - {series: 'gpumuster_ledger_withheld{instance="b",reason="standby"}', values: 0x90}
+      - {series: 'gpumuster_ledger_findings{code="card-overcommitted"}', values: 1x90}
+      - {series: 'gpumuster_ledger_findings{code="assignment-malformed"}', values: 1x90}
+      - {series: 'gpumuster_gpu_info{gpu="a"}', values: 1x90}
+      - {series: 'gpumuster_node_stranded_gpus{node="n"}', values: 0.5x90}
+      - {series: 'gpumuster_pending_pods{namespace="a"}', values: 2x90}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 80m
+        exp_samples:
+          - {labels: '{alertname="GpumusterAccountsDoubled"}', value: 1}
+          - {labels: '{alertname="GpuOvercommitted"}', value: 1}
+          - {labels: '{alertname="GpuAccountsAmiss"}', value: 1}
+          - {labels: '{alertname="GpuPodsPending"}', value: 1}
+          - {labels: '{alertname="GpusStrandedWhilePodsWait"}', value: 1}

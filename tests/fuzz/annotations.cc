@@ -1,0 +1,111 @@
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "fit/supply.h"
+#include "model/fleet_store.h"
+#include "model/scheduling.h"
+#include "serve/ledger_metrics.h"
+#include "targets.h"
+#include "views/fleet_views.h"
+#include "views/why_pod.h"
+
+namespace gpumuster::fuzz {
+namespace {
+
+constexpr std::string_view kHonestCard = "GPU-honest";
+
+void setAmount(Resources& amounts, std::string_view name, std::string_view text) {
+  if (const auto amount = Quantity::parse(text); amount && *amount >= Quantity() && isExtendedResource(name))
+    amounts.set(name, *amount);
+}
+
+struct Objects {
+  Node node{.name = "n", .ready = true};
+  std::map<char, std::pair<Pod, PodDevices>> pods;
+  VolcanoConfig volcano;
+  HamiConfig hami;
+
+  // "n" is the node, "v" and "h" the ConfigMaps, and any other letter a pod: "w" waits, and "r" is a KAI reservation.
+  // After the letter comes "a" for an annotation, "l" for a label, or a digit for that container's resource.
+  void apply(std::string_view line) {
+    const auto [key, value] = cut(line.substr(3), "=");
+    if (line[0] == 'v' || line[0] == 'h') {
+      (line[0] == 'v' ? volcano.data : hami.data)["device-config.yaml"] += std::string(line.substr(3)) + '\n';
+    } else if (line[0] == 'n') {
+      isDigit(line[1]) ? setAmount(node.capacity, key, value)
+                       : void((line[1] == 'l' ? node.labels : node.annotations)[std::string(key)] = value);
+    } else if (line[0] >= 'a' && line[0] <= 'z') {
+      auto& [pod, devices] = pods[line[0]];
+      if (devices.containers.empty())
+        devices.containers = {{"init", ContainerRole::Init}, {"sidecar", ContainerRole::Sidecar}, {"a"}, {"b"}};
+      if (!isDigit(line[1]))
+        return void((line[1] == 'l' ? devices.labels : devices.annotations)[std::string(key)] = value);
+      setAmount(devices.containers[static_cast<std::size_t>(line[1] - '0') % 4].resources, key, value);
+    }
+  }
+
+  // With one honest pod, whose share no other annotation may hide.
+  Shared<Fleet> fleet() && {
+    FleetStore store;
+    node.allocatable = node.capacity;
+    node.annotations["volcano.sh/node-vgpu-register"].insert(0, fmt::format("{},10,32768,NVIDIA-T,true:", kHonestCard));
+    store.put(std::make_shared<const Node>(node));
+    store.put(std::make_shared<const VolcanoConfig>(volcano));
+    store.put(std::make_shared<const HamiConfig>(hami));
+    pods['0'].second = {.containers = {{"a"}},
+                        .annotations = {{"volcano.sh/vgpu-ids-new", fmt::format("{},NVIDIA,1,0:", kHonestCard)}}};
+    for (auto& [letter, parts] : pods) {
+      auto& [pod, devices] = parts;
+      pod = {letter == 'r' ? "kai-resource-reservation" : "t", std::string(1, letter), letter == 'w' ? "" : "n"};
+      for (const auto& container : devices.containers) pod.request += container.resources;
+      devices.placement = std::make_shared<const PodPlacement>();
+      pod.devices = std::make_shared<const PodDevices>(devices);
+      store.put(std::make_shared<const Pod>(pod));
+    }
+    return store.fleet();
+  }
+};
+
+void checkMetrics(const ledger::Ledger& ledger) {
+  serve::MetricsText metrics;
+  serve::writeLedgerMetrics(ledger, metrics);
+  serve::writeCompatMetrics(ledger, {true, true, true}, metrics);
+  const std::string text = metrics.take();
+  std::set<std::string_view> series;
+  for (const auto line : split(text, "\n")) {
+    if (line.starts_with('#')) continue;
+    require(series.insert(line.substr(0, line.rfind(' '))).second, "no series is there twice");
+    require(isDigit(line[line.rfind(' ') + 1]) && printable(line) == line,
+            "a sample is plain text and a number from 0");
+  }
+}
+
+}  // namespace
+
+void annotations(std::string_view bytes) {
+  static const auto settings = std::make_shared<const akash::Settings>();
+  Objects objects;
+  for (const auto line : split(bytes, "\n")) {
+    if (line.size() > 3) objects.apply(line);
+  }
+  const views::Picture picture{std::move(objects).fleet(), settings};
+  const auto ledger = picture.ledger();
+  const auto& cards = ledger->nodes.front()->cards;
+  const auto honest = std::ranges::find(cards, kHonestCard, &ledger::CardAccount::id);
+  require(honest != cards.end() && std::ranges::count(honest->holdings, "0", &ledger::Holding::podName) == 1,
+          "the honest holder is there");
+  checkMetrics(*ledger);
+  for (const auto& view : views::fleetViews()) {
+    view.render(picture, views::Format::Table);
+    view.render(picture, views::Format::Json);
+  }
+  const auto supply = [&] {
+    return std::make_shared<const fit::Supply>(fit::supplyOf(*picture.fleet, *settings, nullptr, nullptr, ledger));
+  };
+  for (const auto& pod : picture.fleet->waiting)
+    require(views::renderWhyPod("t/" + pod->name, picture, supply, views::Format::Table).has_value(),
+            "a pod that waits is explained");
+}
+
+}  // namespace gpumuster::fuzz
