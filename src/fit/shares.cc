@@ -76,15 +76,17 @@ void addPodShares(Demand& demand, const ledger::SharingConfig& config, std::vect
 }
 
 std::string lackText(Lack lack, std::int64_t count, std::int64_t largestFree) {
-  constexpr std::array kTexts{"",
+  // In the order of Lack.
+  constexpr std::array kTexts{"room",
                               "",
-                              "ruled out by the pod's annotations",
-                              "with no slot left",
-                              "with too little memory free",
-                              "with too little compute free",
-                              "in use, though it wants a card alone",
-                              "with no MIG instance that large"};
-  return fmt::format("{} {}{}", count, kTexts.at(static_cast<std::size_t>(lack)),
+                              "an id, type or mode that the pod rules out",
+                              "no slot left",
+                              "too little memory free",
+                              "too little compute free",
+                              "a holder, and the pod wants its card alone",
+                              "no MIG instance that large"};
+  return fmt::format("{} {} {}{}", counted(count, "card"), count == 1 ? "has" : "have",
+                     kTexts.at(static_cast<std::size_t>(lack)),
                      lack == Lack::Memory ? fmt::format(" (at most {})", formatBytes(largestFree)) : "");
 }
 
@@ -103,10 +105,9 @@ std::string whyCardsRefuse(const std::vector<const ledger::Room*>& rooms, const 
   if (counts[Lack::None] >= ask.cards && !evenIfEnough) return "";
   std::vector<std::string> parts;
   for (const auto& [lack, count] : counts) {
-    if (count > 0)
-      parts.push_back(lack == Lack::None ? fmt::format("{} that would do", count) : lackText(lack, count, largestFree));
+    if (count > 0) parts.push_back(lackText(lack, count, largestFree));
   }
-  return cards == 0 ? "no healthy card with anything free" : join(parts, ", ");
+  return cards == 0 ? "no healthy card has anything free" : join(parts, ", ");
 }
 
 std::vector<const ledger::Room*> roomsIn(ShareSolver& solver, const std::vector<ShareSolver::State>& states) {
@@ -140,8 +141,7 @@ Workload withShares(Workload workload, const ledger::SharingConfig& config) {
 
 std::string describeCardLack(ShareSolver& solver, ShareSolver::State empty, ShareSolver::Wish wish) {
   for (const Ask* ask : solver.asksOn(empty, wish)) {
-    if (const std::string why = whyCardsRefuse(roomsIn(solver, {empty}), *ask, false); !why.empty())
-      return fmt::format("of cards, it has {}", why);
+    if (std::string why = whyCardsRefuse(roomsIn(solver, {empty}), *ask, false); !why.empty()) return why;
   }
   const std::int64_t room = solver.room(empty, wish);
   return room == 0 ? "its cards would take each container, but not all together"
@@ -158,7 +158,7 @@ std::string describeShareStock(ShareSolver& solver, const std::vector<ShareSolve
   for (const Ask* ask : asks) wanted.push_back(ask->text());
   if (room > 0)
     return fmt::format("{} for each of {} replicas: the cards have room for {}", join(wanted, " and "), replicas, room);
-  return fmt::format("{} on one node: of cards, the nodes have {}", join(wanted, " and "),
+  return fmt::format("{} on one node: {}", join(wanted, " and "),
                      whyCardsRefuse(roomsIn(solver, states), *asks.front(), true));
 }
 

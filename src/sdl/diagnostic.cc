@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kMaxExcerptCharacters = 120;
 constexpr std::size_t kMaxMessageBytes = 400;
 
-// How many characters must be added, dropped or changed.
+// How many characters must be added, dropped or changed. Two that have changed places count as one.
 std::size_t editDistance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -22,7 +22,7 @@ std::size_t editDistance(std::string_view a, std::string_view b) {
       diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter != b[j - 1] ? 1 : 0)}));
     }
   }
-  return row.back();
+  return row.back() == 2 && std::ranges::is_permutation(a, b) ? 1 : row.back();
 }
 
 void takeExcerpt(std::string_view line, Diagnostic& diagnostic) {

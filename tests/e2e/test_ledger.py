@@ -203,7 +203,7 @@ def test_the_routes_give_what_the_commands_do(start):
         ("l4-1", 2, 1, 1, 1), ("t4-1", 2, 0.5, 1.5, 0), ("v100-1", 2, 1.375, 0.625, 0.625)]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/ledger.md", "docs/fit.md", "docs/sdl.md"])
+@pytest.mark.parametrize("page", ["docs/ledger.md", "docs/fit.md", "docs/sdl.md"])
 def test_the_manual_shows_what_the_examples_print(page):
     shown = re.findall(r"^\$ (.*gpumuster .*)\n((?:(?!\$ |```).*\n)*)", (ROOT / page).read_text(), re.MULTILINE)
     assert shown

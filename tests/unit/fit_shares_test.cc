@@ -31,7 +31,7 @@ TEST(FitShares, AShareMustFitOnOneCard) {
   const Answer answer = cluster.fit(PodText{{vgpus(1, 16384)}}.yaml("p", ""));
   EXPECT_EQ(answer.fits, false);
   EXPECT_EQ(answer.reasons.at(0).summary,
-            "p needs 1 x 16Gi on one node: of cards, the nodes have 2 with too little memory free (at most 12Gi)");
+            "p needs 1 x 16Gi on one node: 2 cards have too little memory free (at most 12Gi)");
   EXPECT_EQ(answer.changes.at(0).summary, "lower the gpu-memory of p from 16384 to 12288");
   EXPECT_EQ(copiesOf(cluster, {{vgpus(1, 4096)}}), 5);
   EXPECT_EQ(copiesOf(cluster, {{vgpus(2, 4096)}}), 2);
