@@ -46,14 +46,18 @@ class Replay:
         self._metrics.request("GET", "/metrics")
         return self._metrics.getresponse().read()
 
-    def set_marker(self, present: bool) -> bytes:
-        """Adds or removes a pod with a finding, and gives the first scrape that shows that."""
+    def change_marker(self, present: bool) -> None:
+        """Adds or removes a pod with a finding."""
         if present:
             self.send("POST", PODS, {
                 "metadata": {"name": "marker", "annotations": {"volcano.sh/vgpu-ids-new": "none"}},
                 "spec": {"nodeName": self._nodes[-1].name, "containers": [{"name": "main", "image": "workload"}]}})
         else:
             self.send("DELETE", f"{PODS}/marker", {"gracePeriodSeconds": 0})
+
+    def set_marker(self, present: bool) -> bytes:
+        """Gives the first scrape that shows the change."""
+        self.change_marker(present)
         deadline = time.monotonic() + 60
         while (b'pod="marker"' in (text := self.scrape())) != present:
             assert time.monotonic() < deadline, "the change never showed"
@@ -106,18 +110,23 @@ def milliseconds(runs: int, work: Callable[[int], object]) -> list[float]:
 
 def cost_when_full(cluster: ControlPlane, server: Program, replay: Replay) -> list[Figure]:
     changes = milliseconds(CHANGES, lambda run: replay.set_marker(run % 2 == 0))
+    scrapes = []
+    for run in range(SCRAPES):
+        replay.change_marker(run % 2 == 0)
+        scrapes += milliseconds(1, lambda _: replay.scrape())
     figures = [
         Figure(f"A pod's change is in `/metrics`, median of {CHANGES}", statistics.median(changes), "ms"),
         Figure("The same, 99th percentile", statistics.quantiles(changes, n=100)[98], "ms", 100),
         Figure("A scrape with Volcano's and HAMi's gauges", len(replay.scrape()) / 1e6, "MB"),
-        Figure(f"The same, median of {SCRAPES}", statistics.median(milliseconds(SCRAPES, lambda _: replay.scrape())),
-               "ms", 20),
+        Figure(f"The same, each after a pod's change, median of {SCRAPES}", statistics.median(scrapes), "ms", 20),
         Figure("That controller, peak resident", peak_mebibytes(server.process.pid), "MiB")]
     plain = Program([GPUMUSTER, "serve", "--kubeconfig", cluster.kubeconfig, *ANY_PORTS], cluster.directory / "plain")
     try:
         scrape = Replay(cluster, plain.wait_until_ready(), []).scrape
-        return figures + [Figure(f"A scrape without those gauges, median of {SCRAPES}",
-                                 statistics.median(milliseconds(SCRAPES, lambda _: scrape())), "ms", 20)]
+        first, *later = milliseconds(SCRAPES + 1, lambda _: scrape())
+        return figures + [
+            Figure(f"A scrape without those gauges, median of {SCRAPES}", statistics.median(later), "ms", 20),
+            Figure("The first one, which works out every node's account", first, "ms")]
     finally:
         plain.kill()
 

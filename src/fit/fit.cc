@@ -14,7 +14,7 @@ namespace {
 // What a Kubernetes pod would get, where the node leaves no doubt.
 GpuChoice modelOnHost(const Demand& demand, const Host& host, const ledger::NodeLedger* ledger) {
   std::set<GpuChoice> models;
-  if (ledger != nullptr && !demand.shares.empty()) {
+  if (ledger != nullptr && demand.constraints.scheme) {
     for (const auto& account : ledger->cards) {
       if (account.card.model.vendor == "nvidia") models.insert({account.card.model.vendor, account.card.model.name});
     }
@@ -90,6 +90,9 @@ void explainRefusal(Site& site, std::vector<Demand> demands, Attempt attempt, Bu
     attempt = demands.empty() ? Attempt{{true}} : budget.isSpent() ? Attempt() : site.attempt(demands, 1, budget);
   }
   if (!allCured || attempt.fits != true) answer.changes.clear();
+  if (attempt.fits == false)
+    answer.unchecked.push_back(
+        {"more-conflicts", fmt::format("there are more conflicts than the {} that were looked into", kMaxRounds)});
 }
 
 // One copy is known to fit. It doubles, then bisects.
@@ -117,6 +120,17 @@ Copies countCopies(Site& sure, Site& possible, const Workload& workload, Budget 
   return {low, (&sure == &possible ? fitsAtHigh : fits(possible, high)) == false};
 }
 
+Workload prepared(const Workload& written, const Supply& supply) {
+  Workload workload = withShares(written, *supply.ledger->askConfig);
+  std::map<std::string, int> uses;
+  for (const Demand& demand : workload.demands) ++uses[demand.name()];
+  for (Demand& demand : workload.demands) {
+    demand.showsGroup = uses[demand.name()] > 1;
+    markLocalClaims(demand, supply);
+  }
+  return workload;
+}
+
 bool refuseForIps(const Workload& workload, const Supply& supply, Answer& answer) {
   if (!supply.freeIps || workload.leasedIps <= *supply.freeIps) return false;
   if (answer.fits != false) answer.reasons.clear();
@@ -133,7 +147,7 @@ bool refuseForIps(const Workload& workload, const Supply& supply, Answer& answer
 }  // namespace
 
 Answer decide(const Workload& written, const Supply& supply, const Request& request) {
-  const Workload workload = withShares(written, *supply.ledger->config);
+  const Workload workload = prepared(written, supply);
   if (workload.demands.empty()) {
     return {.reasons = {{"nothing-to-place",
                          {},

@@ -49,7 +49,7 @@ std::string unmetRequirement(const NodeSelector& selector, const Host& host) {
   if (!host.state) return "its labels are not known";
   const auto isUnmet = [&](const NodeRequirement& one) { return !one.isMetBy(*host.state->node); };
   if (const auto label = std::ranges::find_if(selector.labels, isUnmet); label != selector.labels.end())
-    return "it lacks the label " + label->text();
+    return label->isField ? "it is not the node " + label->values.front() : "it lacks the label " + label->text();
   const auto& term = *std::ranges::min_element(selector.terms, {}, [&](const auto& one) {
     return one.empty() ? PTRDIFF_MAX : std::ranges::count_if(one, isUnmet);
   });
@@ -147,8 +147,8 @@ NearNode describeMiss(Site& site, const Demand& demand, const Miss& miss) {
     const std::string& resource = site.dimensions()[d];
     const std::int64_t need = demand.needOf(resource);
     if (miss.left[d] >= need || (d == kCardsDimension && host.traits.kinds.empty())) continue;
-    lacks.push_back(fmt::format("it has {} left, {} short", describeAmount(resource, miss.left[d]),
-                                amountText(resource, need - miss.left[d])));
+    lacks.push_back(fmt::format("it {} {} left, {} short", miss.isAfterPlacing ? "would then have" : "has",
+                                describeAmount(resource, miss.left[d]), amountText(resource, need - miss.left[d])));
   }
   return near;
 }

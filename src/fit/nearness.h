@@ -15,6 +15,8 @@ struct Miss {
   std::vector<std::int64_t> left;
   /// Its shared cards would not hold that replica.
   bool lacksShares = false;
+  /// Other replicas of the workload were put there first.
+  bool isAfterPlacing = false;
 };
 
 /// The few hosts that come closest, once each has taken as many of the demand's replicas as `bins` has room for.

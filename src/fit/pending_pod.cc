@@ -27,7 +27,7 @@ std::optional<WaitingCause> explainClaims(const Pod& pod, const Fleet& fleet, co
     const ResourceClaim* claim = fleet.claim(pod.namespaceName, name);
     if (claim == nullptr)
       return WaitingCause{"claim-missing", fmt::format("the ResourceClaim {} does not exist", name), "create it"};
-    if (claim->allocated) continue;
+    if (claim->allocated || claim->requests.empty()) continue;
     std::vector<std::string> wanted;
     for (const auto& request : claim->requests)
       wanted.push_back(
@@ -45,7 +45,8 @@ std::optional<WaitingCause> explainClaims(const Pod& pod, const Fleet& fleet, co
     return WaitingCause{"claim-unallocated",
                         fmt::format("the ResourceClaim {} wants {} and has none; DRA has {}, at most {} on one node",
                                     name, join(wanted, " and "), counted(total, "idle card"), most),
-                        "free a card, or check the DeviceClass and the claim's selectors, which are not weighed here"};
+                        fmt::format("{}check the DeviceClass and the claim's selectors, which are not weighed here",
+                                    most < claim->requests.front().count ? "free cards on one node, and " : "")};
   }
   return std::nullopt;
 }
@@ -61,11 +62,23 @@ WaitingCause explainWaiting(const Shared<Pod>& pod, const Fleet& fleet, const Su
   }
   Workload workload;
   workload.demands.push_back(demandOf(pod, *placement, 1, workload.unchecked));
+  for (const std::string& name : pod->devices->claims) {
+    const ResourceClaim* claim = fleet.claim(pod->namespaceName, name);
+    if (claim != nullptr && !claim->nodeName.empty())
+      workload.demands.front().constraints.selector.labels.push_back(
+          {"metadata.name", NodeRequirement::Operator::In, {claim->nodeName}, true});
+  }
   Answer answer = decide(workload, supply);
+  const auto unchecked = [&](std::string_view check) {
+    return std::ranges::find(answer.unchecked, check, &Unchecked::check);
+  };
+  if (const auto bad = unchecked("gpu-fraction"); bad != answer.unchecked.end())
+    return {"bad-request", bad->reason, "write a fraction above 0 and at most 1, or a whole number of MiB"};
   if (answer.fits != true) {
+    const bool isSure = answer.fits && unchecked("dra") == answer.unchecked.end();
     std::vector<std::string> changes;
     for (const Change& change : answer.changes) changes.push_back(change.summary);
-    return {answer.fits ? "does-not-fit" : "undecided", answer.reasons.front().summary,
+    return {isSure ? "does-not-fit" : "undecided", answer.reasons.front().summary,
             changes.empty() ? "free or add what it lacks" : join(changes, "; "), std::move(answer)};
   }
   if (auto cause = explainClaims(*pod, fleet, *supply.ledger)) return std::move(*cause);

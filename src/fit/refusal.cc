@@ -69,7 +69,8 @@ Stock stockOf(const Site& site, const Item& item, std::size_t dimension) {
 }
 
 std::string describeLack(const Demand& demand, const std::string& resource, const Stock& stock) {
-  const std::string need = describeAmount(resource, demand.needOf(resource)) +
+  const bool hasVolumes = demand.needOf(resource) != (demand.need.contains(resource) ? demand.need.at(resource) : 0);
+  const std::string need = describeAmount(resource, demand.needOf(resource)) + (hasVolumes ? " with its volumes" : "") +
                            (resource == kCards ? " (" + choicesText(demand.constraints.gpus) + ')' : "");
   const std::string free =
       fmt::format("{} {} free", amountText(resource, saturated(stock.total)), stock.total == 1 ? "is" : "are");
@@ -114,7 +115,11 @@ void explainAlone(Site& site, const Conflict& conflict, Reason& reason) {
     const Stock stock = stockOf(site, item, d);
     if (stock.replicas >= demand.count) continue;
     reason.constraints.push_back(site.dimensions()[d]);
-    lacks.push_back(describeLack(demand, site.dimensions()[d], stock));
+    const std::string& resource = site.dimensions()[d];
+    const auto hasIt = [&](const auto& host) { return host->free.contains(resource); };
+    const bool isUnheardOf = isExtendedResource(resource) && std::ranges::none_of(site.supply().hosts, hasIt);
+    lacks.push_back(isUnheardOf ? describeAmount(resource, item.need[d]) + ", and no node has a resource of that name"
+                                : describeLack(demand, resource, stock));
   }
   if (std::string lack = item.shares != 0 ? lackOfShares(site, item, demand.count) : ""; !lack.empty()) {
     reason.constraints.emplace_back(kShares);
@@ -164,6 +169,8 @@ void explainTogether(Site& site, const Conflict& conflict, const std::string& wh
     for (auto& demand : without) {
       needed += static_cast<__int128_t>(demand.needOf(resource)) * demand.count;
       demand.need.erase(resource);
+      std::erase_if(demand.scratch, [&](const Scratch& volume) { return volume.resource == resource; });
+      for (Claim& claim : demand.claims) claim.isLocal = claim.isLocal && resource != kEphemeralStorage;
     }
     __int128_t free = 0;
     for (std::size_t host = 0; host < usable.size(); ++host) free += usable[host] ? site.bins().left(host)[d] : 0;
@@ -219,13 +226,15 @@ Conflict isolateConflict(Site& site, const std::vector<Demand>& demands, const A
     bins.take(site.itemOf(others[one.item]), one.spot, one.count);
   }
   conflict.nearest = nearestMisses(site, conflict.demands.back(), bins);
+  for (Miss& miss : conflict.nearest)
+    miss.isAfterPlacing = !std::ranges::equal(std::span(miss.left).subspan(1), site.bins().left(miss.host).subspan(1));
   return conflict;
 }
 
 Reason explainConflict(Site& site, const Conflict& conflict, Budget& budget) {
   Reason reason;
   for (const auto& demand : conflict.demands) {
-    for (const auto& member : demand.members) reason.services.push_back(member.service);
+    for (const auto& member : demand.members) reason.services.push_back(demand.nameOf(member));
   }
   for (const Miss& miss : conflict.nearest) reason.nearest.push_back(describeMiss(site, conflict.demands.back(), miss));
   if (conflict.shortage) {

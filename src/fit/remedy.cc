@@ -42,13 +42,21 @@ std::vector<Knob> knobsOf(const Demand& demand, bool isAboutStorage) {
     if (entry.first != kPods && !isAboutStorage) knobs.push_back(resourceKnob(entry.first));
   }
   for (std::size_t index = 0; index < demand.shares.size() && demand.constraints.scheme && !isAboutStorage; ++index) {
+    const ledger::Ask& ask = demand.shares[index];
     for (const auto& [what, amount] :
-         {std::pair("gpu-memory", &ledger::Ask::memoryUnits), std::pair("gpu-cores", &ledger::Ask::cores),
-          std::pair(kCards.data(), &ledger::Ask::cards)})
-      knobs.push_back({what, "", 1, 1,
-                       [index, member = amount](Demand& one) -> std::int64_t& { return one.shares[index].*member; }});
+         {std::pair(ask.memoryName, &ledger::Ask::memoryUnits), std::pair(ask.coresName, &ledger::Ask::cores),
+          std::pair(std::string(kCards), &ledger::Ask::cards)}) {
+      if (!what.empty())
+        knobs.push_back({what, "", 1, 1,
+                         [index, member = amount](Demand& one) -> std::int64_t& { return one.shares[index].*member; }});
+    }
   }
-  for (std::size_t index = 0; index < demand.claims.size() && isAboutStorage; ++index) {
+  for (std::size_t index = 0; index < demand.scratch.size() && !isAboutStorage; ++index) {
+    knobs.push_back({"volume " + demand.scratch[index].name, std::string(kMemory), kMebibyte, 5 * kMebibyte,
+                     [index](Demand& one) -> std::int64_t& { return one.scratch[index].bytes; }});
+  }
+  for (std::size_t index = 0; index < demand.claims.size(); ++index) {
+    if (!isAboutStorage && !demand.claims[index].isLocal) continue;
     knobs.push_back({"storage", std::string(kMemory), kMebibyte, 5 * kMebibyte,
                      [index](Demand& one) -> std::int64_t& { return one.claims[index].bytes; }});
   }
@@ -76,10 +84,11 @@ void substitute(Remedy& remedy, const char* what, std::string from, std::string 
   remedy.cost += cost;
 }
 
-void replaceClass(Remedy& remedy, const std::string& from, const std::string& to) {
+void replaceClass(Remedy& remedy, const std::string& from, const std::string& to, const Supply& supply) {
   for (auto& claim : remedy.demand.claims) {
     if (claim.storageClass == from) claim.storageClass = to;
   }
+  markLocalClaims(remedy.demand, supply);
   std::ranges::replace(remedy.demand.constraints.storageClasses, from, to);
   substitute(remedy, "storage-class", from, to,
              fmt::format("give {} the storage class {} instead of {}", remedy.demand.name(), to, from),
@@ -142,10 +151,11 @@ class RemedyFinder {
     for (const Miss& miss : conflict_.nearest) suitTo(miss);
     suitToOtherCards();
     for (const auto& [name, pool] : site_.supply().pools) {
-      if (!conflict_.shortage || name == conflict_.shortage->storageClass || (site_.isAkash() && !pool.leased))
+      if (!conflict_.shortage || name == conflict_.shortage->storageClass ||
+          (site_.isAkash() && !(pool.leased && sdl::isPersistentClass(name))))
         continue;
       Remedy remedy = unchanged(last);
-      replaceClass(remedy, conflict_.shortage->storageClass, name);
+      replaceClass(remedy, conflict_.shortage->storageClass, name, site_.supply());
       consider(remedy);
     }
     if (!best_ && last > 0 && trial_.size() == conflict_.demands.size()) {
@@ -244,8 +254,9 @@ class RemedyFinder {
                  fmt::format("build {} for {}", remedy.demand.name(), host.traits.arch), kCostOfOtherKind);
     }
     for (const std::string& name : std::vector(constraints.storageClasses)) {
-      if (!host.traits.storageClasses.empty() && !isAmong(host.traits.storageClasses, name))
-        replaceClass(remedy, name, host.traits.storageClasses.front());
+      const auto other = std::ranges::find_if(host.traits.storageClasses, sdl::isPersistentClass);
+      if (other != host.traits.storageClasses.end() && !isAmong(host.traits.storageClasses, name))
+        replaceClass(remedy, name, *other, site_.supply());
     }
     tolerate(remedy, host, site_.isAkash());
     if (consider(remedy)) return;
@@ -254,8 +265,9 @@ class RemedyFinder {
     for (std::size_t d = 0; d < miss.left.size(); ++d) {
       const Knob knob = resourceKnob(site_.dimensions()[d]);
       if (miss.left[d] >= remedy.demand.needOf(knob.what)) continue;
-      if (miss.left[d] < knob.least || knob.what == kPods) return;
-      turnDown(remedy, knob, miss.left[d] / knob.step * knob.step);
+      const std::int64_t left = miss.left[d] - (remedy.demand.needOf(knob.what) - knob.of(remedy.demand));
+      if (left < knob.least || knob.what == kPods) return;
+      turnDown(remedy, knob, left / knob.step * knob.step);
     }
     if (!consider(remedy)) lower(remedy, countKnob());
   }

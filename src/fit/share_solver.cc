@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "fit/bins.h"
 
 namespace gpumuster::fit {
 
 ShareSolver::State ShareSolver::add(Cards cards, bool byName) {
-  std::string key(1, cards.servePlain ? 'p' : 's');
+  std::string key = join(cards.plain, " ");
   for (const ledger::Room& room : cards.rooms) {
     const std::array<std::int64_t, 9> numbers{static_cast<std::int64_t>(room.scheme),
                                               room.cardBytes,
@@ -45,7 +46,7 @@ ShareSolver::State ShareSolver::intern(std::size_t cards, Loads loads) {
 std::vector<const ledger::Ask*> ShareSolver::asksOn(State state, Wish wish) const {
   std::vector<const ledger::Ask*> asks;
   for (const ledger::Ask& ask : wishes_[wish]) {
-    if (ask.scheme != ledger::Scheme::Whole || cardsOf(state).servePlain) asks.push_back(&ask);
+    if (ask.scheme != ledger::Scheme::Whole || isAmong(cardsOf(state).plain, ask.resource)) asks.push_back(&ask);
   }
   return asks;
 }

@@ -20,8 +20,8 @@ class ShareSolver {
 
   struct Cards {
     std::vector<ledger::Room> rooms;
-    /// Whether plain nvidia.com/gpu comes out of these cards too, and not only out of the kubelet's count.
-    bool servePlain = false;
+    /// The vendors' plain resources that come out of these cards too, and not only out of the kubelet's count.
+    std::vector<std::string> plain;
   };
 
   /// `byName`: some ask names cards, so that no two are alike.

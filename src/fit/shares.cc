@@ -15,8 +15,7 @@ using ledger::Lack;
 using ledger::Scheme;
 
 bool isOfSharedCards(const Ask& ask) {
-  return ask.scheme == Scheme::Whole ? ask.resource == ledger::kNvidiaGpu
-                                     : !ledger::isDevicePlugin(ask.scheme) && ask.scheme != Scheme::Dra;
+  return ask.scheme == Scheme::Whole || (!ledger::isDevicePlugin(ask.scheme) && ask.scheme != Scheme::Dra);
 }
 
 // An init container's share is free again when the others start. Where both are on the same cards, the larger counts.
@@ -29,7 +28,8 @@ ledger::Asks simultaneous(const ledger::Asks& asks, const Demand& demand, std::v
     if (init.role != ContainerRole::Init) continue;
     if (steady.empty()) steady.push_back(init);
     Ask& only = steady.front();
-    if (steady.size() > 1 || only.scheme != init.scheme || (only.memoryUnits > 0) != (init.memoryUnits > 0)) {
+    if (steady.size() > 1 || only.scheme != init.scheme || only.resource != init.resource ||
+        (only.memoryUnits > 0) != (init.memoryUnits > 0)) {
       isExact = isExact && init.scheme == Scheme::Whole && only.scheme == Scheme::Whole;
       continue;
     }
@@ -75,7 +75,7 @@ void addPodShares(Demand& demand, const ledger::SharingConfig& config, std::vect
                                                      demand.name())});
 }
 
-std::string lackText(Lack lack, std::int64_t count, std::int64_t largestFree) {
+std::string lackText(Lack lack, std::int64_t count, std::int64_t largestFree, bool isTooFew) {
   // In the order of Lack.
   constexpr std::array kTexts{"room",
                               "",
@@ -85,8 +85,8 @@ std::string lackText(Lack lack, std::int64_t count, std::int64_t largestFree) {
                               "too little compute free",
                               "a holder, and the pod wants its card alone",
                               "no MIG instance that large"};
-  return fmt::format("{} {} {}{}", counted(count, "card"), count == 1 ? "has" : "have",
-                     kTexts.at(static_cast<std::size_t>(lack)),
+  return fmt::format("{}{} {} {}{}", lack == Lack::None && isTooFew ? "only " : "", counted(count, "card"),
+                     count == 1 ? "has" : "have", kTexts.at(static_cast<std::size_t>(lack)),
                      lack == Lack::Memory ? fmt::format(" (at most {})", formatBytes(largestFree)) : "");
 }
 
@@ -105,7 +105,7 @@ std::string whyCardsRefuse(const std::vector<const ledger::Room*>& rooms, const 
   if (counts[Lack::None] >= ask.cards && !evenIfEnough) return "";
   std::vector<std::string> parts;
   for (const auto& [lack, count] : counts) {
-    if (count > 0) parts.push_back(lackText(lack, count, largestFree));
+    if (count > 0) parts.push_back(lackText(lack, count, largestFree, count < ask.cards));
   }
   return cards == 0 ? "no healthy card has anything free" : join(parts, ", ");
 }
@@ -123,8 +123,9 @@ std::vector<const ledger::Room*> roomsIn(ShareSolver& solver, const std::vector<
 SchemeSet schemesOf(const ledger::NodeLedger& node) {
   SchemeSet schemes = 0;
   for (const auto& account : node.cards) {
-    if (account.card.model.vendor != "nvidia") continue;
     for (const auto& registration : account.registrations) schemes |= schemeBit(registration.scheme);
+    if (account.scheme == Scheme::Dra) schemes |= schemeBit(Scheme::Dra);
+    if (account.card.model.vendor != "nvidia") continue;
     if (account.scheme == Scheme::Whole || account.scheme == Scheme::Kai) schemes |= schemeBit(Scheme::Kai);
   }
   return schemes;

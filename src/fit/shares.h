@@ -18,7 +18,7 @@ constexpr SchemeSet schemeBit(ledger::Scheme scheme) {
   return static_cast<SchemeSet>(1U << static_cast<unsigned>(scheme));
 }
 
-/// The ways in which the node's NVIDIA cards are shared, or with KAI could be.
+/// The ways in which the node's cards are shared, or with KAI could be.
 SchemeSet schemesOf(const ledger::NodeLedger& node);
 
 /// With each demand's `shares`, and without the resources in its `need` that only express them.

@@ -76,9 +76,15 @@ void Site::addSharedCards(const Workload& workload) {
   for (std::size_t host = 0; host < states.size(); ++host) {
     const Traits* traits = supply_.traits[supply_.traitsOfHost[host]];
     if ((traits->schemes & (asked | servingPlain)) == 0) continue;
-    states[host] = solver_.add(
-        {ledger::roomsOf(*supply_.ledgerOfHost[host], (asked & schemeBit(Scheme::Kai)) != 0), servesPlain(traits)},
-        byName);
+    const ledger::NodeLedger& node = *supply_.ledgerOfHost[host];
+    const bool withKai = (asked & traits->schemes & schemeBit(Scheme::Kai)) != 0;
+    ShareSolver::Cards cards{ledger::roomsOf(node, withKai)};
+    if (withKai) cards.plain.emplace_back(ledger::kNvidiaGpu);
+    for (const auto& account : node.cards) {
+      const ledger::Registration* card = account.registration(Scheme::Hami);
+      if (card != nullptr && !isAmong(cards.plain, card->resource)) cards.plain.push_back(card->resource);
+    }
+    states[host] = solver_.add(std::move(cards), byName);
   }
   bins_.setShares(solver_, std::move(states));
 }
@@ -192,7 +198,7 @@ Item Site::itemOf(const Demand& demand, std::int64_t copies) {
   ledger::Asks asks = demand.shares;
   for (auto& ask : asks) {
     if (ask.scheme == ledger::Scheme::Whole && !demand.constraints.scheme)
-      ask.cards = std::min(ask.cards, demand.needOf(isAkash_ ? kCards : ledger::kNvidiaGpu));
+      ask.cards = std::min(ask.cards, demand.needOf(isAkash_ ? kCards : ask.resource));
   }
   std::erase_if(asks, [](const ledger::Ask& ask) { return ask.cards == 0; });
   item.shares = solver_.wishFor(asks);

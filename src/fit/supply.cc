@@ -171,7 +171,7 @@ void addFleetPools(const Fleet& fleet, const akash::Settings& settings, Supply& 
     supply.pools[storageClass->name] = {
         akash::backingStoreOf(*storageClass),
         account ? std::optional((account->allocatable - account->allocated).whole()) : std::nullopt,
-        account ? "" : account.error().message, leased};
+        account ? "" : account.error().message, leased, akash::isLocalPath(*storageClass)};
     if (storageClass->isDefault) supply.defaultClass = storageClass->name;
   }
   const std::string unseen = "its StorageClass is not among the sources; save storageclasses and persistentvolumes too";
@@ -237,6 +237,13 @@ void orderAndIndex(Supply& supply) {
 }
 
 }  // namespace
+
+void markLocalClaims(Demand& demand, const Supply& supply) {
+  for (Claim& claim : demand.claims) {
+    const auto pool = supply.pools.find(claim.storageClass.empty() ? supply.defaultClass : claim.storageClass);
+    claim.isLocal = pool != supply.pools.end() && pool->second.isLocal && (!claim.shared || demand.count == 1);
+  }
+}
 
 Supply supplyOf(const Fleet& fleet, const akash::Settings& settings, const akash::Inventory* inventory,
                 const Supply* earlier, Shared<ledger::Ledger> ledger) {

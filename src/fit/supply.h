@@ -49,6 +49,8 @@ struct StoragePool {
   std::optional<std::int64_t> free;
   std::string problem;
   bool leased = false;
+  /// Its volumes are directories on the nodes' own disks.
+  bool isLocal = false;
 };
 
 struct Supply {
@@ -71,6 +73,9 @@ struct Supply {
   std::string defaultClass;
   std::optional<std::int64_t> freeIps;
 };
+
+/// Sets `isLocal` of each claim that one replica has to itself.
+void markLocalClaims(Demand& demand, const Supply& supply);
 
 /// The fleet's nodes, and those that only the inventory has. `earlier`, if made with the same settings, saves the work
 /// for nodes that have not changed, and so does the fleet's `ledger`.

@@ -12,14 +12,17 @@ Demand demandOfUnit(const sdl::Unit& unit, const sdl::Group& group) {
   const sdl::Needs& needs = unit.needs;
   Demand demand{.group = group.name, .count = unit.count};
   demand.need = {{std::string(kCpu), needs.millicores},
-                 {std::string(kMemory), needs.totalMemoryBytes()},
-                 {std::string(kEphemeralStorage), needs.ephemeralBytes()},
+                 {std::string(kMemory), needs.memoryBytes},
                  {std::string(kCards), needs.gpus},
                  {std::string(kPods), 1}};
   if (needs.gpus > 0) demand.constraints.gpus = needs.gpuChoices;
   demand.constraints.arch = needs.arch();
   for (const auto& volume : needs.volumes) {
-    if (!volume.isPersistent()) continue;
+    if (!volume.isPersistent()) {
+      if (volume.isInMemory() || !demand.need.emplace(kEphemeralStorage, volume.bytes).second)
+        demand.scratch.push_back({volume.name, volume.isInMemory() ? kMemory : kEphemeralStorage, volume.bytes});
+      continue;
+    }
     demand.claims.push_back({volume.storageClass(), volume.bytes});
     auto& classes = demand.constraints.storageClasses;
     if (!isAmong(classes, volume.storageClass())) classes.push_back(volume.storageClass());
@@ -61,13 +64,21 @@ std::string describeAmount(std::string_view resource, std::int64_t amount) {
 
 std::string Demand::name() const {
   std::string names;
-  for (const auto& member : members) names += (names.empty() ? "" : "+") + member.service;
+  for (const auto& member : members) names += (names.empty() ? "" : "+") + nameOf(member);
   return names;
+}
+
+std::string Demand::nameOf(const Member& member) const {
+  return showsGroup ? objectKey(group, member.service) : member.service;
 }
 
 std::int64_t Demand::needOf(std::string_view resource) const {
   const auto found = need.find(resource);
-  return found == need.end() ? 0 : found->second;
+  Quantity total = Quantity::of(found == need.end() ? 0 : found->second);
+  for (const Scratch& volume : scratch) total += Quantity::of(volume.resource == resource ? volume.bytes : 0);
+  for (const Claim& claim : claims)
+    total += Quantity::of(claim.isLocal && resource == kEphemeralStorage ? claim.bytes : 0);
+  return total.whole();
 }
 
 Demand demandOf(Shared<Pod> pod, const PodPlacement& placement, std::int64_t count, std::vector<Unchecked>& unchecked) {

@@ -49,6 +49,15 @@ struct Claim {
   std::int64_t bytes = 0;
   /// One for all replicas.
   bool shared = false;
+  /// It lies on the disk of its replica's node.
+  bool isLocal = false;
+};
+
+/// A volume that adds to a replica's memory or ephemeral storage.
+struct Scratch {
+  std::string name;
+  std::string_view resource;
+  std::int64_t bytes = 0;
 };
 
 struct Member {
@@ -63,16 +72,21 @@ struct Demand {
   /// Several where services share a resource unit.
   std::vector<Member> members;
   std::int64_t count = 0;
-  /// Of one replica.
+  /// Of one replica, without its volumes.
   Amounts need;
   std::vector<Claim> claims;
   Constraints constraints;
   /// Of a Kubernetes workload. What it asks of shared cards depends on the cluster, so decide() fills in `shares`.
   Shared<Pod> pod;
   ledger::Asks shares;
+  std::vector<Scratch> scratch;
+  /// Where several groups have a service of its name.
+  bool showsGroup = false;
 
   /// "web", "api+worker".
   [[nodiscard]] std::string name() const;
+  [[nodiscard]] std::string nameOf(const Member& member) const;
+  /// With its volumes.
   [[nodiscard]] std::int64_t needOf(std::string_view resource) const;
 };
 

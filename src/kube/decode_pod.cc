@@ -90,11 +90,15 @@ Pod readPod(Value root, std::string_view text) {
     if (key == "name") pod.name = value.text();
     if (key == "annotations") value.fields(noteAnnotation);
   };
+  const auto readPodLevel = [&](std::string_view key, Value value) {
+    if (key == "requests" || key == "limits")
+      (key == "limits" ? request.podLimits : request.podLevel) = readResources(value);
+  };
   const auto readSpec = [&](std::string_view key, Value value) {
     if (key == "nodeName") pod.nodeName = value.text();
     if (key == "containers") readContainers(value, false, request.containers);
     if (key == "initContainers") readContainers(value, false, request.initContainers);
-    if (key == "resources") request.podLevel = readRequests(value);
+    if (key == "resources") value.fields(readPodLevel);
     if (key == "overhead") request.overhead = readResources(value);
     if (key == "resourceClaims") mayHoldDevices = true;
     if (key == "affinity") pod.repelsPods = hasRequiredAntiAffinity(value);

@@ -40,6 +40,11 @@ struct Ask {
   /// In percent; zero reserves none.
   std::int64_t cores = 0;
   CardFilter filter;
+  /// What the pod calls the memory and the cores.
+  std::string memoryName;
+  std::string coresName;
+  /// Its ResourceClaim, under DRA.
+  std::string claim;
 
   /// Its memory on a card of that size and unit, rounded down to the unit.
   [[nodiscard]] std::int64_t bytesOn(std::int64_t cardBytes, std::int64_t cardUnitBytes) const;

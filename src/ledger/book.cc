@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "catalog/naming.h"
 #include "ledger/cards.h"
+#include "ledger/mig.h"
 #include "ledger/room.h"
 
 namespace gpumuster::ledger {
@@ -32,6 +33,23 @@ void describeFrom(const Sighting& sighting, const Catalog& catalog, Card& card) 
   card.model.deviceId.clear();
   if (entry == nullptr) card.model.interface.clear();
   if (!card.memoryBytes) card.memoryBytes = memorySizeBytes(card.model.memorySize);
+}
+
+// Once a card has a MIG geometry, only its other instances are left.
+double restOf(const CardAccount& account) {
+  double rest = std::min(1 - account.held.share, account.partsLeft.value_or(1));
+  for (const Registration& card : account.registrations) {
+    if (!card.layout.geometry) continue;
+    double instances = 0;
+    MigLayout layout = card.layout;
+    for (const Partition& one : card.partitions) {
+      if (!layout.admits(one)) continue;
+      layout.add(one);
+      instances += MigProfile::parse(one.profile).value_or(MigProfile{1}).shareOf(card.type);
+    }
+    rest = std::min(rest, instances);
+  }
+  return account.card.lost || !account.withdrawn.empty() || account.heldInDoubt ? 0 : roundShare(rest);
 }
 
 }  // namespace
@@ -167,10 +185,11 @@ void Book::offerRest(const CardAccount& account) {
   Piece piece{*account.scheme,          "", account.card.model.name,
               account.free.value_or(0), 1,  account.capacityBytes().value_or(0)};
   if (const Registration* registration = account.registration(*account.scheme)) {
-    if (!registration->healthy) return;
+    const Room room = Room::of(account, *registration);
     piece.unitBytes = registration->unitBytes;
     piece.usable =
-        Room::of(account, *registration).lack({.scheme = registration->scheme, .memoryUnits = 1}) == Lack::None;
+        room.lack({.scheme = registration->scheme, .resource = registration->resource, .memoryUnits = 1}) == Lack::None;
+    piece.cores = room.freeCores;
   }
   offer(std::move(piece));
 }
@@ -187,6 +206,18 @@ void Book::deductUnplaced(const Holding& holding) {
     }
     if (best != nullptr) best->share = roundShare(best->share - share);
   }
+}
+
+// Wherever the unplaced holders are, what is held and what is free cannot add up to more than the cards.
+void Book::limitFreeToCards() {
+  double excess = 0;
+  for (const CardAccount& account : ledger_.cards) excess += std::min(account.held.share, 1.0) - 1;
+  for (const Unplaced& one : ledger_.unplaced) excess += one.holding.charge.share;
+  for (const Piece& piece : ledger_.free) excess += piece.share * static_cast<double>(piece.count);
+  for (Piece& piece : ledger_.free) {
+    if (isDevicePlugin(piece.scheme) || excess < 10 * kTolerance) continue;
+    excess -= std::exchange(piece.share, roundShare(piece.share - excess));
+  }
   std::erase_if(ledger_.free, [](const Piece& piece) { return piece.share == 0; });
 }
 
@@ -197,6 +228,13 @@ void Book::tallyNode() {
     cpu = cpu - pod->request[kCpu];
     memory = memory - pod->request[kMemory];
   }
+  std::set<const Pod*> sized;
+  ledger_.forEachHolding([&](const Holding& holding, const CardAccount* card, const std::string&) {
+    if (!holding.pod || !sized.insert(holding.pod.get()).second) return;
+    const bool isShare = card != nullptr && !isDevicePlugin(holding.scheme);
+    ledger_.podSizes.push_back({holding.pod->request[kCpu].milli(), holding.pod->request[kMemory].whole(),
+                                isShare ? holding.charge.share : 1});
+  });
   // Only a file written by hand leaves one out.
   ledger_.spareMillicores = node().allocatable.find(kCpu) ? cpu.milli() : INT64_MAX;
   ledger_.spareMemoryBytes = node().allocatable.find(kMemory) ? memory.whole() : INT64_MAX;
@@ -211,19 +249,21 @@ NodeLedger Book::close() && {
     if (account.id.empty() || find(account.id) != &account)
       account.id = fmt::format("#{}", &account - ledger_.cards.data());
     balance(account);
-    account.free = card.lost ? 0 : roundShare(std::min(1 - account.held.share, account.partsLeft.value_or(1)));
+    account.free = restOf(account);
     offerRest(account);
   }
   for (Unplaced& one : ledger_.unplaced) {
     one.holding.charge = peakOf(one.holding.holders);
     deductUnplaced(one.holding);
   }
+  limitFreeToCards();
   for (CardAccount& account : ledger_.cards) {
     const auto mayBeHere = [&](const Unplaced& one) {
       return one.vendor.empty() || one.vendor == account.card.model.vendor;
     };
-    if (account.free == 0 || std::ranges::none_of(ledger_.unplaced, mayBeHere)) continue;
-    account.free = ledger_.free.empty() ? std::optional(0.0) : std::nullopt;
+    if (account.scheme && ledger_.free.empty()) account.free = 0;
+    if (account.heldInDoubt || (account.free != 0 && std::ranges::any_of(ledger_.unplaced, mayBeHere)))
+      account.free.reset();
   }
   tallyNode();
   ledger_.cards.shrink_to_fit();

@@ -63,6 +63,7 @@ class Book {
   void balance(CardAccount& account);
   void offerRest(const CardAccount& account);
   void deductUnplaced(const Holding& holding);
+  void limitFreeToCards();
   void tallyNode();
 
   const Catalog& catalog_;

@@ -149,8 +149,12 @@ std::vector<Card> inferredCards(const Node& node, const Catalog& catalog) {
   }
 
   for (const std::string vendor : {"nvidia", "amd", "intel"}) {
-    if (countOf(vendor) > 0) continue;
-    cards.insert(cards.end(), cardsInCapacity(node, vendor),
+    // GFD counts only one model, so where nothing is shared or divided the capacity has the others.
+    const bool countsCards = vendor == "nvidia" && labelValue(node.labels, "nvidia.com/gpu.replicas") == "1" &&
+                             !gfd.empty() && !gfd[0].migEnabled;
+    const std::size_t known = countOf(vendor);
+    if (known > 0 && !countsCards) continue;
+    cards.insert(cards.end(), std::max(cardsInCapacity(node, vendor), known) - known,
                  {.evidence = Evidence::Capacity, .model = {.vendor = vendor}});
   }
   return cards;

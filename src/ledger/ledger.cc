@@ -1,6 +1,7 @@
 #include "ledger/ledger.h"
 
 #include <array>
+#include <tuple>
 
 #include "ledger/schemes/scheme_reader.h"
 
@@ -18,6 +19,33 @@ Shared<NodeLedger> accountFor(const Shared<NodeState>& state, const Catalog& cat
   return std::make_shared<const NodeLedger>(std::move(book).close());
 }
 
+// Every node's heartbeat changes every minute.
+bool haveSameAccounts(const NodeState& a, const NodeState& b) {
+  return &a == &b || std::tie(a.node, a.stored, a.pods, a.slices, a.claims) ==
+                         std::tie(b.node, b.stored, b.pods, b.slices, b.claims);
+}
+
+Shared<NodeLedger> withState(const Shared<NodeLedger>& ledger, const Shared<NodeState>& state) {
+  if (ledger->state == state) return ledger;
+  const auto copy = std::make_shared<NodeLedger>(*ledger);
+  copy->state = state;
+  return copy;
+}
+
+Shared<SharingConfig> withFactorInUse(const Ledger& ledger) {
+  std::int64_t factor = INT64_MAX;
+  for (const auto& node : ledger.nodes) {
+    for (const CardAccount& account : node->cards) {
+      if (const Registration* card = account.registration(Scheme::VolcanoVgpu))
+        factor = std::min(factor, card->unitBytes / kMebibyte);
+    }
+  }
+  if (factor == INT64_MAX || factor == ledger.config->volcano.memoryFactor) return ledger.config;
+  SharingConfig config = *ledger.config;
+  config.volcano.memoryFactor = factor;
+  return std::make_shared<const SharingConfig>(std::move(config));
+}
+
 // `earlier` must have been made with the same catalog and configuration.
 Ledger compile(const Fleet& fleet, const Catalog& catalog, const Ledger& earlier) {
   Ledger ledger{earlier.config};
@@ -25,12 +53,19 @@ Ledger compile(const Fleet& fleet, const Catalog& catalog, const Ledger& earlier
   for (const auto& state : fleet.nodes) {
     while (known != earlier.nodes.end() && (*known)->state != state && (*known)->node().name < state->node->name)
       ++known;
-    const bool isUnchanged = known != earlier.nodes.end() && (*known)->state == state;
-    ledger.nodes.push_back(isUnchanged ? *known : accountFor(state, catalog, *ledger.config));
+    const bool isKnown = known != earlier.nodes.end() && haveSameAccounts(*(*known)->state, *state);
+    ledger.nodes.push_back(isKnown ? withState(*known, state) : accountFor(state, catalog, *ledger.config));
   }
+  ledger.askConfig = withFactorInUse(ledger);
+  Names counted;
   for (const auto& pod : fleet.waiting) {
-    if (Asks asks = asksOf(*pod, *ledger.config, &fleet); !asks.empty())
-      ledger.pending.push_back({pod, std::move(asks)});
+    Pending pending{pod, asksOf(*pod, *ledger.askConfig, &fleet)};
+    for (const std::string& name : pod->devices->claims) {
+      const ResourceClaim* claim = fleet.claim(pod->namespaceName, name);
+      if (claim != nullptr && (claim->allocated || !counted.insert(objectKey(pod->namespaceName, name)).second))
+        pending.coveredClaims.insert(name);
+    }
+    if (!pending.asks.empty()) ledger.pending.push_back(std::move(pending));
   }
   return ledger;
 }
@@ -40,8 +75,9 @@ Ledger compile(const Fleet& fleet, const Catalog& catalog, const Ledger& earlier
 Charge Pending::wanted() const {
   std::vector<Holder> holders;
   for (const Ask& ask : asks)
-    holders.push_back(
-        {.role = ask.role, .count = ask.cards, .memoryBytes = std::min(ask.bytesOn(0, ask.unitBytes), kMaxCardBytes)});
+    holders.push_back({.role = ask.role,
+                       .count = coveredClaims.contains(ask.claim) ? 0 : ask.cards,
+                       .memoryBytes = std::min(ask.bytesOn(0, ask.unitBytes), kMaxCardBytes)});
   return peakOf(holders);
 }
 

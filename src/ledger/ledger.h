@@ -13,6 +13,8 @@ namespace gpumuster::ledger {
 struct Pending {
   Shared<Pod> pod;
   Asks asks;
+  /// Its claims that have their devices already, or that count for another pod.
+  Names coveredClaims;
 
   /// The most cards or shares that it needs at one time, and the memory of those that name an amount.
   [[nodiscard]] Charge wanted() const;
@@ -24,6 +26,8 @@ struct Ledger {
   /// In the order of the fleet's nodes.
   std::vector<Shared<NodeLedger>> nodes;
   std::vector<Pending> pending;
+  /// `config` for reading asks: with the smallest memory factor that Volcano's cards turned out to have.
+  Shared<SharingConfig> askConfig;
 
   /// The configuration's, and then each node's.
   [[nodiscard]] std::vector<const Finding*> findings() const;

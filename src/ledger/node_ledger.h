@@ -95,6 +95,8 @@ struct Registration {
   std::int64_t memoryBytes = 0;
   std::int64_t unitBytes = kMebibyte;
   std::int64_t cores = 100;
+  /// The kubelet's, which counts its slots.
+  std::string resource;
   bool healthy = true;
   /// Empty unless it is in MIG mode.
   std::vector<Partition> partitions;
@@ -111,10 +113,14 @@ struct CardAccount {
   /// By namespace and pod.
   std::vector<Holding> holdings;
   Charge held;
-  /// Null while the node has holders whose card is not known, and it could be this one.
+  /// What can still be had of it. Null while the node has holders whose card is not known, and it could be this one.
   std::optional<double> free;
   /// Set where only certain parts can be had: the sum of those that are left.
   std::optional<double> partsLeft;
+  /// Why its scheme hands out none of it just now; empty if nothing says so.
+  std::string withdrawn;
+  /// A holder's share of it cannot be worked out.
+  bool heldInDoubt = false;
 
   /// Null if that scheme has not registered it.
   [[nodiscard]] const Registration* registration(Scheme by) const;
@@ -143,10 +149,14 @@ struct Piece {
   std::int64_t unitBytes = kMebibyte;
   /// False if its card has memory left, but no slot, compute or instance.
   bool usable = true;
+  /// Of a registered card: the compute that is left, in percent.
+  std::int64_t cores = kMaxUnits;
 };
 
 struct NodeLedger {
   Shared<NodeState> state;
+  /// Ledgers with the same one differ at most in their node's heartbeat.
+  Shared<char> stamp = std::make_shared<const char>();
   std::vector<CardAccount> cards;
   std::vector<Unplaced> unplaced;
   /// Whether or not the node takes pods.
@@ -156,6 +166,14 @@ struct NodeLedger {
   std::int64_t spareMillicores = 0;
   std::int64_t spareMemoryBytes = 0;
   bool hasPodSlot = true;
+  /// Of each pod that holds a GPU: its CPU and memory, and its part of a card if that is less than all. They are here
+  /// so that a fleet's medians take no walk through its pods.
+  struct PodSize {
+    std::int64_t millicores;
+    std::int64_t memoryBytes;
+    double share = 1;
+  };
+  std::vector<PodSize> podSizes;
 
   [[nodiscard]] const Node& node() const { return *state->node; }
   [[nodiscard]] bool takesPods() const { return node().ready && !node().cordoned; }

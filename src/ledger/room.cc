@@ -24,8 +24,9 @@ Room Room::of(const CardAccount& account, const Registration& registration) {
 }
 
 bool Room::serves(const Ask& ask) const {
-  return ask.scheme == scheme || (ask.scheme == Scheme::Whole && ask.resource == kNvidiaGpu &&
-                                  (scheme == Scheme::Hami || scheme == Scheme::Kai));
+  if (scheme == Scheme::Hami)
+    return (ask.scheme == scheme || ask.scheme == Scheme::Whole) && ask.resource == registration->resource;
+  return ask.scheme == scheme || (scheme == Scheme::Kai && ask.scheme == Scheme::Whole && ask.resource == kNvidiaGpu);
 }
 
 std::int64_t Room::bytesFor(const Ask& ask) const {
@@ -89,7 +90,7 @@ std::vector<Room> roomsOf(const NodeLedger& ledger, bool withKai) {
   std::vector<Room> rooms;
   for (const CardAccount& account : ledger.cards) {
     for (const Registration& registration : account.registrations) {
-      if (registration.healthy && !account.card.lost && account.card.model.vendor == "nvidia")
+      if (registration.healthy && !account.card.lost && (account.free != 0 || ledger.unplaced.empty()))
         rooms.push_back(Room::of(account, registration));
     }
   }

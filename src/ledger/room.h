@@ -24,7 +24,7 @@ struct Room {
 
   static Room of(const CardAccount& account, const Registration& registration);
 
-  /// Whether the ask is for this card's scheduler at all. HAMi and KAI also hand out plain nvidia.com/gpu.
+  /// Whether the ask is for this card's scheduler at all. HAMi and KAI also hand out a vendor's plain resource.
   [[nodiscard]] bool serves(const Ask& ask) const;
   [[nodiscard]] Lack lack(const Ask& ask) const;
   /// `count` must be within times().
@@ -39,7 +39,7 @@ struct Room {
   [[nodiscard]] const Partition* instanceFor(std::int64_t bytes) const;
 };
 
-/// The node's healthy registered NVIDIA cards and, `withKai`, those that KAI has divided or could.
+/// The node's healthy registered cards and, `withKai`, those that KAI has divided or could.
 std::vector<Room> roomsOf(const NodeLedger& ledger, bool withKai);
 
 }  // namespace gpumuster::ledger

@@ -38,15 +38,11 @@ TypicalPod typicalOf(const Ledger& ledger) {
   std::vector<std::int64_t> memory;
   std::vector<double> shares;
   for (const auto& node : ledger.nodes) {
-    for (const auto& pod : node->state->pods) {
-      if (!pod->devices || node->cards.empty()) continue;
-      millicores.push_back(pod->request[kCpu].milli());
-      memory.push_back(pod->request[kMemory].whole());
+    for (const auto& pod : node->podSizes) {
+      millicores.push_back(pod.millicores);
+      memory.push_back(pod.memoryBytes);
+      if (pod.share < 1) shares.push_back(pod.share);
     }
-    node->forEachHolding([&](const Holding& holding, const CardAccount* card, const std::string&) {
-      if (card != nullptr && !isDevicePlugin(holding.scheme) && holding.charge.share < 1)
-        shares.push_back(holding.charge.share);
-    });
   }
   return {std::max(medianOf<std::int64_t>(millicores, 0), kLeastMillicores),
           std::max(medianOf<std::int64_t>(memory, 0), kLeastMemoryBytes), medianOf(shares, 1.0)};
@@ -54,9 +50,7 @@ TypicalPod typicalOf(const Ledger& ledger) {
 
 // A pod's largest ask stands for it.
 std::vector<Shape> shapesOf(const std::vector<Pending>& pending) {
-  std::map<std::tuple<Scheme, std::string_view, std::int64_t, std::int64_t, std::int64_t, std::int64_t, std::int64_t>,
-           std::vector<Shape>>
-      alike;
+  std::map<std::tuple<Scheme, std::string_view, std::array<std::int64_t, 6>>, std::vector<Shape>> alike;
   for (const Pending& one : pending) {
     const PodPlacement* placement = one.pod->devices->placement.get();
     if (placement == nullptr || !placement->gates.empty()) continue;
@@ -64,8 +58,10 @@ std::vector<Shape> shapesOf(const std::vector<Pending>& pending) {
         *std::ranges::max_element(one.asks, {}, [](const Ask& a) { return std::tie(a.cards, a.memoryUnits); });
     const Shape shape{&ask, placement, ask.scheme == Scheme::Whole ? one.wanted().slots : ask.cards,
                       one.pod->request[kCpu].milli(), one.pod->request[kMemory].whole()};
-    auto& shapes = alike[{ask.scheme, ask.resource, shape.cards, ask.memoryUnits, ask.millionths, shape.millicores,
-                          shape.memoryBytes}];
+    auto& shapes =
+        alike[{ask.scheme,
+               ask.resource,
+               {shape.cards, ask.memoryUnits, ask.millionths, ask.cores, shape.millicores, shape.memoryBytes}}];
     auto same = std::ranges::find_if(shapes, [&](const Shape& other) {
       return other.placement->selector == placement->selector && other.placement->tolerations == placement->tolerations;
     });
@@ -105,7 +101,14 @@ class NodeJudge {
   void weigh(const Shape& shape) {
     if (shape.ask != nullptr && !couldRunIfEmpty(shape)) return;
     std::int64_t units = 0;
-    for (const Piece& piece : node_.free) units += suits(shape, piece) ? piece.count : 0;
+    for (std::size_t index = 0; index < verdicts_.size(); ++index) {
+      const Piece& piece = node_.free[index];
+      const auto needed = shareNeeded(shape, piece, typical_);
+      verdicts_[index].isOfItsKind = needed.has_value();
+      verdicts_[index].suitsIt = piece.usable && (shape.ask == nullptr || shape.ask->cores <= piece.cores) &&
+                                 needed.value_or(2) < piece.share + kTolerance;
+      units += verdicts_[index].suitsIt ? piece.count : 0;
+    }
     const bool lacksCpu = shape.millicores > node_.spareMillicores;
     const bool fits =
         units >= shape.cards && node_.hasPodSlot && !lacksCpu && shape.memoryBytes <= node_.spareMemoryBytes;
@@ -113,13 +116,10 @@ class NodeJudge {
                         : !node_.hasPodSlot ? Cause::Pods
                         : lacksCpu          ? Cause::Cpu
                                             : Cause::Memory;
-    for (std::size_t index = 0; index < verdicts_.size(); ++index) {
-      Verdict& verdict = verdicts_[index];
-      if (verdict.usable || (shape.ask == nullptr && verdict.byPendingPods) ||
-          !shareNeeded(shape, node_.free[index], typical_))
-        continue;
+    for (Verdict& verdict : verdicts_) {
+      if (verdict.usable || (shape.ask == nullptr && verdict.byPendingPods) || !verdict.isOfItsKind) continue;
       verdict.byPendingPods = shape.ask != nullptr;
-      if (!suits(shape, node_.free[index])) continue;
+      if (!verdict.suitsIt) continue;
       verdict.usable = fits;
       if (verdict.cause == Cause::Fragmentation) verdict.cause = cause;
     }
@@ -147,18 +147,20 @@ class NodeJudge {
     bool usable = false;
     bool byPendingPods = false;
     Cause cause = Cause::Fragmentation;
+    /// For the shape that is being weighed.
+    bool isOfItsKind = false;
+    bool suitsIt = false;
   };
-
-  [[nodiscard]] bool suits(const Shape& shape, const Piece& piece) const {
-    const auto needed = shareNeeded(shape, piece, typical_);
-    return piece.usable && needed && *needed < piece.share + kTolerance;
-  }
 
   [[nodiscard]] bool couldRunIfEmpty(const Shape& shape) const {
     const Node& node = node_.node();
     const auto isHarmless = [&](const Taint& taint) {
       return taint.effect == "PreferNoSchedule" || isTolerated(taint, shape.placement->tolerations);
     };
+    const auto isOfScheme = [&](const Piece& piece) { return piece.scheme == shape.ask->scheme; };
+    if (!isDevicePlugin(shape.ask->scheme) && shape.ask->scheme != Scheme::Kai &&
+        std::ranges::none_of(node_.free, isOfScheme))
+      return false;
     const bool countsUnits = isDevicePlugin(shape.ask->scheme) && node_.cards.front().registrations.empty();
     return shape.cards <= (countsUnits ? node.allocatable[shape.ask->resource].whole() : std::ssize(node_.cards)) &&
            shape.millicores <= millicores_ && shape.memoryBytes <= memoryBytes_ &&

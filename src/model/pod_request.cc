@@ -51,6 +51,9 @@ Resources effectiveRequest(const PodRequest& pod) {
   Resources request = aggregate(pod, specified);
   request.raiseTo(aggregate(pod, granted));
   request.raiseTo(aggregate(pod, applied));
+  for (const auto& [name, amount] : pod.podLimits) {
+    if (canBeSetForWholePod(name) && !request.find(name)) request.set(name, amount);
+  }
   for (const auto& [name, amount] : pod.podLevel) {
     if (canBeSetForWholePod(name)) request.set(name, amount);
   }

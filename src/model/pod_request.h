@@ -22,6 +22,8 @@ struct PodRequest {
   std::vector<ContainerRequest> initContainers;
   std::vector<ContainerRequest> containers;
   Resources podLevel;
+  /// In a manifest, they stand for the requests that neither the pod nor a container makes.
+  Resources podLimits;
   Resources overhead;
   /// The kubelet has refused the resize that the spec asks for.
   bool resizeInfeasible = false;

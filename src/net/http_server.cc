@@ -4,6 +4,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
+#include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
@@ -125,15 +126,34 @@ class Session : public std::enable_shared_from_this<Session> {
     response_.set(http::field::cache_control, "no-store");
     response_.set("X-Content-Type-Options", "nosniff");
     response_.keep_alive(keepAlive);
-    response_.content_length(reply.body.size());
-    if (parser_->get().method() != http::verb::head) response_.body() = std::move(reply.body);
+    std::size_t size = reply.body.size();
+    for (const std::string_view text : reply.more.texts) size += text.size();
+    response_.content_length(size);
+    if (parser_->get().method() == http::verb::head) reply = {};
+    response_.body() = std::move(reply.body);
+    more_ = std::move(reply.more);
     startTransfer();
     http::async_write(socket_, response_, [self = shared_from_this(), keepAlive](ErrorCode error, std::size_t) {
       std::string().swap(self->response_.body());
-      if (!error && keepAlive) self->read();
+      if (!error) self->writeMore(keepAlive);
     });
   }
 
+  void writeMore(bool keepAlive) {
+    // Asio would otherwise send 64 KiB at a time.
+    const auto asMuchAsItTakes = [](ErrorCode error, std::size_t) -> std::size_t { return error ? 0 : SIZE_MAX; };
+    std::vector<asio::const_buffer> buffers;
+    for (const std::string_view text : more_.texts) {
+      if (!text.empty()) buffers.emplace_back(text.data(), text.size());
+    }
+    asio::async_write(socket_, buffers, asMuchAsItTakes,
+                      [self = shared_from_this(), keepAlive](ErrorCode error, std::size_t) {
+                        self->more_ = {};
+                        if (!error && keepAlive) self->read();
+                      });
+  }
+
+  Pieces more_;
   tcp::socket socket_;
   asio::steady_timer timer_;
   const HttpServer::Handler& handler_;
@@ -165,6 +185,8 @@ class AsioServer final : public HttpServer {
     acceptor_.async_accept([this](ErrorCode error, tcp::socket socket) {
       if ((error || sessions_.size() >= kMaxConnections) && !sessions_.empty()) sessions_.front()->close();
       if (!error) {
+        // A reply can be several writes, and the last must not wait for an acknowledgement.
+        std::ignore = socket.set_option(tcp::no_delay(true), error);
         std::make_shared<Session>(std::move(socket), handler_, sessions_, workers_)->read();
         return accept();
       }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "net/pieces.h"
 #include "net/url.h"
 
 namespace gpumuster::net {
@@ -25,6 +26,8 @@ struct Reply {
   std::string contentType = "text/plain; charset=utf-8";
   /// If set, the reply is what this returns. It runs on another thread, so that slow work holds up no other request.
   std::function<Reply()> later;
+  /// It follows `body`.
+  Pieces more;
 };
 
 /// An HTTP/1.1 server on one thread of its own, which also runs the handler.

@@ -27,6 +27,11 @@ using Attributes = std::vector<Attribute>;
 /// Empty if there is none.
 std::string attributeValue(const Attributes& attributes, std::string_view key);
 
+/// Whether an SDL can give a persistent volume that class.
+constexpr bool isPersistentClass(std::string_view name) {
+  return name == "default" || name == "beta1" || name == "beta2" || name == "beta3";
+}
+
 struct Volume {
   std::string name;
   std::int64_t bytes = 0;

@@ -39,6 +39,10 @@ std::size_t secretInLine(std::string_view line) {
     const std::string_view rest = line.substr(sign);
     const bool hinted = std::ranges::any_of(kHints, [&](const char* hint) { return contains(word, hint); });
     if (hinted && (rest.starts_with('=') || rest.starts_with(": "))) return sign + 1;
+    // A variable whose sign was mistyped, and Kubernetes' form of one.
+    const bool beginsItem = trim(line.substr(0, at), " \t\"'") == "-";
+    if (hinted && beginsItem && rest != ":") return end;
+    if (word == "value" && sign == end && rest.starts_with(':')) return sign + 1;
     if (word.ends_with("password")) return rest.starts_with(':') ? sign + 1 : end;
     if (word == "credentials" && rest.starts_with(':') && !trim(rest.substr(1, 40)).starts_with("null"))
       return sign + 1;

@@ -51,6 +51,11 @@ std::vector<GpuChoice> readModels(const Node& vendor, Reader& reader) {
                   "name one, or leave the vendor's list empty for any");
       if (reader.isTs()) choice.model = "undefined";
     }
+    if (choice.model != lowerCase(choice.model)) {
+      reader.warn("refused-by-providers", (*node)["model"],
+                  "providers name their models in lower case, so no card matches this",
+                  "write " + printable(lowerCase(choice.model), 40));
+    }
     if (choice.model == "*" && !(choice.ram.empty() && choice.interface.empty())) {
       reader.refuse(kGo, (*node)["model"], "the model * cannot have 'ram' or 'interface'",
                     "list the models that would do");

@@ -9,12 +9,18 @@
 namespace gpumuster::sdl {
 namespace {
 
+// Where several are published as one port, the first counts. The Ingress must never lead to a private one.
+std::vector<Expose> publicFirst(std::vector<Expose> exposes) {
+  std::ranges::stable_partition(exposes, &Expose::isIngress);
+  return exposes;
+}
+
 // Null if it would have no port.
 Json serviceObject(const Subject& subject, const char* type, std::string_view suffix,
                    FunctionRef<bool(const Expose&)> includes) {
   Json ports;
   std::set<std::string> names;
-  for (const auto& expose : subject.service.exposes) {
+  for (const auto& expose : publicFirst(subject.service.exposes)) {
     const std::string name = fmt::format("{}-{}", lowerCase(expose.proto), expose.publishedPort());
     if (!includes(expose) || !names.insert(name).second) continue;
     ports.push_back(
@@ -78,7 +84,7 @@ Result<> addIngress(const Subject& subject, Rendering& rendering) {
 Result<> renderNetwork(const Subject& subject, Rendering& rendering) {
   std::map<std::pair<std::int64_t, std::string>, std::int64_t> targets;
   std::set<std::string> ips;
-  for (const auto& expose : subject.service.exposes) {
+  for (const auto& expose : publicFirst(subject.service.exposes)) {
     if (expose.publishedPort() > UINT16_MAX)
       return invalid("there is no port {}; correct its 'as'", expose.publishedPort());
     if (const auto target = targets.try_emplace({expose.publishedPort(), expose.proto}, expose.port).first;

@@ -16,9 +16,9 @@ struct RegisteredCard {
   std::vector<const ledger::Holding*> holdings;
 };
 
-std::vector<RegisteredCard> registeredCards(const ledger::Ledger& ledger, Scheme scheme) {
+std::vector<RegisteredCard> registeredCards(NodeLedgers nodes, Scheme scheme) {
   std::vector<RegisteredCard> cards;
-  for (const auto& node : ledger.nodes) {
+  for (const auto& node : nodes) {
     for (const auto& account : node->cards) {
       if (account.registration(scheme) == nullptr) continue;
       RegisteredCard& card = cards.emplace_back(RegisteredCard{node->node().name, account.registration(scheme)});
@@ -148,11 +148,11 @@ class HamiWriter {
 
 }  // namespace
 
-void writeCompatMetrics(const ledger::Ledger& ledger, const CompatMetrics& compat, MetricsText& text) {
-  if (compat.volcano) writeVolcano(registeredCards(ledger, Scheme::VolcanoVgpu), text);
+void writeCompatMetrics(NodeLedgers nodes, const CompatMetrics& compat, MetricsText& text) {
+  if (compat.volcano) writeVolcano(registeredCards(nodes, Scheme::VolcanoVgpu), text);
   for (const bool legacy : {false, true}) {
     if (!(legacy ? compat.hamiLegacy : compat.hami)) continue;
-    const auto cards = registeredCards(ledger, Scheme::Hami);
+    const auto cards = registeredCards(nodes, Scheme::Hami);
     HamiWriter writer(cards, legacy, text);
     writer.writeCards();
     writer.writeContainers();

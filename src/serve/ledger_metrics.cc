@@ -80,11 +80,11 @@ void writeCards(const std::vector<Series>& cards, MetricsText& text) {
   writeCharges(cards, "gpumuster_gpu", "is held", text);
 }
 
-void writeFree(const ledger::Ledger& ledger, MetricsText& text) {
+void writeFree(NodeLedgers nodes, MetricsText& text) {
   text.family("gpumuster_node_free_gpus",
               "What can still be handed out, in cards. It is 0 on a node that is cordoned or not ready.");
   std::vector<std::pair<std::string_view, double>> byModel;
-  for (const auto& node : ledger.nodes) {
+  for (const auto& node : nodes) {
     byModel.clear();
     const auto amountOf = [&](std::string_view model) -> double& {
       const auto known = std::ranges::find(byModel, orUnknown(model), &std::pair<std::string_view, double>::first);
@@ -95,7 +95,10 @@ void writeFree(const ledger::Ledger& ledger, MetricsText& text) {
       amountOf(piece.model) += node->takesPods() ? piece.share * static_cast<double>(piece.count) : 0;
     for (const auto& [model, amount] : byModel) text.fraction(amount, {{"node", node->node().name}, {"model", model}});
   }
-  text.family("gpumuster_node_stranded_gpus", "The part of that which the pods that would want it cannot use.");
+}
+
+void writeStranded(const ledger::Ledger& ledger, MetricsText& text) {
+  text.family("gpumuster_node_stranded_gpus", "Free GPUs which the pods that would want it cannot use.");
   for (const auto& one : ledger::strandingOf(ledger).entries) {
     text.fraction(one.amount, {{"node", one.node->node().name},
                                {"model", orUnknown(one.model)},
@@ -132,12 +135,16 @@ void writeFindings(const ledger::Ledger& ledger, MetricsText& text) {
 
 }  // namespace
 
-void writeLedgerMetrics(const ledger::Ledger& ledger, MetricsText& text) {
+void writeNodeMetrics(NodeLedgers nodes, MetricsText& text) {
   LedgerSeries series;
-  for (const auto& node : ledger.nodes) addSeries(*node, series);
+  for (const auto& node : nodes) addSeries(*node, series);
   writeCards(series.cards, text);
   writeCharges(series.pods, "gpumuster_pod_gpu", "the pod holds", text);
-  writeFree(ledger, text);
+  writeFree(nodes, text);
+}
+
+void writeFleetMetrics(const ledger::Ledger& ledger, MetricsText& text) {
+  writeStranded(ledger, text);
   writePending(ledger, text);
   writeFindings(ledger, text);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "ledger/ledger.h"
 #include "serve/metrics.h"
 
@@ -13,10 +15,14 @@ struct CompatMetrics {
   bool hamiLegacy = false;
 };
 
-/// The gpumuster_* families of the ledger.
-void writeLedgerMetrics(const ledger::Ledger& ledger, MetricsText& text);
+using NodeLedgers = std::span<const Shared<ledger::NodeLedger>>;
 
+/// The families whose series each depend on one node. These two write the same families for any nodes.
+void writeNodeMetrics(NodeLedgers nodes, MetricsText& text);
 /// The gauges of those schedulers, for the cards that are registered with them.
-void writeCompatMetrics(const ledger::Ledger& ledger, const CompatMetrics& compat, MetricsText& text);
+void writeCompatMetrics(NodeLedgers nodes, const CompatMetrics& compat, MetricsText& text);
+
+/// What is stranded, pending or amiss.
+void writeFleetMetrics(const ledger::Ledger& ledger, MetricsText& text);
 
 }  // namespace gpumuster::serve

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace gpumuster::serve {
 
@@ -30,13 +31,21 @@ class MetricsText {
   void sample(std::int64_t value, const SampleLabels& labels = {});
   /// To six decimals. It must not be negative.
   void fraction(double value, const SampleLabels& labels = {});
-  /// Growing by doubling would copy megabytes several times over.
-  void expect(std::size_t bytes) { text_.reserve(text_.size() + bytes); }
   std::string take() { return std::move(text_); }
+
+  /// For putting the families of several texts together.
+  [[nodiscard]] std::size_t families() const { return parts_.size() / 2; }
+  [[nodiscard]] std::string_view header(std::size_t family) const { return part(2 * family); }
+  [[nodiscard]] std::string_view samples(std::size_t family) const { return part(2 * family + 1); }
+  void shrink() { text_.shrink_to_fit(); }
 
  private:
   void line(const SampleLabels& labels, std::string_view value);
 
+  [[nodiscard]] std::string_view part(std::size_t index) const;
+
+  /// Where each family's header and samples begin.
+  std::vector<std::size_t> parts_;
   std::string name_;
   std::string text_;
 };

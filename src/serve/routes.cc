@@ -96,7 +96,7 @@ Router::Answer Router::guardedRoute(const IncomingRequest& request) {
 }
 
 Reply Router::answer(const IncomingRequest& request) {
-  if (request.path == "/metrics") return {200, metrics_(), "text/plain; version=0.0.4; charset=utf-8"};
+  if (request.path == "/metrics") return metrics_();
   if (request.path == "/healthz" || request.path == "/metrics/health") return {200, "ok\n"};
   // Their existing clients send no credentials, and use any method.
   if (isAmong(std::array{"/readyz", "/metrics/ready", "/v1/inventory"}, request.path)) {

@@ -10,7 +10,7 @@ namespace gpumuster::serve {
 class Router {
  public:
   /// `accounts` is as `picture`, and also waits for what only the ledger needs.
-  Router(PictureSource picture, PictureSource accounts, std::function<std::string()> metrics)
+  Router(PictureSource picture, PictureSource accounts, std::function<net::Reply()> metrics)
       : picture_(std::move(picture)), accounts_(std::move(accounts)), metrics_(std::move(metrics)) {}
 
   net::Reply answer(const net::IncomingRequest& request);
@@ -23,7 +23,7 @@ class Router {
 
   PictureSource picture_;
   PictureSource accounts_;
-  std::function<std::string()> metrics_;
+  std::function<net::Reply()> metrics_;
   FitRoute fit_;
 };
 

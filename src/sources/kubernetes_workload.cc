@@ -46,6 +46,24 @@ Result<fit::Claim> readClaim(const Yaml& spec) {
   return fit::Claim{spec["storageClassName"].text, bytes->whole()};
 }
 
+// What the API server would refuse, and what would otherwise pass for a smaller request.
+Result<> checkResources(const Yaml& resources) {
+  TRY(resources.expectKeys({"limits", "requests", "claims"}));
+  for (const char* side : {"limits", "requests"}) {
+    for (const Yaml& entry : resources[side].children) {
+      const auto amount = Quantity::parse(entry.text);
+      const auto limit = Quantity::parse(resources["limits"][entry.key].text);
+      if (!amount) return entry.error(amount.error().in(fmt::format("{}.{}", side, entry.key)).message);
+      if (isExtendedResource(entry.key) && Quantity::of(amount->whole()) != *amount)
+        return entry.error(fmt::format("{} must be a whole number", entry.key));
+      if (limit && (isExtendedResource(entry.key) ? *amount != *limit : *amount > *limit))
+        return entry.error(fmt::format("the request for {} must {} its limit", entry.key,
+                                       isExtendedResource(entry.key) ? "equal" : "not exceed"));
+    }
+  }
+  return {};
+}
+
 class WorkloadReader {
  public:
   explicit WorkloadReader(sdl::Diagnostics& diagnostics) : diagnostics_(diagnostics) {}
@@ -84,6 +102,13 @@ class WorkloadReader {
                         {node.line, node.column},
                         "this is not a Kubernetes object, for it has no 'kind'",
                         "add one, or remove it"});
+    } else if (const auto [earlier, isNew] =
+                   placeByName_.try_emplace({node["kind"].text, namespaceOf(node), nameOf(node)}, objects_.size());
+               !isNew && !node["metadata"]["name"].isNull()) {
+      // As with `kubectl apply`, the last of a name stands. The earlier is still checked.
+      replaced_.insert(objects_[earlier->second]);
+      earlier->second = objects_.size();
+      objects_.push_back(&node);
     } else {
       objects_.push_back(&node);
     }
@@ -103,9 +128,12 @@ class WorkloadReader {
     const Yaml& spec = (*podTemplate)["spec"];
     if (spec["containers"].kind != Yaml::Kind::Sequence || spec["containers"].children.empty())
       return invalid("its pod has no containers");
+    for (const char* list : {"initContainers", "containers"}) {
+      for (const Yaml& container : spec[list].children) TRY(checkResources(container["resources"]));
+    }
     const auto pod = TRY(readTemplate(*podTemplate, namespaceOf(object), name));
     const PodPlacement placement = TRY(PodPlacement::ofPodSpec(spec));
-    if (count == 0) return {};
+    if (count == 0 || replaced_.contains(&object)) return {};
     fit::Demand demand = fit::demandOf(pod, placement, count, workload_.unchecked);
     TRY(addClaims(object, spec, demand));
     if (workload_.demands.size() == kMaxWorkloads) return invalid("there are more than {} workloads", kMaxWorkloads);
@@ -150,6 +178,8 @@ class WorkloadReader {
 
   sdl::Diagnostics& diagnostics_;
   std::vector<const Yaml*> objects_;
+  std::map<std::array<std::string, 3>, std::size_t> placeByName_;
+  std::set<const Yaml*> replaced_;
   std::map<std::string, const Yaml*> claims_;
   Names resourceNames_;
   fit::Workload workload_;

@@ -5,6 +5,7 @@
 
 namespace gpumuster::sources {
 
+constexpr std::size_t kMaxKubernetesBytes = 4 << 20;
 constexpr std::size_t kMaxWorkloads = 1000;
 constexpr std::size_t kMaxResourceNames = 32;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "sources/kubernetes_workload.h"
 
 namespace gpumuster::sources {
@@ -25,8 +26,15 @@ Result<> keepGroup(sdl::Deployment& deployment, const std::string& group) {
 }
 
 Result<WorkloadFile> readWorkload(std::string_view text, const sdl::Options& options, const std::string& group) {
+  // Sizes are checked first, so that the refusal is quick.
+  const bool namesKinds = text.starts_with("kind:") || contains(text, "\nkind:") || contains(text, "apiVersion");
+  if (text.size() > sdl::kMaxFileBytes && !contains(text, "kind"))
+    return WorkloadFile{std::nullopt, sdl::parse(text, options).diagnostics};
+  if (text.size() > kMaxKubernetesBytes)
+    return invalid("the file is larger than {}; ask about a part of it", formatBytes(kMaxKubernetesBytes));
   const yaml::Survey survey = yaml::survey(text, sdl::kMaxAliasBytes);
-  if (std::ranges::none_of(survey.documents, isKubernetes)) {
+  const bool isBrokenKubernetes = namesKinds && !contains(text, "profiles") && !contains(text, "services");
+  if (!isBrokenKubernetes && std::ranges::none_of(survey.documents, isKubernetes)) {
     sdl::Outcome outcome = sdl::parse(text, survey, options);
     if (!outcome.deployment) return WorkloadFile{std::nullopt, std::move(outcome.diagnostics)};
     TRY(keepGroup(*outcome.deployment, group));

@@ -32,7 +32,8 @@ Json cardAccountJson(const CardAccount& account, const std::string& node) {
   const double cores = registration != nullptr ? static_cast<double>(registration->cores) : 100;
   entry["scheme"] = account.scheme ? Json(ledger::schemeName(*account.scheme)) : Json();
   entry["schedulable_memory_bytes"] = orNull(account.capacityBytes());
-  entry["schedulable"] = account.scheme && !account.card.lost && (registration == nullptr || registration->healthy);
+  entry["schedulable"] = account.scheme && !account.card.lost && account.withdrawn.empty();
+  entry["withdrawn"] = orNull(account.withdrawn);
   entry["allocated"] = {{"share", amountJson(account.held.share)},
                         {"memory_bytes", account.held.memoryBytes},
                         {"cores_percent", amountJson(account.held.cores)},
@@ -88,8 +89,7 @@ std::string holdersCell(const CardAccount& account, Format format) {
 }
 
 std::string remarkCell(const CardAccount& account) {
-  const bool isWithdrawn = !std::ranges::all_of(account.registrations, &ledger::Registration::healthy);
-  return isWithdrawn && account.card.problem.empty() ? "registered as unhealthy or cordoned" : cardRemark(account.card);
+  return !account.withdrawn.empty() && account.card.problem.empty() ? account.withdrawn : cardRemark(account.card);
 }
 
 void addCardRows(const ledger::NodeLedger& node, Format format, Table& table) {
@@ -123,8 +123,7 @@ std::string renderGpus(const Picture& picture, Format format) {
   }
   if (isDocument(format)) return renderDocument(gpusJson(picture, *ledger, notes), format);
   if (format == Format::Csv) return table.csv();
-  if (!unplaced.empty())
-    unplaced.insert(0, heading("Held on cards that are not known; gpumuster-node can ask the kubelet", format));
+  if (!unplaced.empty()) unplaced.insert(0, heading("Held on cards that are not known", format));
   return renderTable(table, format) + unplaced + findingsText(findingsIn(*ledger, picture.query), format) +
          notes.text(format) + sourceFooter(picture.source, format);
 }

@@ -22,9 +22,15 @@ Shared<Pod> findPod(const Fleet& fleet, std::string_view namespaceName, std::str
   return nullptr;
 }
 
-fit::WaitingCause explainBound(const PodRow& row, const Findings& findings) {
+fit::WaitingCause explainBound(const PodRow& row, const Findings& findings, bool asks) {
   const Pod& pod = *row.pod;
   if (!findings.empty()) return {"bad-assignment", findings.front()->summary, findings.front()->action};
+  if (row.holds.empty() && asks)
+    return {
+        "released",
+        fmt::format(
+            "it is bound to {}; its init containers have given their shares back, or it reserves a card for other pods",
+            pod.nodeName)};
   if (row.holds.empty())
     return {"no-gpu-asked", fmt::format("it is bound to {}, and asks for no GPU", pod.nodeName),
             "give a container a limit such as nvidia.com/gpu: 1"};
@@ -73,8 +79,9 @@ Result<std::string> renderWhyPod(std::string_view name, const Picture& picture,
   const PodRow row = listed != rows.end() ? *listed : PodRow{&pod};
   Findings findings = findingsIn(*ledger, query);
   std::erase_if(findings, [&](const Finding* one) { return one->pod != pod.name; });
-  const fit::WaitingCause cause =
-      pod.nodeName.empty() ? fit::explainWaiting(found, *picture.fleet, *supply()) : explainBound(row, findings);
+  const fit::WaitingCause cause = pod.nodeName.empty()
+                                      ? fit::explainWaiting(found, *picture.fleet, *supply())
+                                      : explainBound(row, findings, !ledger::asksOf(pod, *ledger->config).empty());
 
   if (format == Format::Csv)
     return Table{{"NAMESPACE", "POD", "CODE", "WHY", "NEXT"},

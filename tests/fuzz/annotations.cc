@@ -69,8 +69,9 @@ struct Objects {
 
 void checkMetrics(const ledger::Ledger& ledger) {
   serve::MetricsText metrics;
-  serve::writeLedgerMetrics(ledger, metrics);
-  serve::writeCompatMetrics(ledger, {true, true, true}, metrics);
+  serve::writeNodeMetrics(ledger.nodes, metrics);
+  serve::writeFleetMetrics(ledger, metrics);
+  serve::writeCompatMetrics(ledger.nodes, {true, true, true}, metrics);
   const std::string text = metrics.take();
   std::set<std::string_view> series;
   for (const auto line : split(text, "\n")) {

@@ -32,7 +32,7 @@ TEST(FitShares, AShareMustFitOnOneCard) {
   EXPECT_EQ(answer.fits, false);
   EXPECT_EQ(answer.reasons.at(0).summary,
             "p needs 1 x 16Gi on one node: 2 cards have too little memory free (at most 12Gi)");
-  EXPECT_EQ(answer.changes.at(0).summary, "lower the gpu-memory of p from 16384 to 12288");
+  EXPECT_EQ(answer.changes.at(0).summary, "lower the volcano.sh/vgpu-memory of p from 16384 to 12288");
   EXPECT_EQ(copiesOf(cluster, {{vgpus(1, 4096)}}), 5);
   EXPECT_EQ(copiesOf(cluster, {{vgpus(2, 4096)}}), 2);
 }
@@ -75,6 +75,14 @@ TEST(FitShares, UnderHamiAPlainGpuIsAWholeCardAndNotASlot) {
   EXPECT_EQ(copiesOf(cluster, {{"nvidia.com/gpu: 1"}}), 1);
   EXPECT_EQ(copiesOf(cluster, {{"nvidia.com/gpumem: 4k"}}), 7);
   EXPECT_EQ(copiesOf(cluster, {{"init:nvidia.com/gpumem: 8k", "nvidia.com/gpumem: 4k"}}), 3);
+}
+
+TEST(FitShares, HamisSlotsAreNotCardsForAmdEither) {
+  SharingCluster cluster;
+  cluster.node("n", "amd.com/gpu: 20",
+               "hami.io/node-amd-register: 'a,10,16000,304,AMDGPU,0,true:b,10,16000,304,AMDGPU,0,true:'");
+  EXPECT_EQ(copiesOf(cluster, {{"amd.com/gpu: 1"}}), 2);
+  EXPECT_EQ(copiesOf(cluster, {{"nvidia.com/gpumem: 1"}}), 0);
 }
 
 TEST(FitShares, KaiFractionsAndWholeCardsComeOutOfTheSameCards) {

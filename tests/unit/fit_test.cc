@@ -303,5 +303,50 @@ TEST(FitInventory, ReadsAStatusAndNeverWraps) {
   EXPECT_THAT(decide(withIp, supply).reasons, ElementsAre(Field(&Reason::code, "leased-ips")));
 }
 
+TEST(Fit, ASuggestionNamesTheFigureThatTheFileHas) {
+  const std::string file =
+      sdlFor({{.memory = "60Gi", .storage = "[{size: 1Gi}, {name: shm, size: 8Gi, attributes: {class: ram}}]"}});
+  std::string mounted = file;
+  mounted.insert(mounted.find("image: i,"), "params: {storage: {shm: {mount: /dev/shm}}}, ");
+  EXPECT_THAT(summaries(Cluster().node("a", "8").ask(mounted).changes),
+              ElementsAre("lower the memory of s1 from 60Gi to 56Gi"));
+}
+
+TEST(FitKubernetes, ALocalVolumeMustFitOnOneNodesDisk) {
+  Cluster cluster;
+  cluster.node("a", "8").node("b", "8").add(
+      "{kind: StorageClass, metadata: {name: local}, provisioner: rancher.io/local-path}");
+  const auto fitsWith = [&](const char* size) {
+    return cluster
+        .ask(fmt::format(
+            "{{kind: StatefulSet, spec: {{template: {{spec: {{containers: [{{}}]}}}}, volumeClaimTemplates: [{{spec: "
+            "{{storageClassName: local, resources: {{requests: {{storage: {}}}}}}}}}]}}}}",
+            size))
+        .fits;
+  };
+  EXPECT_EQ(fitsWith("1Ti"), true);
+  EXPECT_EQ(fitsWith("1025Gi"), false);
+}
+
+TEST(FitKubernetes, WhatWouldPassForASmallerRequestDoesNot) {
+  Cluster cluster;
+  cluster.node("a", "8", {kT4});
+  EXPECT_EQ(cluster.ask("{kind: Pod, spec: {resources: {limits: {cpu: 100}}, containers: [{}]}}").fits, false);
+  for (const char* resources : {"request: {cpu: 100}", "limits: {nvidia.com/gpu: 0.5}",
+                                "requests: {nvidia.com/gpu: 1}, limits: {nvidia.com/gpu: 16}"})
+    EXPECT_FALSE(
+        must(sources::readWorkload(
+                 fmt::format("{{kind: Pod, spec: {{containers: [{{resources: {{{}}}}}]}}}}", resources), {}, ""))
+            .workload)
+        << resources;
+}
+
+TEST(FitKubernetes, NoMessageShowsAVariablesValue) {
+  for (const char* text : {"kind: Pod\nspec:\n  env:\n  - name: A\n    value: hunter2: x\n",
+                           "services:\n  web:\n    env:\n      - HF_TOKEN hunter2: x: y\n"})
+    EXPECT_THAT(views::diagnosticsText(must(sources::readWorkload(text, {}, "")).diagnostics, "f"),
+                AllOf(HasSubstr("error"), Not(HasSubstr("hunter2"))));
+}
+
 }  // namespace
 }  // namespace gpumuster::fit

@@ -52,6 +52,24 @@ TEST(WholeCards, APodHoldsItsPeakAndEachVendorHasItsOwnCards) {
   EXPECT_EQ(cluster.ledger().nodes[0]->freeTotal(), 4);
 }
 
+TEST(WholeCards, ACardThatLeftTheBusOrThatGfdDoesNotCountMakesNoReplicas) {
+  SharingCluster cluster;
+  cluster.node("n", "nvidia.com/gpu: 2", "",
+               "nvidia.com/gpu.product: Tesla-T4, nvidia.com/gpu.count: '1', nvidia.com/gpu.replicas: '1'");
+  EXPECT_THAT(cluster.cards(), ElementsAre("#0 whole 1", "#1 whole 1"));
+  EXPECT_THAT(cluster.node("n", "nvidia.com/gpu: 3").report("n", 2).cards(),
+              ElementsAre("GPU-0 whole 1", "GPU-1 whole 1"));
+}
+
+TEST(WholeCards, AreNotFreeForAnotherSchemeThatListsThem) {
+  SharingCluster cluster;
+  cluster.node("n", "nvidia.com/gpu: 2", "volcano.sh/node-vgpu-register: 'a,10,100,T,true:b,10,100,T,true:'")
+      .pod("p", "n", {{kOneGpu}});
+  EXPECT_EQ(cluster.ledger().nodes[0]->freeTotal(), 1);
+  EXPECT_EQ(cluster.pod("q", "n", {{kOneGpu}}).ledger().nodes[0]->freeTotal(), 0);
+  EXPECT_EQ(cluster.fit(PodText{{"volcano.sh/vgpu-memory: 1"}}.yaml("r", "")).fits, false);
+}
+
 TEST(Replicas, AreSlotsAndNotCards) {
   const std::string labels =
       "nvidia.com/gpu.product: Tesla-T4-SHARED, nvidia.com/gpu.count: '1', nvidia.com/gpu.memory: '15360', "
@@ -262,7 +280,8 @@ Object randomObject(std::mt19937& random) {
   const std::vector<std::string> registered{
       "", "volcano.sh/node-vgpu-register: 'GPU-0,10,40960,T,true:GPU-1,10,4096,T,true:'",
       "hami.io/node-nvidia-register: 'GPU-1,10,40960,100,T,0,true:'"};
-  const int choice = below(12);
+  const int choice = below(13);
+  if (choice == 12) return share(Heartbeat{"beats/" + node, node, WallTime(below(100) * 1s), 1min});
   if (choice < 2) {
     one.node(node, "nvidia.com/gpu: 2", registered[random() % 3]);
     return one.store.get(ObjectKind::Node, node).value();
@@ -283,8 +302,8 @@ Object randomObject(std::mt19937& random) {
   return must(sources::parseSavedObjects(text)).objects.at(0);
 }
 
-std::string allOutputOf(const views::Picture& picture) {
-  std::string text = metricsOf(*picture.ledger());
+std::string allOutputOf(const views::Picture& picture, serve::LedgerScrape& scrape) {
+  std::string text = metricsOf(*picture.ledger(), scrape);
   for (const auto& view : views::fleetViews()) text += view.render(picture, views::Format::Csv);
   return text;
 }
@@ -297,6 +316,7 @@ TEST(Ledger, AfterAnyHistoryTheOutputEqualsThatOfAFreshStart) {
     log::Problems problems;
     sources::LiveFleet live(clock, std::nullopt, problems, [](ObjectKind, const std::string&) {});
     views::Picture picture{nullptr, settings};
+    serve::LedgerScrape scrape(kAllCompat, 1);
     std::map<std::pair<ObjectKind, std::string>, Object> truth;
     std::set<ObjectKind> behind;
     for (int step = 0; step < 60; ++step) {
@@ -310,7 +330,7 @@ TEST(Ledger, AfterAnyHistoryTheOutputEqualsThatOfAFreshStart) {
         deletes ? live.erase(key.first, key.second) : live.put(object);
       }
       picture.fleet = live.fleet();
-      ASSERT_EQ(picture.ledger()->nodes.size(), picture.fleet->nodes.size());
+      metricsOf(*picture.ledger(), scrape);
       if (step % 6 != 5) continue;
 
       std::map<ObjectKind, std::vector<Object>> lists;
@@ -318,7 +338,9 @@ TEST(Ledger, AfterAnyHistoryTheOutputEqualsThatOfAFreshStart) {
       for (const auto& [name, one] : truth) fresh.put(lists[name.first].emplace_back(one));
       for (const ObjectKind kind : std::exchange(behind, {})) live.replace(kind, lists[kind]);
       picture.fleet = live.fleet();
-      ASSERT_EQ(allOutputOf(picture), allOutputOf({fresh.fleet(), settings})) << "seed " << seed << ", step " << step;
+      serve::LedgerScrape first(kAllCompat);
+      ASSERT_EQ(allOutputOf(picture, scrape), allOutputOf({fresh.fleet(), settings}, first))
+          << "seed " << seed << ", step " << step;
     }
   }
 }

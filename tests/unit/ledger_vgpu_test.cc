@@ -76,10 +76,10 @@ TEST(Volcano, GroupsGoToTheContainersThatAskAndASecondOneOnTheSameCardCounts) {
 TEST(Volcano, EveryFormOfRegistrationCountsWhateverTheHandshakeSays) {
   SharingCluster cluster;
   cluster.node(
-      "n", "volcano.sh/vgpu-number: 0",
+      "n", "volcano.sh/vgpu-memory: 0",
       "volcano.sh/node-vgpu-handshake: 'Deleted_2024.01.10 04:08:00', volcano.sh/node-vgpu-register: "
       "'old,10,32768,NVIDIA-Tesla V100-PCIE-32GB,true:new,10,16380,NVIDIA-NVIDIA GeForce RTX 4060 Ti,false,odd'");
-  EXPECT_THAT(cluster.cards(), ElementsAre("old volcano-vgpu 1", "new volcano-vgpu 1"));
+  EXPECT_THAT(cluster.cards(), ElementsAre("old volcano-vgpu 1", "new volcano-vgpu 0"));
   const auto node = cluster.ledger().nodes[0];
   EXPECT_EQ(node->cards[0].card.model.name, "v100");
   EXPECT_EQ(node->freeTotal(), 1) << "the unhealthy card is not on offer";
@@ -114,7 +114,9 @@ TEST(Volcano, InMigModeTheCardIsChargedTheInstance) {
   cluster.volcanoNode("n", 1, "10,40960,NVIDIA-A100-SXM4-40GB,true,mig")
       .volcanoPod("p", "n", "n-0[group2-3],NVIDIA,4000,0")
       .volcanoPod("q", "n", "n-0[group2-0],NVIDIA,6000,0");
-  EXPECT_THAT(cluster.cards(), ElementsAre("n-0 volcano-vgpu 0.625: p 5120 0 0.125, q 10240 0 0.25"));
+  EXPECT_THAT(cluster.cards(), ElementsAre("n-0 volcano-vgpu 0.571: p 5120 0 0.143, q 10240 0 0.286"));
+  EXPECT_THAT(cluster.volcanoPod("q", "n", "n-0[group2-3],NVIDIA,4000,0").findings(),
+              ElementsAre("assignment-conflict q"));
   EXPECT_THAT(cluster.volcanoPod("q", "n", "n-0[group2-4],NVIDIA,1,0").findings(),
               ElementsAre("assignment-malformed q"));
 }
@@ -147,6 +149,30 @@ TEST(Volcano, SoundRecordsThatTogetherExceedTheCardAreFound) {
   EXPECT_EQ(cluster.ledger().nodes[0]->freeTotal(), 0);
 }
 
+TEST(Volcano, AnAssignmentBelowTheRequestIsChargedAndNoted) {
+  SharingCluster cluster;
+  cluster.volcanoNode("n", 1).volcanoPod("p", "n", "n-0,NVIDIA,0,0");
+  EXPECT_THAT(cluster.findings(), ElementsAre("assignment-mismatch p"));
+}
+
+TEST(Volcano, CardsWhosePluginIsDownAreAccountedAndTakeNothing) {
+  SharingCluster cluster;
+  cluster.node("n", "volcano.sh/vgpu-number: 0", "volcano.sh/node-vgpu-register: 'a,10,4096,T,true:'")
+      .volcanoPod("p", "n", "a,NVIDIA,1024,0");
+  EXPECT_THAT(cluster.cards(), ElementsAre("a volcano-vgpu 0: p 1024 0 0.25"));
+  EXPECT_EQ(cluster.fit(PodText{{"volcano.sh/vgpu-memory: 1"}}.yaml("q", "")).fits, false);
+}
+
+TEST(Volcano, ALabelGivesTheFactorOnlyOfTheModelThatItDescribes) {
+  SharingCluster cluster;
+  const char* labels = "nvidia.com/gpu.product: RTX-3090, nvidia.com/gpu.count: '1', nvidia.com/gpu.memory: '24576'";
+  cluster.node("n", "", "volcano.sh/node-vgpu-register: 'a,10,24576,RTX 3090,true:b,10,12288,RTX 3060,true:'", labels);
+  EXPECT_THAT(cluster.volcanoPod("p", "n", "b,NVIDIA,4096,0").cards(),
+              Contains("b volcano-vgpu 0.667: p 4096 0 0.333"));
+  cluster.node("n", "", "volcano.sh/node-vgpu-register: 'b,10,2457,RTX 3090,true:'", labels).volcanoPod("p", "", "");
+  EXPECT_EQ(cluster.ledger().pending.at(0).wanted().memoryBytes, 10240 * kMi);
+}
+
 TEST(Volcano, ABadRegistrationCostsOneCard) {
   SharingCluster cluster;
   cluster.node("n", "", "volcano.sh/node-vgpu-register: 'a,10,x,T,true:b,10,100,T,true:b,10,100,T,true:'");
@@ -163,7 +189,7 @@ TEST(Gpushare, CardsGoByIndexAndSidecarsAreCharged) {
   cluster.pod("q", "n", {{"volcano.sh/gpu-number: 2"}, "volcano.sh/gpu-index: '1,2'"});
   EXPECT_THAT(cluster.cards(),
               ElementsAre("#0 volcano-gpushare 0.75: p 4000 0 0.25", "#1 volcano-gpushare 0: q 16000 100 1",
-                          "#2 volcano-gpushare 0: q 16000 100 1", "#3 volcano-gpushare 1"));
+                          "#2 volcano-gpushare 0: q 16000 100 1", "#3 volcano-gpushare 0"));
   EXPECT_EQ(cluster.ledger().nodes[0]->freeTotal(), 0.75);
   EXPECT_THAT(cluster.pod("q", "n", {{"volcano.sh/gpu-number: 1"}, "volcano.sh/gpu-index: '4'"}).findings(),
               ElementsAre("assignment-unknown-card q"));

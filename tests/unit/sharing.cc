@@ -1,6 +1,5 @@
 #include "sharing.h"
 
-#include "serve/ledger_metrics.h"
 #include "sources/saved_files.h"
 #include "sources/workload_file.h"
 
@@ -92,15 +91,17 @@ std::vector<std::string> SharingCluster::findings() const {
   return lines;
 }
 
-std::string metricsOf(const ledger::Ledger& ledger) {
-  serve::MetricsText text;
-  serve::writeLedgerMetrics(ledger, text);
-  serve::writeCompatMetrics(ledger, {true, true, true}, text);
-  return text.take();
+std::string metricsOf(const ledger::Ledger& ledger, serve::LedgerScrape& scrape) {
+  net::Pieces pieces;
+  scrape.append(ledger, pieces);
+  std::string text;
+  for (const auto piece : pieces.texts) text += piece;
+  return text;
 }
 
 std::vector<std::string> SharingCluster::metrics(std::string_view prefix) const {
-  const std::string text = metricsOf(ledger());
+  serve::LedgerScrape scrape(kAllCompat);
+  const std::string text = metricsOf(ledger(), scrape);
   std::vector<std::string> lines;
   for (const auto line : split(text, "\n")) {
     if (line.starts_with(prefix)) lines.emplace_back(line.substr(prefix.size()));

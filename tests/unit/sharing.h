@@ -6,6 +6,7 @@
 #include "fit/fit.h"
 #include "ledger/ledger.h"
 #include "model/fleet_store.h"
+#include "serve/ledger_scrape.h"
 #include "support.h"
 
 namespace gpumuster {
@@ -57,6 +58,7 @@ class SharingCluster {
   FleetStore store;
 };
 
-std::string metricsOf(const ledger::Ledger& ledger);
+constexpr serve::CompatMetrics kAllCompat{true, true, true};
+std::string metricsOf(const ledger::Ledger& ledger, serve::LedgerScrape& scrape);
 
 }  // namespace gpumuster

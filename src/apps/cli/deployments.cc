@@ -87,6 +87,23 @@ Result<Judgement> judge(const fit::Workload& workload, const DeploymentFlags& fl
   return Judgement{fit::decide(workload, supply, flags.request), selection.description};
 }
 
+// Affinity names nodes, and not how many replicas go to each.
+void warnOfCrowding(const std::vector<fit::Placement>& placements) {
+  std::map<std::string_view, int> servicesOnNode;
+  std::map<std::pair<std::string_view, std::string_view>, int> nodesOfService;
+  for (const auto& one : placements) {
+    ++servicesOnNode[one.node];
+    ++nodesOfService[{one.group, one.service}];
+  }
+  for (const auto& one : placements) {
+    if (servicesOnNode[one.node] == 1 || nodesOfService[{one.group, one.service}] == 1) continue;
+    return log::warning(
+        "{} spans several nodes and shares {}; if the scheduler puts more than {} of it there, another service may not "
+        "fit: apply it last, or use --steer prefer",
+        one.service, one.node, one.count);
+  }
+}
+
 // Undecided, it still steers if only unknown things stand in the way of a placement.
 Result<Verdict> steer(const sdl::Deployment& deployment, const DeploymentFlags& flags, const Inputs& inputs,
                       sdl::RenderOptions& options) {
@@ -107,6 +124,7 @@ Result<Verdict> steer(const sdl::Deployment& deployment, const DeploymentFlags& 
     steering.nodes.push_back(placement.node);
     steering.gpu = placement.gpu;
   }
+  warnOfCrowding(answer.placements);
   return Verdict(true);
 }
 

@@ -10,7 +10,8 @@
 #include "base/loop.h"
 #include "kube/moving_watcher.h"
 #include "serve/akash_server.h"
-#include "serve/exporter.h"
+#include "serve/ledger_scrape.h"
+#include "serve/own_metrics.h"
 #include "serve/routes.h"
 
 namespace gpumuster::apps {
@@ -92,15 +93,14 @@ class Server {
     });
   }
 
-  std::string metrics() {
+  net::Reply metrics() {
     serve::MetricsText text;
-    text.expect(lastScrapeBytes_ + lastScrapeBytes_ / 16);
     serve::writeSourceMetrics(fleet_, selection_.cluster.get(), text);
     if (writers_) writers_->writeMetrics(text);
-    serve::exportLedger(fleet_, writers_ && !writers_->isLeader(), [this] { return latest(); }, options_.compat, text);
-    std::string body = text.take();
-    lastScrapeBytes_ = body.size();
-    return body;
+    const bool withheld = serve::writeWithheld(fleet_, writers_ && !writers_->isLeader(), text);
+    net::Reply reply{200, text.take(), "text/plain; version=0.0.4; charset=utf-8"};
+    withheld ? scrape_.forget() : scrape_.append(*latest().ledger(), reply.more);
+    return reply;
   }
 
   void prepareWriters() {
@@ -160,7 +160,7 @@ class Server {
   sources::LiveFleet& fleet_ = follower_.fleet();
   const std::shared_ptr<ledger::Bookkeeper> bookkeeper_ = std::make_shared<ledger::Bookkeeper>();
   /// Of the HTTP server's thread.
-  std::size_t lastScrapeBytes_ = 0;
+  serve::LedgerScrape scrape_{options_.compat};
   std::optional<kube::MovingWatcher> pluginConfig_;
   std::optional<CephFollower> ceph_;
   std::optional<Writers> writers_;

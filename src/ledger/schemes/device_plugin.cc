@@ -51,7 +51,10 @@ class Pool {
 
   void enter() {
     for (CardAccount* account : cards_) {
-      if (!account->scheme && capacity() > 0) account->scheme = scheme_;
+      if (account->scheme || capacity() == 0) continue;
+      account->scheme = scheme_;
+      if (profile_.empty() && book_.node().allocatable[resource_].isZero())
+        account->withdrawn = "the kubelet offers no " + resource_;
     }
     std::vector<std::pair<Shared<Pod>, Holder>> unplaced;
     Quantity requested;
@@ -91,7 +94,17 @@ class Pool {
                                              : strategy == "single";
       if (isSingle) profile_ = (*first)->card.migInstances.front().profile;
     }
-    if (!profile_.empty()) return narrow([&](const CardAccount* one) { return instancesOn(*one) > 0; });
+    if (!profile_.empty()) {
+      narrow([&](const CardAccount* one) { return instancesOn(*one) > 0; });
+      return narrow([&](const CardAccount* one) { return one->scheme.value_or(Scheme::Mig) == Scheme::Mig; });
+    }
+    // With no report, the cards that are not needed for this resource are the divided ones.
+    const auto isOfInstances = [](const auto& entry) {
+      return entry.first.starts_with(kMigPrefix) && !entry.second.isZero();
+    };
+    if (vendor_ == "nvidia" && std::ranges::any_of(book_.node().capacity, isOfInstances) &&
+        std::ranges::none_of(cards_, isDivided) && capacity() > 0)
+      cards_.resize(std::min(cards_.size(), static_cast<std::size_t>(capacity())));
     if (capacity() < std::ssize(cards_) || labelValue(book_.node().labels, "nvidia.com/mig.strategy") == "mixed")
       narrow(std::not_fn(isDivided));
   }
@@ -113,7 +126,8 @@ class Pool {
         (capacity() != devices || devices == 0)) {
       replicas_ = labelled;
     } else if (devices > 0) {
-      replicas_ = std::max<std::int64_t>((capacity() + devices - 1) / devices, 1);
+      // Rounded, because a card that has just left the bus is still in the capacity.
+      replicas_ = std::max<std::int64_t>((capacity() + devices / 2 - (devices > 1 ? 1 : 0)) / devices, 1);
     }
   }
 
@@ -252,6 +266,10 @@ void enterHolders(Book& book) {
   };
   note(book.node().capacity);
   for (const auto& pod : book.pods()) note(pod->request);
+  // HAMi's slots have the vendor's name for them.
+  for (const CardAccount& account : book.cards()) {
+    if (const Registration* card = account.registration(Scheme::Hami)) resources.erase(card->resource);
+  }
   for (const auto& resource : resources) Pool(book, resource).enter();
 }
 

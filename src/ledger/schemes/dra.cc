@@ -189,6 +189,7 @@ void limitWhatIsLeft(Book& book, const std::vector<Device>& devices) {
     CardAccount& account = book.cards()[one.card];
     account.partsLeft = 0;
     if (one.held) consume(one);
+    if (one.device->tainted && !isPart(*one.device)) account.withdrawn = "tainted in its ResourceSlice";
     if (!one.held && !one.device->tainted)
       idle.emplace_back(holderOf(*one.device, account.card, one.device->capacity).share, &one);
   }
@@ -218,8 +219,10 @@ void addAsks(const Pod& pod, const AskContext& context, Asks& asks) {
     for (const ClaimRequest& request : claim->requests) {
       const bool isForGpus = contains(request.deviceClass, "gpu") || request.deviceClass.starts_with("mig.");
       if (isForGpus)
-        asks.push_back({Scheme::Dra, "", ContainerRole::App, request.deviceClass,
-                        std::clamp<std::int64_t>(request.count, 1, kMaxUnits)});
+        asks.push_back({.scheme = Scheme::Dra,
+                        .resource = request.deviceClass,
+                        .cards = std::clamp<std::int64_t>(request.count, 1, kMaxUnits),
+                        .claim = name});
     }
   }
 }

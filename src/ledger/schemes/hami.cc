@@ -131,6 +131,7 @@ void registerCards(Book& book) {
     book.distrustCapacity(vendor.name);
     for (auto& card : readRegistrations(annotation->second)) {
       if (card) {
+        card->resource = vendor.countResource.empty() ? book.config().hami.countResource : vendor.countResource;
         card->healthy = card->healthy && !isAmong(cordoned, card->id);
         const auto* geometries = book.config().hami.geometriesFor(card->type);
         if (card->partitions.empty() && geometries != nullptr) card->partitions = partitionsOf(*geometries);
@@ -160,6 +161,8 @@ void addAsks(const Pod& pod, const AskContext& context, Asks& asks) {
     if (percent > 0) ask.millionths = percent * kWholeInMillionths / 100;
     const bool takesAllMemory = memory == 0 && ask.millionths == kWholeInMillionths;
     ask.cores = container.resources.find(config.coresResource) ? cores : takesAllMemory ? 100 : config.defaultCores;
+    ask.memoryName = config.memoryFactor == 1 ? config.memoryResource : "MiB of " + config.memoryResource;
+    ask.coresName = config.coresResource;
     ask.filter = filterOf(pod.devices->annotations, "nvidia.com/use-gpuuuid", "nvidia.com/nouse-gpuuuid",
                           "nvidia.com/vgpu-mode");
     asks.push_back(std::move(ask));

@@ -53,6 +53,7 @@ Result<std::optional<Ask>> readAsk(const PodDevices& pod) {
   if (const auto* devices = firstOf(pod.annotations, {"gpu-fraction-num-devices"}))
     ask.cards = TRY(readField(devices->second, "gpu-fraction-num-devices", 1, kMaxRecords));
   if (amount->first == kMemoryKey) {
+    ask.memoryName = kMemoryKey;
     ask.memoryUnits = TRY(readField(trim(amount->second), "gpu-memory", 1, kMaxCardBytes / kMebibyte));
     return std::optional(ask);
   }
@@ -86,6 +87,8 @@ struct Group {
   /// Null if it is not known.
   CardAccount* card = nullptr;
   double held = 0;
+  /// An amount of memory is held of a card whose size is not known.
+  bool inDoubt = false;
 };
 
 // Of the card if it is known, else of the node's first.
@@ -109,6 +112,9 @@ void enterFraction(Book& book, const Shared<Pod>& pod, const Ask& ask, Group& gr
                  : cardBytes > 0 ? static_cast<double>(ask.memoryUnits * kMebibyte) / static_cast<double>(cardBytes)
                                  : 0;
   group.held += holder.share;
+  group.inDoubt = group.inDoubt || holder.share == 0;
+  if (group.card == nullptr && group.held > 1 + kTolerance)
+    reportFault(book, *pod, Fault::Conflict, "its group has more than one card's worth", nullptr);
   Holding holding{pod, nullptr, Scheme::Kai, {std::move(holder)}};
   group.card != nullptr ? book.hold(*group.card, std::move(holding)) : book.holdUnplaced("nvidia", std::move(holding));
 }
@@ -134,16 +140,15 @@ void enterHolders(Book& book) {
                   firstOf(pod->devices->annotations, {kFractionKey, kMemoryKey}));
     if (!ask || !*ask) continue;
     for (std::size_t index = 0; index < std::min(names.size(), static_cast<std::size_t>((*ask)->cards)); ++index) {
-      Group unreserved;
       const auto group = groups.find(names[index]);
-      if (group == groups.end())
-        reportFault(book, *pod, Fault::UnknownCard,
-                    fmt::format("no pod there reserves a card for the group {}", names[index]), nullptr);
-      enterFraction(book, pod, **ask, group != groups.end() ? group->second : unreserved);
+      group != groups.end() ? enterFraction(book, pod, **ask, group->second)
+                            : reportFault(book, *pod, Fault::UnknownCard,
+                                          "no pod there reserves a card for the group " + names[index], nullptr);
     }
   }
   for (const auto& [name, group] : groups) {
-    if (group.card == nullptr && roundShare(1 - group.held) > 0)
+    if (group.card != nullptr) group.card->heldInDoubt = group.inDoubt;
+    if (group.card == nullptr && !group.inDoubt && roundShare(1 - group.held) > 0)
       book.offer({Scheme::Kai, "", book.modelOf("nvidia"), roundShare(1 - group.held), 1, memoryOf(book, nullptr)});
   }
 }

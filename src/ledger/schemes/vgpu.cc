@@ -4,6 +4,8 @@
 #include <array>
 
 #include "base/text.h"
+#include "catalog/naming.h"
+#include "ledger/mig.h"
 
 namespace gpumuster::ledger {
 namespace {
@@ -58,6 +60,18 @@ class AssignmentReader {
     return false;
   }
 
+  // The scheduler goes by the annotation, and so does the ledger.
+  void checkAgainstRequest(const Record& record, const Holder& holder) {
+    const auto ask = std::ranges::find(assignment_.asks, holder.container, &Ask::container);
+    const auto asksForDevices = [](const PodContainer& one) { return one.resources != Resources(); };
+    if (std::ranges::none_of(pod_->devices->containers, asksForDevices)) {
+      fail(Fault::Mismatch, "it requests no GPU");
+    } else if (ask != assignment_.asks.end() && record.memoryUnits < ask->memoryUnits) {
+      fail(Fault::Mismatch,
+           fmt::format("it requests {} memory, and is charged {}", ask->memoryUnits, record.memoryUnits));
+    }
+  }
+
   bool enter(const Record& record, std::size_t position, Holder holder) {
     CardAccount* account = book_.find(record.id);
     if (account == nullptr || account->registration(assignment_.scheme) == nullptr)
@@ -74,6 +88,7 @@ class AssignmentReader {
     if (!instance) return fail(Fault::Malformed, instance.error().message);
     holder.share =
         std::min(static_cast<double>(holder.memoryBytes.value_or(0)) / static_cast<double>(card.memoryBytes), 1.0);
+    if (const auto profile = MigProfile::parse(holder.migProfile)) holder.share = profile->shareOf(card.type);
     if (holder.role == ContainerRole::Init && pod_->devices->initialized) return true;
 
     std::vector<Holder>& together = holdersByCard_[account];
@@ -83,7 +98,12 @@ class AssignmentReader {
       together.pop_back();
       return fail(Fault::ExceedsCard, fmt::format("its containers together claim more than all of {}", record.id));
     }
-    if (*instance) card.layout.add(**instance);
+    if (*instance && holder.role != ContainerRole::Init) {
+      if (!card.layout.admits(**instance))
+        fail(Fault::Conflict, fmt::format("its MIG instance on {} overlaps another pod's", record.id));
+      card.layout = {card.layout.geometry.value_or((*instance)->geometry), card.layout.taken | (*instance)->places};
+    }
+    checkAgainstRequest(record, holder);
     book_.hold(*account, {pod_, nullptr, assignment_.scheme, {std::move(holder)}});
     return true;
   }
@@ -129,6 +149,14 @@ void reportRegistration(Book& book, std::string_view key, const Error& error) {
                .action = "restart the device plugin there, which writes it anew"});
 }
 
+void noteIfWithdrawn(const Node& node, Registration& registration, CardAccount& account) {
+  const bool isAdvertised = node.allocatable.find(registration.resource) != Quantity();
+  if (registration.healthy && isAdvertised) return;
+  account.withdrawn = registration.healthy ? fmt::format("the kubelet offers no {}", registration.resource)
+                                           : "registered as unhealthy or cordoned";
+  registration.healthy = false;
+}
+
 void enterRegistration(Book& book, const std::string& vendor, std::string_view key, Result<Registration> registration,
                        FunctionRef<std::optional<std::int64_t>(const Registration&)> memoryBytes) {
   if (!registration) return reportRegistration(book, key, registration.error());
@@ -144,6 +172,7 @@ void enterRegistration(Book& book, const std::string& vendor, std::string_view k
   CardAccount& account =
       book.recognize({vendor, registration->id, "", productOf(registration->type), memoryBytes(*registration)});
   if (!account.scheme) account.scheme = registration->scheme;
+  noteIfWithdrawn(book.node(), *registration, account);
   if (!account.card.migEnabled && registration->mode == "mig") account.card.migEnabled = true;
   account.registrations.push_back(std::move(*registration));
 }
@@ -162,14 +191,18 @@ std::vector<Partition> partitionsOf(const std::vector<MigGeometry>& geometries) 
   return partitions;
 }
 
-std::int64_t memoryFactorOf(const Card* card, const Node& node, std::int64_t units, std::int64_t configured) {
+std::int64_t memoryFactorOf(const Card* card, const Node& node, std::string_view type, std::int64_t units,
+                            std::int64_t configured) {
   const bool isMeasured = card != nullptr && card->evidence == Evidence::Report && card->memoryBytes;
-  const std::int64_t mebibytes = isMeasured
-                                     ? card->memoryBytes.value_or(0) / kMebibyte
-                                     : parseInteger(labelValue(node.labels, "nvidia.com/gpu.memory")).value_or(0);
+  const bool isLabelled =
+      !type.empty() && modelName(type) == modelName(labelValue(node.labels, "nvidia.com/gpu.product"));
+  const std::int64_t mebibytes = isMeasured ? card->memoryBytes.value_or(0) / kMebibyte
+                                 : isLabelled
+                                     ? parseInteger(labelValue(node.labels, "nvidia.com/gpu.memory")).value_or(0)
+                                     : 0;
   const std::int64_t factor = mebibytes / units;
   const bool explains =
-      factor > 1 && factor <= kMaxMemoryFactor && mebibytes / factor == units && mebibytes / configured != units;
+      factor >= 1 && factor <= kMaxMemoryFactor && mebibytes / factor == units && mebibytes / configured != units;
   return explains ? factor : configured;
 }
 
@@ -179,14 +212,18 @@ void reportFault(Book& book, const Pod& pod, Fault fault, const std::string& det
     const char* code;
     const char* what;
   };
-  constexpr auto kWordings = std::to_array<Wording>({{"assignment-malformed", "has a malformed GPU annotation"},
-                                                     {"assignment-unknown-card", "names a card that its node lacks"},
-                                                     {"assignment-exceeds-card", "claims more than its card has"},
-                                                     {"assignment-missing", "is bound with no card assigned"}});
+  constexpr auto kWordings =
+      std::to_array<Wording>({{"assignment-malformed", "has a malformed GPU annotation"},
+                              {"assignment-unknown-card", "names a card that its node lacks"},
+                              {"assignment-exceeds-card", "claims more than its card has"},
+                              {"assignment-missing", "is bound with no card assigned"},
+                              {"assignment-conflict", "claims what another has"},
+                              {"assignment-mismatch", "has an assignment that differs from its request"}});
   const Wording& wording = kWordings.at(static_cast<std::size_t>(fault));
   const std::string name = objectKey(pod.namespaceName, pod.name);
   Finding finding{
       .code = wording.code,
+      .severity = fault == Fault::Mismatch ? Severity::Info : Severity::Warning,
       .summary = fmt::format("{} {}: {}", name, wording.what, detail),
       .action =
           fault == Fault::Missing

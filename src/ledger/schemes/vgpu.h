@@ -23,6 +23,8 @@ const Labels::value_type* firstOf(const Labels& annotations, const std::vector<s
 /// Adds a registration to its card, or says what is wrong with it. `memoryBytes` is the hardware's, if that is known.
 void enterRegistration(Book& book, const std::string& vendor, std::string_view key, Result<Registration> registration,
                        FunctionRef<std::optional<std::int64_t>(const Registration&)> memoryBytes);
+/// A card that its device plugin does not offer is still accounted, and takes no new share.
+void noteIfWithdrawn(const Node& node, Registration& registration, CardAccount& account);
 /// Reports a node's annotation, or one record of it, as malformed.
 void reportRegistration(Book& book, std::string_view key, const Error& error);
 /// "NVIDIA-Tesla T4" gives "Tesla T4".
@@ -31,7 +33,8 @@ std::vector<Partition> partitionsOf(const std::vector<MigGeometry>& geometries);
 
 /// A plugin's flag can override its ConfigMap. So this is the factor that exactly explains the registered size of a
 /// card whose memory is known, and otherwise the configured one.
-std::int64_t memoryFactorOf(const Card* card, const Node& node, std::int64_t units, std::int64_t configured);
+std::int64_t memoryFactorOf(const Card* card, const Node& node, std::string_view type, std::int64_t units,
+                            std::int64_t configured);
 
 /// One card in an assignment.
 struct Record {
@@ -66,7 +69,7 @@ void holdAskUnplaced(Book& book, const Shared<Pod>& pod, Scheme scheme, const st
                      std::int64_t count);
 
 /// The findings about a pod's assignment. `evidence` is the annotation.
-enum class Fault : std::uint8_t { Malformed, UnknownCard, ExceedsCard, Missing };
+enum class Fault : std::uint8_t { Malformed, UnknownCard, ExceedsCard, Missing, Conflict, Mismatch };
 void reportFault(Book& book, const Pod& pod, Fault fault, const std::string& detail,
                  const Labels::value_type* evidence);
 

@@ -29,9 +29,11 @@ void registerCards(Book& book) {
     const std::string id = std::to_string(index);
     Registration card{
         Scheme::VolcanoGpushare, id, account.card.product, "", static_cast<std::int64_t>(index++), kMaxUnits};
-    card.unitBytes = kMebibyte * memoryFactorOf(&account.card, node, units, 1);
+    card.unitBytes = kMebibyte * memoryFactorOf(&account.card, node, card.type, units, 1);
     card.memoryBytes = std::min(units * card.unitBytes, kMaxCardBytes);
+    card.resource = kGpuMemory;
     card.healthy = !isAmong(unhealthy, id);
+    noteIfWithdrawn(node, card, account);
     if (!account.card.memoryBytes) account.card.memoryBytes = card.memoryBytes;
     if (!account.scheme) account.scheme = card.scheme;
     account.registrations.push_back(std::move(card));
@@ -44,6 +46,7 @@ void addAsks(const Pod& pod, const AskContext& /*context*/, Asks& asks) {
     const std::int64_t number = amountOf(container, kNumber, kMaxUnits);
     if (memory > 0) {
       asks.push_back({Scheme::VolcanoGpushare, container.name, container.role, std::string(kGpuMemory), 1, memory});
+      asks.back().memoryName = kGpuMemory;
     } else if (number > 0) {
       asks.push_back({.scheme = Scheme::VolcanoGpushare,
                       .container = container.name,

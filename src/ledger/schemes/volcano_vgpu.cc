@@ -21,9 +21,10 @@ Result<Registration> readRegistration(std::string_view text, std::int64_t index,
   const std::int64_t units =
       TRY(readField(fields[2], "the memory", 1, kMaxCardBytes / kMebibyte / config.memoryFactor));
   const CardAccount* known = book.find(card.id);
-  card.unitBytes =
-      kMebibyte * memoryFactorOf(known != nullptr ? &known->card : nullptr, book.node(), units, config.memoryFactor);
+  card.unitBytes = kMebibyte * memoryFactorOf(known != nullptr ? &known->card : nullptr, book.node(), card.type, units,
+                                              config.memoryFactor);
   card.memoryBytes = std::min(units * card.unitBytes, kMaxCardBytes);
+  card.resource = config.countResource;
   card.healthy = fields[4] == "true";
   const auto* geometries = fields.size() > 5 && fields[5] == "mig" ? config.geometriesFor(card.type) : nullptr;
   if (geometries != nullptr) {
@@ -56,6 +57,8 @@ void addAsks(const Pod& pod, const AskContext& context, Asks& asks) {
       ask.memoryUnits = 0;
       ask.millionths = percent * kWholeInMillionths / 100;
     }
+    ask.memoryName = config.memoryResource;
+    ask.coresName = config.coresResource;
     ask.unitBytes = config.memoryFactor * kMebibyte;
     ask.cores = amountOf(container, config.coresResource, kMaxUnits);
     ask.filter = filterOf(pod.devices->annotations, "volcano.sh/vgpu-use-gpuuuid", "volcano.sh/vgpu-nouse-gpuuuid",

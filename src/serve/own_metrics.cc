@@ -1,4 +1,4 @@
-#include "serve/exporter.h"
+#include "serve/own_metrics.h"
 
 namespace gpumuster::serve {
 
@@ -22,17 +22,13 @@ void writeSourceMetrics(const sources::LiveFleet& fleet, const kube::Client* cli
   text.family("gpumuster_api_errors_total", "Those that failed or were refused.").sample(client->counts().errors);
 }
 
-void exportLedger(const sources::LiveFleet& fleet, bool isStandby, FunctionRef<views::Picture()> picture,
-                  const CompatMetrics& compat, MetricsText& text) {
+bool writeWithheld(const sources::LiveFleet& fleet, bool isStandby, MetricsText& text) {
   const auto gap = fleet.ledgerGap();
   text.family("gpumuster_ledger_withheld", "1 for each reason why this process exports no accounts.");
   text.sample(gap && !gap->isSilence ? 1 : 0, {{"reason", "incomplete"}});
   text.sample(gap && gap->isSilence ? 1 : 0, {{"reason", "silent"}});
   text.sample(isStandby ? 1 : 0, {{"reason", "standby"}});
-  if (gap || isStandby) return;
-  const auto ledger = picture().ledger();
-  writeLedgerMetrics(*ledger, text);
-  writeCompatMetrics(*ledger, compat, text);
+  return gap || isStandby;
 }
 
 }  // namespace gpumuster::serve

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "kube/client.h"
+#include "serve/metrics.h"
+#include "sources/live_fleet.h"
+
+namespace gpumuster::serve {
+
+/// The state of the watches and of the client, which is null without a cluster.
+void writeSourceMetrics(const sources::LiveFleet& fleet, const kube::Client* client, MetricsText& text);
+
+/// The gauge that says why the ledger's series are withheld, and whether they are. A standby leaves them to the leader,
+/// so that sums do not double.
+bool writeWithheld(const sources::LiveFleet& fleet, bool isStandby, MetricsText& text);
+
+}  // namespace gpumuster::serve
