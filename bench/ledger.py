@@ -1,4 +1,4 @@
-"""Replays Alibaba's trace on a real API server: whether the metrics stay right, how soon they change, and their cost."""
+"""Replays Alibaba's trace on a real API server: whether the metrics stay right, how soon they change, their cost."""
 
 import contextlib
 import http.client

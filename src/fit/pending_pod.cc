@@ -62,11 +62,13 @@ WaitingCause explainWaiting(const Shared<Pod>& pod, const Fleet& fleet, const Su
   }
   Workload workload;
   workload.demands.push_back(demandOf(pod, *placement, 1, workload.unchecked));
+  std::string pinnedBy;
   for (const std::string& name : pod->devices->claims) {
     const ResourceClaim* claim = fleet.claim(pod->namespaceName, name);
-    if (claim != nullptr && !claim->nodeName.empty())
-      workload.demands.front().constraints.selector.labels.push_back(
-          {"metadata.name", NodeRequirement::Operator::In, {claim->nodeName}, true});
+    if (claim == nullptr || claim->nodeName.empty()) continue;
+    pinnedBy = name;
+    workload.demands.front().constraints.selector.labels.push_back(
+        {"metadata.name", NodeRequirement::Operator::In, {claim->nodeName}, true});
   }
   Answer answer = decide(workload, supply);
   const auto unchecked = [&](std::string_view check) {
@@ -74,12 +76,18 @@ WaitingCause explainWaiting(const Shared<Pod>& pod, const Fleet& fleet, const Su
   };
   if (const auto bad = unchecked("gpu-fraction"); bad != answer.unchecked.end())
     return {"bad-request", bad->reason, "write a fraction above 0 and at most 1, or a whole number of MiB"};
+  if (answer.fits == false && unchecked("dra") != answer.unchecked.end())
+    return {"undecided", "no device plugin has room for it, but DRA may serve its request",
+            "see the scheduler's words, and whether a DeviceClass has an extendedResourceName", std::move(answer)};
   if (answer.fits != true) {
-    const bool isSure = answer.fits && unchecked("dra") == answer.unchecked.end();
     std::vector<std::string> changes;
     for (const Change& change : answer.changes) changes.push_back(change.summary);
-    return {isSure ? "does-not-fit" : "undecided", answer.reasons.front().summary,
-            changes.empty() ? "free or add what it lacks" : join(changes, "; "), std::move(answer)};
+    if (!pinnedBy.empty())
+      changes = {fmt::format(
+          "make room on the node that has the devices of the ResourceClaim {}, or make the claim anew", pinnedBy)};
+    return {answer.fits ? "does-not-fit" : "undecided", answer.reasons.front().summary,
+            changes.empty() ? "free or add what it lacks; 'gpumuster gpus' shows each card" : join(changes, "; "),
+            std::move(answer)};
   }
   if (auto cause = explainClaims(*pod, fleet, *supply.ledger)) return std::move(*cause);
 

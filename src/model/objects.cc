@@ -1,5 +1,9 @@
 #include "model/objects.h"
 
+#include <algorithm>
+
+#include "base/text.h"
+
 namespace gpumuster {
 namespace {
 
@@ -10,6 +14,11 @@ std::string key(const auto& object) {
 }
 
 }  // namespace
+
+bool isKindName(std::string_view kind) {
+  return !kind.empty() && kind.front() >= 'A' && kind.front() <= 'Z' && std::ranges::all_of(kind, isAlphanumeric) &&
+         (kind.size() <= 3 || std::ranges::any_of(kind, [](char c) { return c >= 'a'; }));
+}
 
 std::string objectKey(std::string_view namespaceName, std::string_view name) {
   return namespaceName.empty() ? std::string(name) : fmt::format("{}/{}", namespaceName, name);

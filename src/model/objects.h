@@ -188,6 +188,9 @@ struct ObjectReference {
   auto operator<=>(const ObjectReference&) const = default;
 };
 
+/// Whether it could be any kind's name: "Node", and not "node".
+bool isKindName(std::string_view kind);
+
 /// "name", or "namespace/name": unique within a kind.
 std::string objectKey(std::string_view namespaceName, std::string_view name);
 std::string keyOf(const Object& object);

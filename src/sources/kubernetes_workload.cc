@@ -26,6 +26,7 @@ struct PodSource {
 
 Result<PodSource> podsOf(const Yaml& object) {
   const std::string& kind = object["kind"].text;
+  if (!isKindName(kind)) return invalid("there is no such kind; kinds are written like Deployment");
   // Other projects have kinds of the same names, such as Volcano's Job.
   if (contains(object["apiVersion"].text, ".")) return PodSource{};
   if (kind == "Pod") return PodSource{&object};

@@ -62,6 +62,8 @@ class Collector {
  private:
   void add(const kube::Identity& identity, std::string_view text, std::size_t line) {
     if (identity.kind.empty()) return skip(invalid("an object without a 'kind'"), line);
+    if (!isKindName(identity.kind))
+      return skip(invalid("'{}' is no kind; kinds are written like Node", printable(identity.kind, 60)), line);
     const auto kind = kube::objectKindOf(identity);
     if (!kind) return;
     if (auto object = kube::decodeObject(*kind, text)) {

@@ -180,7 +180,8 @@ def test_prometheus_agrees_and_counts_once_with_two_controllers_and_the_schedule
 
     assert leader.stop() == 0
     volcano.call("DELETE", pod, NOW)
-    becomes(lambda: prometheus.values(f'volcano_vgpu_device_shared_number{{instance="{standby.http_address}"}}'), [0, 0])
+    holders = f'volcano_vgpu_device_shared_number{{instance="{standby.http_address}"}}'
+    becomes(lambda: prometheus.values(holders), [0, 0])
     becomes(lambda: prometheus.values("volcano_vgpu_device_allocated_memory"), [0, 0])
 
 

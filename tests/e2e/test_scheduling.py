@@ -211,7 +211,8 @@ def test_a_card_that_the_scheduler_allocates_through_dra_is_held_and_the_next_po
     add_node(plane, "dra-1", gpus=0)
     plane.call("POST", f"{dra}/deviceclasses", {"metadata": {"name": "gpu.nvidia.com"}, "spec": {}})
     plane.call("POST", f"{dra}/resourceslices", {"metadata": {"name": "dra-1"}, "spec": {
-        "driver": "gpu.nvidia.com", "nodeName": "dra-1", "pool": {"name": "p", "generation": 1, "resourceSliceCount": 1},
+        "driver": "gpu.nvidia.com", "nodeName": "dra-1",
+        "pool": {"name": "p", "generation": 1, "resourceSliceCount": 1},
         "devices": [{"name": "gpu-0", "capacity": {"memory": {"value": "40Gi"}},
                      "attributes": {"type": {"string": "gpu"}, "uuid": {"string": "GPU-0"}}}]}})
     server = start(GPUMUSTER, "serve", *ANY_PORTS, "--kubeconfig", plane.kubeconfig).wait_until_ready()

@@ -30,7 +30,7 @@ class Prometheus:
         self.program = Program(["prometheus", f"--config.file={directory}/prometheus.json",
                                 f"--storage.tsdb.path={directory}/tsdb", f"--web.listen-address={self._address}"],
                                directory / "prometheus")
-        eventually(lambda: self.query("1"))
+        eventually(lambda: self.values("vector(1)") == [1])
 
     def query(self, expression: str) -> Any:
         url = f"http://{self._address}/api/v1/query?{urllib.parse.urlencode({'query': expression})}"
