@@ -27,5 +27,6 @@ if(NVML_INCLUDE_DIR)
   add_library(nvidia-ml SHARED standin/nvml.cc)
   target_include_directories(nvidia-ml SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
   target_include_directories(nvidia-ml PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  set_target_properties(nvidia-ml PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standin)
+  set_target_properties(nvidia-ml PROPERTIES UNITY_BUILD OFF SOVERSION 1
+                                             LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standin)
 endif()

@@ -187,13 +187,13 @@ class RemedyFinder {
   // Finds the most that works, by bisection among the values that would beat the best so far.
   void lower(Remedy remedy, const Knob& knob) {
     const std::int64_t present = knob.of(remedy.demand);
+    const std::int64_t steps = present / knob.step;
     const double affordable = best_ ? std::clamp(best_->cost - remedy.cost, 0.0, 1.0) : 1;
-    std::int64_t low =
-        std::max((knob.least + knob.step - 1) / knob.step,
-                 static_cast<std::int64_t>(static_cast<double>(present / knob.step) * (1 - affordable) * 0.999));
+    std::int64_t low = std::max((knob.least + knob.step - 1) / knob.step,
+                                static_cast<std::int64_t>(static_cast<double>(steps) * (1 - affordable) * 0.999));
     std::int64_t high = (present - 1) / knob.step;
-    const auto worksAt = [&](std::int64_t steps) {
-      knob.of(remedy.demand) = steps * knob.step;
+    const auto worksAt = [&](std::int64_t count) {
+      knob.of(remedy.demand) = count * knob.step;
       return works(remedy);
     };
     if (present == 0 || low > high || !worksAt(low)) return;

@@ -11,6 +11,11 @@ namespace gpumuster::ledger {
 namespace {
 
 constexpr std::size_t kMaxQuotedBytes = 60;
+constexpr std::size_t kMaxListed = 1024;
+
+std::string evidenceOf(std::string_view key, std::string_view value) {
+  return fmt::format("{}: {}", key, value.substr(0, kMaxReportText));
+}
 
 bool isCardId(std::string_view id) {
   constexpr std::size_t kMaxIdBytes = 128;
@@ -43,10 +48,9 @@ class AssignmentReader {
     std::int64_t sound = 0;
     std::size_t position = 0;
     for (const std::string_view part : split(text, ":")) {
-      if (++records_ > kMaxRecords) {
+      if (++records_ == kMaxRecords + 1)
         fail(Fault::Malformed, fmt::format("it has more than {} records", kMaxRecords));
-        break;
-      }
+      if (records_ > kMaxRecords) break;
       const auto record = readRecord(part);
       if (record ? enter(*record, position, holder) : fail(Fault::Malformed, record.error().message)) ++sound;
       ++position;
@@ -145,7 +149,7 @@ const Labels::value_type* firstOf(const Labels& annotations, const std::vector<s
 void reportRegistration(Book& book, std::string_view key, const Error& error) {
   book.report({.code = "registration-malformed",
                .summary = fmt::format("a card in the node's annotation {} is left out: {}", key, error.message),
-               .evidence = {fmt::format("{}: {}", key, labelValue(book.node().annotations, key))},
+               .evidence = {evidenceOf(key, labelValue(book.node().annotations, key))},
                .action = "restart the device plugin there, which writes it anew"});
 }
 
@@ -229,13 +233,14 @@ void reportFault(Book& book, const Pod& pod, Fault fault, const std::string& det
           fault == Fault::Missing
               ? "recreate the pod with the sharing scheduler's schedulerName, and without a nodeName"
               : "find out who wrote the annotation, and recreate the pod so that the scheduler assigns its cards"};
-  if (evidence != nullptr) finding.evidence.push_back(fmt::format("{}: {}", evidence->first, evidence->second));
+  if (evidence != nullptr) finding.evidence.push_back(evidenceOf(evidence->first, evidence->second));
   book.report(std::move(finding), &pod);
 }
 
 void holdAskUnplaced(Book& book, const Shared<Pod>& pod, Scheme scheme, const std::string& vendor, const Ask& ask,
                      std::int64_t count) {
-  Holder holder{ask.container, ask.role, count};
+  // A container cannot have a card twice.
+  Holder holder{ask.container, ask.role, std::min(count, std::max<std::int64_t>(std::ssize(book.cards()), 1))};
   const Registration* largest = nullptr;
   for (const CardAccount& account : book.cards()) {
     const Registration* one = account.registration(scheme);
@@ -279,7 +284,8 @@ CardFilter filterOf(const Labels& annotations, std::string_view idsKey, std::str
                     std::string_view modeKey) {
   const auto list = [&](std::string_view key, bool ignoresCase) {
     std::vector<std::string> items;
-    for (const auto item : split(labelValue(annotations, key), ","))
+    const auto written = split(labelValue(annotations, key), ",");
+    for (const auto item : std::span(written).first(std::min(written.size(), kMaxListed)))
       items.push_back(ignoresCase ? lowerCase(item) : std::string(item));
     return items;
   };
