@@ -89,8 +89,7 @@ std::vector<Unchecked> caveatsOf(const Site& site, const Workload& workload,
   const Supply& supply = site.supply();
   if (workload.leasedIps > 0 && !supply.freeIps)
     addOnce("leased-ips", [] { return "only a provider's status says how many leased IPs are free"; });
-  if (std::ranges::any_of(supply.hosts, [](const auto& host) { return host->hasRepellingPods; }) &&
-      !allocations.empty()) {
+  if (supply.hasRepellingPods && !allocations.empty()) {
     addOnce("pod-anti-affinity",
             [] { return "running pods have required anti-affinity, which can keep these pods off their nodes"; });
   }

@@ -232,6 +232,7 @@ void orderAndIndex(Supply& supply) {
     }
     supply.traitsOfHost.push_back(same->second);
     supply.basics.push_back(basics);
+    supply.hasRepellingPods = supply.hasRepellingPods || host->hasRepellingPods;
     supply.hosts.push_back(std::move(host));
   }
 }

@@ -72,6 +72,7 @@ struct Supply {
   std::map<std::string, StoragePool, std::less<>> pools;
   std::string defaultClass;
   std::optional<std::int64_t> freeIps;
+  bool hasRepellingPods = false;
 };
 
 /// Sets `isLocal` of each claim that one replica has to itself.

@@ -126,8 +126,12 @@ std::vector<Card> cardsFromAkashLabels(const Labels& labels, const Catalog& cata
     counts.rams.resize(counts.cards);
     counts.interfaces.resize(counts.cards);
     for (std::size_t i = 0; i < counts.cards && std::ssize(cards) < kMaxInferredCards; ++i) {
+      const bool isLikeLast =
+          i > 0 && counts.rams[i] == counts.rams[i - 1] && counts.interfaces[i] == counts.interfaces[i - 1];
       cards.push_back(
-          fromAkashTerms({"", "", model.first, model.second, counts.interfaces[i], counts.rams[i]}, catalog));
+          isLikeLast
+              ? cards.back()
+              : fromAkashTerms({"", "", model.first, model.second, counts.interfaces[i], counts.rams[i]}, catalog));
     }
   }
   return cards;

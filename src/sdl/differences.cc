@@ -13,6 +13,9 @@ namespace {
 
 constexpr std::string_view kHashAdvice = "; a provider refuses a manifest whose hash is not the one on the chain";
 
+// In UTF-8, U+2028 and U+2029 begin so.
+constexpr std::string_view kSeparatorsPrefix = "\xe2\x80";
+
 // A field of a manifest's service, which has the same name in the SDL.
 struct Field {
   const char* name;
@@ -74,6 +77,8 @@ void reportDifferences(const Document& document, const Deployment& go, const Dep
                 fmt::format("the Go parser and the TypeScript library hash this differently: {}", difference),
                 fmt::format("{}, or use one of the two throughout{}", cure, kHashAdvice));
   };
+  // Hashing both takes longer than all the rest, so it is left for when something suggests a difference.
+  bool mayDiffer = false;
   std::set<std::pair<std::string_view, std::string_view>> usedProfiles;
   for (const auto& assignment : document.assignments) {
     const Service& inGo = serviceOf(go, assignment);
@@ -84,6 +89,9 @@ void reportDifferences(const Document& document, const Deployment& go, const Dep
     }
     const Json goJson = serviceJson(inGo);
     const Json tsJson = serviceJson(inTs);
+    const bool isSame = goJson == tsJson;
+    mayDiffer = mayDiffer || !isSame || contains(toJsonText(goJson) + assignment.placement(), kSeparatorsPrefix);
+    if (isSame) continue;
     for (const Field& field : kFields) {
       const Json goValue = (field.isInProfile ? goJson["resources"] : goJson).value(field.name, Json());
       const Json tsValue = (field.isInProfile ? tsJson["resources"] : tsJson).value(field.name, Json());
@@ -96,7 +104,7 @@ void reportDifferences(const Document& document, const Deployment& go, const Dep
              field.cure);
     }
   }
-  if (!found && hashedText(go, Dialect::Go) != hashedText(ts, Dialect::Ts)) {
+  if (!found && mayDiffer && hashedText(go, Dialect::Go) != hashedText(ts, Dialect::Ts)) {
     report(*document.root, "only Go escapes the characters U+2028 and U+2029", "remove them");
   }
 }
