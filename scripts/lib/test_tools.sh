@@ -106,9 +106,11 @@ install_test_tools() {
   has kubectl || from_conda_forge kubernetes-client=1.34 kubectl || from_envtest kubectl
   has etcd || from_conda_forge etcd etcd || from_envtest etcd
   has grpcurl || from_conda_forge grpcurl grpcurl || from_grpcurl_release
-  for program in prometheus promtool; do
-    has "$program" || from_debian_package "$program" "$program" || from_conda_forge prometheus "$program"
-  done
+  has prometheus || from_debian_package prometheus prometheus || from_conda_forge prometheus prometheus
+  # It has a package of its own from Debian 13 on.
+  has promtool || from_debian_package prometheus promtool || from_debian_package promtool promtool || {
+    echo "put promtool on PATH: it could not be unpacked from Debian's packages" >&2 && exit 1
+  }
   nvml_include_dir >/dev/null || from_conda_forge cuda-nvml-dev || from_cuda_release
 
   # Akash's own client and SDL parser.
