@@ -1,0 +1,36 @@
+{{- if .Values.networkPolicy.enabled }}
+{{- $readers := prepend (.Values.networkPolicy.metricsNamespaces | default list) .Release.Namespace | uniq | toJson -}}
+# /metrics, /v1/inventory and Akash's gRPC take no credentials, and no port has TLS.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+{{ include "gpumuster.metadata" (list . (include "gpumuster.name" .) .Release.Namespace) }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "gpumuster.serverSelector" . | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: 8080}]
+      from:
+        - namespaceSelector:
+            matchExpressions: [{key: kubernetes.io/metadata.name, operator: In, values: {{ $readers }}}]
+    - ports: [{port: 8081}]
+      from: [{podSelector: {}}]
+    {{- with .Values.networkPolicy.extraIngress }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+{{ include "gpumuster.metadata" (list . (include "gpumuster.nodeName" .) (include "gpumuster.nodeNamespace" .)) }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "gpumuster.nodeSelector" . | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: {{ int .Values.node.port }}}]
+      from:
+        - namespaceSelector:
+            matchExpressions: [{key: kubernetes.io/metadata.name, operator: In, values: {{ $readers }}}]
+{{- end }}

@@ -1,0 +1,84 @@
+{{- $name := include "gpumuster.nodeName" . }}
+{{- $namespace := include "gpumuster.nodeNamespace" . }}
+{{- $node := .Values.node -}}
+# The daemons read this again when it changes.
+apiVersion: v1
+kind: ConfigMap
+{{ include "gpumuster.metadata" (list . $name $namespace) }}
+data:
+  nfd-worker.conf: {{ .Values.nfd.workerConfig | toJson }}
+---
+apiVersion: apps/v1
+kind: DaemonSet
+{{ include "gpumuster.metadata" (list . $name $namespace) }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "gpumuster.nodeSelector" . | nindent 6 }}
+  # A node keeps its labels while its daemon is away.
+  updateStrategy:
+    rollingUpdate: {maxUnavailable: 25%}
+  template:
+    metadata:
+      labels:
+        {{- include "gpumuster.nodeSelector" . | nindent 8 }}
+        {{- merge (include "gpumuster.labels" . | fromYaml) ($node.podLabels | default dict) | toYaml | nindent 8 }}
+      {{- with $node.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    # There is no runtime class: the daemon must run before any driver does, and finds NVML under the host's root.
+    spec:
+      serviceAccountName: {{ $name }}
+      {{- include "gpumuster.placement" (list . $node) | nindent 6 }}
+      {{- if $node.hostNetwork }}
+      hostNetwork: true
+      {{- end }}
+      containers:
+        - name: gpumuster-node
+          image: {{ include "gpumuster.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command: [/usr/bin/gpumuster-node]
+          args:
+            {{- include "gpumuster.flags" (dict
+              "host-root" "/host"
+              "kubelet-dir" $node.kubeletDir
+              "namespace" $namespace
+              "http-address" (printf "%s:%d" (include "gpumuster.host" .) (int $node.port))
+              "interval" $node.interval
+              "compat-metrics" (has "dcgm" .Values.compatMetrics | ternary "dcgm" "")
+              "nfd-config" (and .Values.nfd.workerConfig "/etc/gpumuster/nfd-worker.conf")) | trim | nindent 12 }}
+            {{- with include "gpumuster.limitFlags" .Values.health }}
+            {{- trim . | nindent 12 }}
+            {{- end }}
+            {{- with $node.extraArgs }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          env:
+            - name: NODE_NAME
+              valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+            # Where NVIDIA's runtime is the default, this keeps it from mounting a driver that may be replaced.
+            - {name: NVIDIA_VISIBLE_DEVICES, value: void}
+            {{- with $node.env }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - {name: http, containerPort: {{ int $node.port }}}
+          {{- include "gpumuster.probes" "http" | nindent 10 }}
+          resources:
+            {{- toYaml $node.resources | nindent 12 }}
+          # No capability opens the device cgroup to /dev/kmsg and the GPUs' files. The kubelet's socket is root's.
+          securityContext:
+            privileged: true
+            runAsUser: 0
+            readOnlyRootFilesystem: true
+          volumeMounts:
+            # With /sys, /proc, /dev, the driver and the kubelet's pod-resources directory. The propagation shows a
+            # driver container's root that is mounted later, and lets go of what the host unmounts.
+            - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
+            - {name: config, mountPath: /etc/gpumuster, readOnly: true}
+      volumes:
+        - name: host
+          hostPath: {path: /, type: Directory}
+        - name: config
+          configMap: {name: {{ $name }}}

@@ -1,0 +1,88 @@
+{{- $name := include "gpumuster.name" . }}
+{{- $families := .Values.labelFamilies }}
+{{- /* With no family, /api/v1/why explains the labels of all of them. */}}
+{{- $nfd := or (not $families) (has "nfd" $families) }}
+{{- $gfd := or (not $families) (has "gfd" $families) -}}
+apiVersion: v1
+kind: ServiceAccount
+{{ include "gpumuster.metadata" (list . $name .Release.Namespace) }}
+{{ include "gpumuster.boundRole" (list . $name "" "server") }}
+rules:
+  - {apiGroups: [""], resources: [nodes, pods, persistentvolumes], verbs: [list, watch]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
+  - {apiGroups: [gpumuster.dev], resources: [nodereports], verbs: [list, watch]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch]}
+  # For the ledger.
+  - {apiGroups: [resource.k8s.io], resources: [resourceslices, resourceclaims], verbs: [list, watch]}
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [volcano-vgpu-device-config, hami-scheduler-device]
+    verbs: [list, watch]
+  # To review the tokens of those who call /api and /mcp. A review stores nothing.
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+  {{- if or $nfd $gfd }}
+  - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
+  - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeatures], verbs: [list, watch]}
+  {{- end }}
+  {{- if $nfd }}
+  - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeaturerules, nodefeaturegroups], verbs: [list, watch]}
+  {{- end }}
+  {{- if $gfd }}
+  - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list, watch]}
+  {{- if .Values.gfd.devicePluginConfigMap }}
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ .Values.gfd.devicePluginConfigMap | splitList ":" | first | base | quote }}]
+    verbs: [list, watch]
+  {{- else if $families }}
+  # The ClusterPolicy may name any as the device plugin's. Set gfd.devicePluginConfigMap to narrow this.
+  - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
+  {{- end }}
+  {{- end }}
+  {{- if .Values.akash.ceph.enabled }}
+  - {apiGroups: [ceph.rook.io], resources: [cephclusters], verbs: [list, watch]}
+  {{- end }}
+  {{- if .Values.inspect.enabled }}
+  # For MCP's inspect_gpu_pod.
+  - {apiGroups: [""], resources: [pods], verbs: [get]}
+  - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
+  {{- end }}
+
+{{- if include "gpumuster.writes" . }}
+{{ include "gpumuster.boundRole" (list . (print $name "-write") "" "server") }}
+rules:
+  - {apiGroups: [""], resources: [nodes], verbs: [patch]}
+  # To set or remove the GPUHealthy condition, and the nfd family's extended resources.
+  - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+  - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+  {{- if $nfd }}
+  - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeatures], verbs: [delete]}
+  - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeaturegroups/status], verbs: [patch]}
+  {{- end }}
+{{ include "gpumuster.boundRole" (list . (print $name "-election") .Release.Namespace "server") }}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [gpumuster-controller], verbs: [get, patch]}
+{{- end }}
+
+{{- if .Values.akash.ceph.enabled }}
+{{ include "gpumuster.boundRole" (list . (print $name "-toolbox") .Values.akash.ceph.namespace "server") }}
+rules:
+  - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
+{{- end }}
+
+{{- if eq .Values.prometheus.url "auto" }}
+{{ include "gpumuster.boundRole" (list . (print $name "-thanos") "openshift-monitoring" "server") }}
+rules:
+  - {apiGroups: [route.openshift.io], resources: [routes], resourceNames: [thanos-querier], verbs: [get]}
+{{ include "gpumuster.boundRole" (list . (print $name "-ingress-ca") "openshift-config-managed" "server") }}
+rules:
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [default-ingress-cert], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+{{ include "gpumuster.metadata" (list . (print $name "-monitoring")) }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-monitoring-view}
+subjects: [{kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}]
+{{- end }}

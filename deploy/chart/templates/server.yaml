@@ -1,0 +1,153 @@
+{{- $name := include "gpumuster.name" . }}
+{{- $values := .Values }}
+{{- $writes := include "gpumuster.writes" . }}
+{{- $servesProvider := include "gpumuster.servesProvider" . }}
+{{- $replicas := kindIs "invalid" $values.server.replicas | ternary 2 (int $values.server.replicas) }}
+{{- if not $writes }}{{ $replicas = min $replicas 1 }}{{ end -}}
+# The server reads these again when they change.
+apiVersion: v1
+kind: ConfigMap
+{{ include "gpumuster.metadata" (list . $name .Release.Namespace) }}
+data:
+  akash.yaml: {{ $values.akash.config | toJson }}
+  catalog.json: {{ $values.catalog.text | toJson }}
+  nfd-master.conf: {{ $values.nfd.masterConfig | toJson }}
+---
+apiVersion: apps/v1
+kind: Deployment
+{{ include "gpumuster.metadata" (list . $name .Release.Namespace) }}
+spec:
+  replicas: {{ $replicas }}
+  selector:
+    matchLabels:
+      {{- include "gpumuster.serverSelector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "gpumuster.serverSelector" . | nindent 8 }}
+        {{- $labels := include (empty $servesProvider | ternary "gpumuster.labels" "gpumuster.akashLabels") . | fromYaml }}
+        {{- merge $labels ($values.server.podLabels | default dict) | toYaml | nindent 8 }}
+      {{- with $values.server.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ $name }}
+      {{- include "gpumuster.placement" (list . $values.server) | nindent 6 }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "gpumuster.serverSelector" . | nindent 14 }}
+      # The user is the image's, or the one that OpenShift assigns.
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        # A provider outside the cluster forwards to the container operator-inventory, and its port grpc.
+        - name: {{ empty $servesProvider | ternary "gpumuster" "operator-inventory" }}
+          image: {{ include "gpumuster.image" . | quote }}
+          imagePullPolicy: {{ $values.image.pullPolicy }}
+          command: [/usr/bin/gpumuster]
+          args:
+            {{- if $values.labelFamilies }}
+            - controller
+            {{- include "gpumuster.flags" (dict
+              "labels" (join "," $values.labelFamilies)
+              "dry-run" $values.dryRun
+              "nfd-config" (and $values.nfd.masterConfig "/etc/gpumuster/nfd-master.conf")
+              "nfd-instance" $values.nfd.instance
+              "enable-taints" $values.nfd.enableTaints
+              "mig-strategy" $values.gfd.migStrategy
+              "device-plugin-configmap" $values.gfd.devicePluginConfigMap
+              "no-health-condition" (not $values.health.condition)
+              "taint-failed" $values.health.taintFailed) | trim | nindent 12 }}
+            {{- else }}
+            - serve
+            {{- end }}
+            {{- include "gpumuster.flags" (dict
+              "namespace" .Release.Namespace
+              "http-address" (printf "%s:8080" (include "gpumuster.host" .))
+              "grpc-address" (printf "%s:8081" (include "gpumuster.host" .))
+              "compat-metrics" (join "," (without $values.compatMetrics "dcgm"))
+              "akash-config" (and $values.akash.config "/etc/gpumuster/akash.yaml")
+              "offer-uncatalogued" $values.akash.offerUncatalogued
+              "catalog" (or $values.catalog.url (and $values.catalog.text "/etc/gpumuster/catalog.json"))
+              "max-withheld" $values.health.maxWithheldPercent
+              "prometheus" $values.prometheus.url
+              "prometheus-selector" $values.prometheus.selector
+              "prometheus-token-file" (and $values.prometheus.tokenSecret "/etc/gpumuster/prometheus-token")
+              "prometheus-ca" (and $values.prometheus.caConfigMap "/etc/gpumuster/prometheus-ca.crt")) | trim | nindent 12 }}
+            {{- with include "gpumuster.limitFlags" $values.health }}
+            {{- trim . | nindent 12 }}
+            {{- end }}
+            {{- with $values.server.extraArgs }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          {{- with $values.server.env }}
+          env:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+          ports:
+            - {name: rest, containerPort: 8080}
+            - {name: grpc, containerPort: 8081}
+          {{- include "gpumuster.probes" "rest" | nindent 10 }}
+          resources:
+            {{- toYaml $values.server.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/gpumuster, readOnly: true}
+      volumes:
+        - name: config
+          projected:
+            sources:
+              - configMap: {name: {{ $name }}}
+              {{- with $values.prometheus.tokenSecret }}
+              - secret: {name: {{ quote . }}, items: [{key: token, path: prometheus-token}]}
+              {{- end }}
+              {{- with $values.prometheus.caConfigMap }}
+              - configMap: {name: {{ quote . }}, items: [{key: ca.crt, path: prometheus-ca.crt}]}
+              {{- end }}
+---
+apiVersion: v1
+kind: Service
+{{ include "gpumuster.metadata" (list . $name .Release.Namespace) }}
+    {{- include "gpumuster.serverSelector" . | nindent 4 }}
+spec:
+  selector:
+    {{- include "gpumuster.serverSelector" . | nindent 4 }}
+  ports:
+    - {name: http, port: 8080, targetPort: rest}
+    - {name: grpc, port: 8081, targetPort: grpc, appProtocol: kubernetes.io/h2c}
+{{- if and $servesProvider $values.akash.createService }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: operator-inventory
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "gpumuster.akashLabels" . | nindent 4 }}
+spec:
+  selector:
+    {{- include "gpumuster.serverSelector" . | nindent 4 }}
+  ports:
+    - {name: rest, port: 8080, targetPort: rest}
+    - {name: grpc, port: 8081, targetPort: grpc}
+{{- end }}
+{{- if gt $replicas 1 }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+{{ include "gpumuster.metadata" (list . $name .Release.Namespace) }}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      {{- include "gpumuster.serverSelector" . | nindent 6 }}
+{{- end }}

@@ -1,0 +1,136 @@
+# These defaults only read: nothing is written to a Node, so gpumuster can run beside NFD, GFD and Akash's operator.
+
+image:
+  # Required. No image is published: make one with scripts/build-image or the Containerfile, and push it.
+  repository: ""
+  # By default, the chart's appVersion.
+  tag: ""
+  # Such as sha256:…, which outranks the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets, which must be in the release's namespace and in node.namespace.
+  pullSecrets: []
+
+# The labels to write: any of akash, nfd, gfd and amd. With none, the server is `gpumuster serve`.
+labelFamilies: []
+# Print the changes in the server's log instead. The server then has no permission to make them.
+dryRun: false
+
+# Also export these tools' metric names: any of volcano, hami, hami-legacy and dcgm.
+compatMetrics: []
+# The address that both programs listen on. Use "::" where pods have IPv6.
+bindAddress: 0.0.0.0
+
+nfd:
+  # The text of nfd-worker.conf and nfd-master.conf. Pass yours with --set-file.
+  workerConfig: ""
+  masterConfig: ""
+  # The -instance of the nfd-master that is replaced.
+  instance: ""
+  enableTaints: false
+
+gfd:
+  # none, single or mixed. By default, as the ClusterPolicy or the device plugin's file says.
+  migStrategy: ""
+  # NAMESPACE/NAME[:KEY]. Without it the ClusterPolicy may name any, so the gfd family may read every ConfigMap.
+  devicePluginConfigMap: ""
+
+akash:
+  # The text of the inventory operator's config.yaml. Without it no storage is offered.
+  config: ""
+  # The Service by which a provider finds the inventory, once the akash family writes. Turn it off to keep the
+  # operator's own.
+  createService: true
+  offerUncatalogued: false
+  ceph:
+    # Allows exec in this namespace, to run `ceph df`. Whoever may do that has Ceph's admin key.
+    enabled: false
+    namespace: rook-ceph
+
+# GPU names in Akash's format, over the built-in ones: a URL, or else the JSON text.
+catalog:
+  url: ""
+  text: ""
+
+health:
+  # These two take effect once labelFamilies has an entry.
+  condition: true
+  taintFailed: false
+  # The most of the fleet that health may withhold or taint. Null stands for the program's default, here and below.
+  maxWithheldPercent: null
+  warnTemperature: null
+  expectGpus: null
+  expectIbPorts: null
+  expectIbRate: null
+
+# The Prometheus that scrapes dcgm-exporter.
+prometheus:
+  # A URL, or auto for OpenShift's monitoring, which binds the role cluster-monitoring-view.
+  url: ""
+  # Label matchers for every query, such as cluster="prod".
+  selector: ""
+  # A Secret with the key `token`, and a ConfigMap with the key `ca.crt`.
+  tokenSecret: ""
+  caConfigMap: ""
+
+inspect:
+  # Lets the server exec in any pod, for MCP's inspect_gpu_pod. It does so only for callers who may do so themselves.
+  enabled: false
+
+server:
+  # By default two where a leader is elected, and otherwise one: each would export the same accounts.
+  replicas: null
+  # It peaks at 30 MiB with 100 nodes, and at 60 MiB with 1,523 nodes and 8,152 pods.
+  resources:
+    requests: {cpu: 20m, memory: 96Mi}
+    limits: {memory: 2Gi}
+  priorityClassName: ""
+  nodeSelector: {kubernetes.io/os: linux}
+  tolerations: []
+  affinity: {}
+  podAnnotations: {}
+  podLabels: {}
+  extraArgs: []
+  env: []
+
+node:
+  # The daemons are privileged, so they have a namespace of their own: by default the release's name and -node.
+  namespace: ""
+  # If off, or if that is the release's namespace, give it the label pod-security.kubernetes.io/enforce=privileged.
+  createNamespace: true
+  # By default 60s, or the sleepInterval of nfd.workerConfig.
+  interval: ""
+  kubeletDir: /var/lib/kubelet
+  port: 8082
+  # Reports even while the pod network is down. The port is then the node's, and no NetworkPolicy guards it.
+  hostNetwork: false
+  # It peaks at 11.4 MiB. The rest is for its short-lived children, one of which loads NVIDIA's library.
+  resources:
+    requests: {cpu: 5m, memory: 32Mi}
+    limits: {memory: 512Mi}
+  priorityClassName: system-node-critical
+  nodeSelector: {kubernetes.io/os: linux}
+  # A node that is tainted for its GPUs, or for their failure, still has to report.
+  tolerations: [{operator: Exists}]
+  affinity: {}
+  podAnnotations: {}
+  podLabels: {}
+  extraArgs: []
+  env: []
+
+admissionPolicy:
+  # Confines each daemon to its own NodeReport and heartbeat. Left out below Kubernetes 1.30.
+  enabled: true
+
+networkPolicy:
+  enabled: true
+  # The release's own namespace reaches every port. These reach the HTTP ports, for /metrics.
+  metricsNamespaces: [monitoring, openshift-monitoring, openshift-user-workload-monitoring]
+  # Further ingress rules for the server.
+  extraIngress: []
+
+serviceMonitor:
+  # Needs the Prometheus Operator's CRDs.
+  enabled: false
+  interval: 30s
+  labels: {}

@@ -1,0 +1,384 @@
+"""The Helm chart: what it renders, and both programs under its own service accounts and arguments."""
+
+import json
+from pathlib import PurePosixPath
+
+import pytest
+import yaml
+
+from harness.chart import CHART, IMAGE, NODE_NAMESPACE, BareControlPlane, Installation, documented_commands
+from harness.control_plane import REPORTS
+from harness.machine import Machine, write_atomically
+from harness.nfd import CRDS, OPERATOR_WORKER_CONF, PREFIX, add_rules, install_nfd_crds, install_policy_crd
+from harness.objects import STORAGE_CLASSES, add_node, add_pod, add_storage_class, h100_labels
+from harness.program import GPUMUSTER, output_of, run
+from harness.waiting import becomes, eventually
+from pod_resources import PodResources
+
+NFD = ("-f", CHART / "values-nfd.yaml")
+AKASH = ("-f", CHART / "values-akash.yaml", "--namespace", "akash-services")
+CRD = f"{CRDS}/nodereports.gpumuster.dev"
+AKASH_SERVICES = "/api/v1/namespaces/akash-services/services"
+FOUND_BY_PROVIDER = {f"app.kubernetes.io/{key}": value for key, value in {
+    "name": "inventory", "instance": "inventory-service", "component": "operator", "part-of": "provider"}.items()}
+REVIEWS = {"create tokenreviews", "create subjectaccessreviews"}
+
+
+def template(*flags):
+    return run("helm", "template", "gpumuster", CHART, "--namespace", "gpumuster", "--kube-version", "1.34.0",
+               "--set", f"image.repository={IMAGE}", *flags)
+
+
+def render(*flags):
+    """The objects, by KIND/NAME."""
+    result = template(*flags)
+    assert result.returncode == 0, result.stderr
+    return {f"{one['kind']}/{one['metadata']['name']}": one for one in yaml.safe_load_all(result.stdout) if one}
+
+
+def grants(objects, account):
+    """'VERB RESOURCE' for all that the chart's roles give a service account, on any object or on named ones."""
+    roles = [objects[f"{one['roleRef']['kind']}/{one['roleRef']['name']}"] for one in objects.values()
+             if "roleRef" in one and one["subjects"][0]["name"] == account]
+    return {" ".join([verb, resource, *rule.get("resourceNames", [])]) for role in roles for rule in role["rules"]
+            for verb in rule["verbs"] for resource in rule["resources"]}
+
+
+def beyond_reading(objects, account="gpumuster"):
+    return {grant for grant in grants(objects, account) if grant.split()[0] not in ("list", "watch")}
+
+
+def test_the_chart_lints_and_has_the_programs_version():
+    output_of("helm", "lint", "--strict", CHART, "--set", f"image.repository={IMAGE}")
+    assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == output_of(
+        GPUMUSTER, "--version").split()[-1]
+    assert render("-f", CHART / "values-read-only.yaml") == render()
+
+
+@pytest.mark.parametrize("flags, complaint", [
+    (["--set", "image.repository="], "set image.repository"),
+    (["--set", f"image.repository={IMAGE}:1"], "repository"),
+    (["--set", "labelFamilies={nfd,gdf}"], "labelFamilies"),
+    (["--set", "health.taintfailed=true"], "taintfailed"),
+    (["--set", "server.replicas=2"], "the same accounts"),
+    (["--set", "labelFamilies={akash}"], "--namespace akash-services"),
+    (["--kube-version", "1.24.17"], "1.25"),
+])
+def test_a_wrong_setting_is_refused_by_name(flags, complaint):
+    result = template(*flags)
+    assert result.returncode != 0 and complaint in result.stderr
+
+
+def test_the_daemonset_has_what_a_real_node_needs():
+    objects = render("--api-versions", "security.openshift.io/v1", "--set", "node.kubeletDir=/var/lib/k0s/kubelet")
+    daemons = objects["DaemonSet/gpumuster-node"]
+    pod = daemons["spec"]["template"]["spec"]
+    [container] = pod["containers"]
+    flags = dict(word.split("=", 1) for word in container["args"])
+    assert container["securityContext"] == {"privileged": True, "runAsUser": 0, "readOnlyRootFilesystem": True}
+
+    on_host = {volume["name"]: volume["hostPath"]["path"] for volume in pod["volumes"] if "hostPath" in volume}
+    mounts = [mount for mount in container["volumeMounts"] if mount["name"] in on_host]
+    assert all(mount["readOnly"] and mount["mountPropagation"] == "HostToContainer" for mount in mounts)
+    assert flags["--kubelet-dir"] == "/var/lib/k0s/kubelet"
+    for path in ("/sys", "/proc", "/etc/os-release", "/boot", "/dev/kmsg", "/dev/nvidiactl", "/run/nvidia/driver",
+                 "/usr/lib64", "/var/lib/k0s/kubelet/pod-resources"):
+        assert any(PurePosixPath(path).is_relative_to(on_host[mount["name"]])
+                   and PurePosixPath(flags["--host-root"] + on_host[mount["name"]]) == PurePosixPath(mount["mountPath"])
+                   for mount in mounts), path
+
+    assert pod["tolerations"] == [{"operator": "Exists"}]
+    assert pod["priorityClassName"] == "system-node-critical"
+    assert "runtimeClassName" not in pod and {"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"} in container["env"]
+    assert set(container["resources"]["requests"]) == {"cpu", "memory"}
+    namespace = objects[f"Namespace/{daemons['metadata']['namespace']}"]
+    assert namespace["metadata"]["labels"]["pod-security.kubernetes.io/enforce"] == "privileged"
+    constraints = objects["SecurityContextConstraints/gpumuster-node"]
+    assert constraints["allowPrivilegedContainer"] and constraints["allowHostDirVolumePlugin"]
+    assert {key for volume in pod["volumes"] for key in volume} - {"name"} <= set(constraints["volumes"])
+    assert beyond_reading(objects, "gpumuster-node") == {
+        "create nodereports", "patch nodereports", "create leases", "patch leases",
+        "use securitycontextconstraints gpumuster-node"}
+
+
+def test_each_mode_gets_only_the_permissions_that_it_uses():
+    read_only = render()
+    assert beyond_reading(read_only) == beyond_reading(render(*NFD, "--set", "dryRun=true")) == REVIEWS
+    assert "list configmaps" not in grants(read_only, "gpumuster")
+    akash = render(*AKASH)
+    writing = REVIEWS | {"patch nodes", "patch nodes/status", "create events", "create leases",
+                         "get leases gpumuster-controller", "patch leases gpumuster-controller"}
+    assert beyond_reading(akash) == writing
+    assert not {"list configmaps", "list nodefeatures"} & grants(akash, "gpumuster")
+    nfd = render(*NFD, "--set", "gfd.devicePluginConfigMap=gpu-operator/sharing:any,inspect.enabled=true")
+    assert beyond_reading(nfd) == writing | {"delete nodefeatures", "patch nodefeaturegroups/status", "get pods",
+                                             "get pods/exec", "create pods/exec"}
+    assert {"list configmaps", "list configmaps sharing"} & grants(nfd, "gpumuster") == {"list configmaps sharing"}
+
+
+def test_services_probes_policies_and_monitors_reach_the_ports_that_are_served():
+    objects = render(*AKASH, "--set", "serviceMonitor.enabled=true,node.port=9000,bindAddress=::")
+    for name, kind in (("gpumuster", "Deployment"), ("gpumuster-node", "DaemonSet")):
+        pod = objects[f"{kind}/{name}"]["spec"]["template"]
+        [container] = pod["spec"]["containers"]
+        ports = {port["name"]: port["containerPort"] for port in container["ports"]}
+        for probe in ("livenessProbe", "readinessProbe"):
+            assert f"--http-address=[::]:{ports[container[probe]['httpGet']['port']]}" in container["args"]
+        service, policy, monitor = (objects[f"{one}/{name}"] for one in ("Service", "NetworkPolicy", "ServiceMonitor"))
+        assert service["spec"]["selector"] == policy["spec"]["podSelector"]["matchLabels"]
+        assert service["spec"]["selector"].items() <= pod["metadata"]["labels"].items()
+        assert {port["targetPort"] for port in service["spec"]["ports"]} == set(ports)
+        assert {rule["ports"][0]["port"] for rule in policy["spec"]["ingress"] if rule["from"]} == set(ports.values())
+        assert monitor["spec"]["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+        assert monitor["spec"]["endpoints"] == [{"port": "http", "interval": "30s", "honorLabels": True}]
+
+
+def test_prometheus_gets_its_credentials_and_on_openshift_its_roles():
+    objects = render("--set", "prometheus.url=auto,prometheus.tokenSecret=reader,prometheus.caConfigMap=authority")
+    pod = objects["Deployment/gpumuster"]["spec"]["template"]["spec"]
+    [container], [volume] = pod["containers"], pod["volumes"]
+    files = {about["name"]: f"{container['volumeMounts'][0]['mountPath']}/{item['path']}"
+             for source in volume["projected"]["sources"] for about in source.values()
+             for item in about.get("items", [])}
+    assert {"--prometheus=auto", f"--prometheus-token-file={files['reader']}",
+            f"--prometheus-ca={files['authority']}"} <= set(container["args"])
+    assert objects.pop("ClusterRoleBinding/gpumuster-monitoring")["roleRef"]["name"] == "cluster-monitoring-view"
+    assert beyond_reading(objects) == REVIEWS | {"get routes thanos-querier", "get configmaps default-ingress-cert"}
+
+
+def test_below_1_30_the_admission_policy_is_left_out():
+    policy = {"ValidatingAdmissionPolicy/gpumuster-node", "ValidatingAdmissionPolicyBinding/gpumuster-node"}
+    assert set(render("--kube-version", "1.30.0-eks-1")) - set(render("--kube-version", "1.29.9")) == policy
+
+
+@pytest.fixture(scope="module")
+def bare_cluster(tmp_path_factory):
+    """A control plane of the chart's own, whose namespaces allow no privilege."""
+    with BareControlPlane(tmp_path_factory.mktemp("chart")) as plane:
+        for name in ("gpumuster", "akash-services"):
+            plane.call("POST", "/api/v1/namespaces", {
+                "metadata": {"name": name, "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}})
+        install_nfd_crds(plane)
+        install_policy_crd(plane)
+        yield plane
+
+
+@pytest.fixture
+def site(bare_cluster, start, tmp_path):
+    """That cluster with the node gpu-1, and nothing of gpumuster's."""
+    add_node(bare_cluster, "gpu-1")
+    installation = Installation(bare_cluster, tmp_path, start)
+    yield installation
+    installation.remove()
+    for path in ("/api/v1/nodes", REPORTS, STORAGE_CLASSES, AKASH_SERVICES):
+        bare_cluster.send("DELETE", path)
+    bare_cluster.call("DELETE", "/api/v1/namespaces/default/pods?gracePeriodSeconds=0")
+
+
+@pytest.fixture
+def h100s(machine):
+    machine.install_driver("run/nvidia/driver/usr/lib64")
+    machine.describe_h100s(*["ok"] * 8)
+    return machine
+
+
+def node_of(site):
+    return site.cluster.call("GET", "/api/v1/nodes/gpu-1")
+
+
+def has_admission_policies(site):
+    return int(site.cluster.call("GET", "/version")["minor"]) >= 30
+
+
+def start_daemon(site, machine, node="gpu-1"):
+    return site.run_pod(site.daemon_pod(node), machine).wait_until_ready()
+
+
+def start_server(site, **options):
+    return site.run_pod(site.server_pod(), **options).wait_until_ready()
+
+
+def check_takeover(site, command):
+    result = site.try_shell(command)
+    assert result.returncode in (0, 1) and result.stdout, result.stderr
+
+
+def test_by_default_the_fleet_is_served_and_no_node_is_written(site, h100s):
+    before = node_of(site)
+    [install] = documented_commands("install.md", "The chart")
+    notes = site.shell(install)
+    assert "only reads" in notes and ("WARNING" in notes) != has_admission_policies(site)
+    add_pod(site.cluster, "train", "gpu-1", {"nvidia.com/gpu": "1"})
+    kubelet = PodResources(h100s)
+    kubelet.give("train", "nvidia.com/gpu", ["GPU-5"])
+    daemon = start_daemon(site, h100s)
+    kubelet.close()
+    server = start_server(site)
+
+    assert server.get_json("/api/v1/nodes")["nodes"][0]["report"]["status"] == "fresh"
+    cards = server.get_json("/api/v1/gpus")["gpus"]
+    assert (len(cards), [card["uuid"] for card in cards if card["holders"]]) == (8, ["GPU-5"])
+    assert "nvidia.com/gpu.product" in str(server.get_json("/api/v1/why/gpu-1"))
+    for program in (daemon, server):
+        assert program.get("/healthz")[0] == program.get("/metrics")[0] == 200
+        assert program.stop() == 0
+    assert (node_of(site), site.refusals()) == (before, set())
+
+
+def test_the_documented_takeover_from_nfd_then_an_upgrade_and_an_uninstall(site, h100s):
+    cluster = site.cluster
+    write_atomically(site.directory / "nfd-worker.conf", OPERATOR_WORKER_CONF)
+    write_atomically(site.directory / "nfd-master.conf", "denyLabelNs: [denied.example]\n")
+    add_rules(cluster, "marks", {"name": "marks", "labels": {"x.io/mark": "1", "denied.example/mark": "1"}})
+    install, audit, enable = documented_commands("migration.md", "Taking over from NFD")
+
+    site.shell(install)
+    daemon = start_daemon(site, h100s)
+    preview = start_server(site)
+    eventually(lambda: "pci-10de.present" in preview.output)
+    check_takeover(site, audit)
+    assert (preview.stop(), cluster.labels("gpu-1")) == (0, {})
+
+    site.shell(enable)
+    server = start_server(site)
+    wanted = {f"{PREFIX}pci-10de.present": "true", "nvidia.com/gpu.count": "8", "x.io/mark": "1"}
+    eventually(lambda: wanted.items() <= cluster.labels("gpu-1").items())
+    eventually(lambda: "GPUHealthy" in str(node_of(site)["status"]["conditions"]))
+    eventually(lambda: "denied.example" in str(cluster.call("GET", "/apis/events.k8s.io/v1/events")))
+    labels = cluster.labels("gpu-1")
+    assert "denied.example/mark" not in labels
+    assert (server.stop(), daemon.stop(), site.refusals()) == (0, 0, set())
+
+    # An earlier release's CRD.
+    versions = cluster.call("GET", CRD)["spec"]["versions"]
+    cluster.call("PATCH", CRD, {"spec": {"versions": [versions[0] | {"additionalPrinterColumns": []}]}})
+    assert "Helm does not upgrade CRDs" in site.try_shell(enable).stderr
+    site.shell(*documented_commands("install.md", "Upgrading"))
+    assert cluster.call("GET", CRD)["spec"]["versions"] == versions
+    assert "--labels=nfd,gfd,amd" in site.server_pod()["spec"]["containers"][0]["args"]
+
+    uninstall, prune = documented_commands("install.md", "Uninstalling")
+    site.shell(uninstall)
+    assert cluster.labels("gpu-1") == labels and cluster.call("GET", f"{REPORTS}/gpu-1")
+    assert "gpumuster" not in cluster.kubectl("get", "clusterroles,clusterrolebindings,daemonsets,deployments", "-A")
+    # The GPU operator is not here to depend on its label.
+    site.shell(prune.replace("--apply", "--apply --force"))
+    assert cluster.labels("gpu-1") == {} and cluster.send("GET", CRD)[0] == 404
+
+
+def test_the_documented_swap_keeps_the_operators_service_and_a_new_provider_gets_one(site, h100s):
+    cluster, site.namespace = site.cluster, "akash-services"
+    ports = [{"name": "rest", "port": 8080, "targetPort": "rest"}, {"name": "grpc", "port": 8081, "targetPort": "grpc"}]
+    operators = cluster.call("POST", AKASH_SERVICES, {
+        "metadata": {"name": "operator-inventory", "labels": FOUND_BY_PROVIDER},
+        "spec": {"selector": FOUND_BY_PROVIDER, "ports": ports}})
+    site.shell("kubectl --namespace akash-services create deployment operator-inventory --image operator")
+    write_atomically(site.directory / "config.yaml", "version: v1\ncluster_storage: [beta2]\n")
+    add_storage_class(cluster, "beta2")
+    install, audit, swap = documented_commands("akash.md", "Replacing the inventory operator")
+
+    def found_by_provider(pod):
+        """The one Service with the four labels, if it leads to this pod."""
+        [service] = [one for one in cluster.call("GET", AKASH_SERVICES)["items"]
+                     if FOUND_BY_PROVIDER.items() <= one["metadata"].get("labels", {}).items()]
+        return service["spec"]["selector"].items() <= pod["metadata"]["labels"].items() and service
+
+    site.shell(install)
+    start_daemon(site, h100s)
+    assert not found_by_provider(site.server_pod())
+    check_takeover(site, audit)
+
+    site.shell(swap)
+    pod = site.server_pod()
+    assert found_by_provider(pod)["metadata"]["uid"] == operators["metadata"]["uid"]
+    [container] = pod["spec"]["containers"]
+    assert FOUND_BY_PROVIDER.items() <= pod["metadata"]["labels"].items() and container["name"] == "operator-inventory"
+    assert [(port["name"], port["containerPort"]) for port in container["ports"]] == [("rest", 8080), ("grpc", 8081)]
+    server = site.run_pod(pod).wait_until_ready()
+    becomes(lambda: cluster.labels("gpu-1"), h100_labels(8) | {"akash.network/capabilities.storage.class.beta2": "1"})
+    answer = output_of("grpcurl", "-plaintext", server.grpc_address, "akash.inventory.v1.ClusterRPC/QueryCluster")
+    assert len(json.loads(answer)["nodes"][0]["resources"]["gpu"]["info"]) == 8
+    assert (server.stop(), site.refusals()) == (0, set())
+
+    cluster.call("DELETE", f"{AKASH_SERVICES}/operator-inventory")
+    site.install("-f deploy/chart/values-akash.yaml")
+    assert found_by_provider(site.server_pod())["spec"]["ports"] == [port | {"protocol": "TCP"} for port in ports]
+
+
+def test_both_programs_take_the_flags_of_every_setting(site, h100s):
+    write_atomically(site.directory / "all.yaml", json.dumps({
+        "labelFamilies": ["akash", "nfd", "gfd", "amd"],
+        "compatMetrics": ["volcano", "dcgm"],
+        "nfd": {"instance": "blue", "enableTaints": True},
+        "gfd": {"migStrategy": "mixed", "devicePluginConfigMap": "default/sharing:any"},
+        "akash": {"createService": False, "offerUncatalogued": True, "ceph": {"enabled": True, "namespace": "default"}},
+        "catalog": {"text": json.dumps({"10de": {"name": "nvidia", "devices": {
+            "2330": {"name": "x900", "interface": "PCIe", "memory_size": "32Gi"}}}})},
+        "health": {"condition": False, "taintFailed": True, "maxWithheldPercent": 100, "warnTemperature": 80,
+                   "expectGpus": 9, "expectIbPorts": 0, "expectIbRate": 400},
+        "prometheus": {"url": "none", "selector": 'cluster="prod"'},
+        "node": {"interval": "1m30s", "hostNetwork": True},
+        "admissionPolicy": {"enabled": False},
+    }))
+    assert "WARNING: the admission policy is left out" in site.install("-f all.yaml")
+    daemon = start_daemon(site, h100s)
+    server = start_server(site)
+    eventually(lambda: "akash.network/capabilities.gpu.vendor.nvidia.model.x900" in site.cluster.labels("gpu-1"))
+    # For the ninth card.
+    eventually(lambda: node_of(site)["spec"].get("taints"))
+    assert "GPUHealthy" not in str(node_of(site)["status"])
+    assert "DCGM_FI_" in daemon.get("/metrics")[1]
+    assert (server.stop(), site.refusals()) == (0, set())
+
+
+def test_a_daemon_can_write_only_its_own_report_and_heartbeat(site, tmp_path):
+    if not has_admission_policies(site):
+        pytest.skip("this API server is older than 1.30")
+    cluster = site.cluster
+    site.install()
+    # The second is too long for a Lease's name.
+    for node in ("gpu-2", ".".join(["n" * 60] * 4)):
+        add_node(cluster, node)
+        start_daemon(site, Machine(tmp_path / f"machine-{len(node)}"), node).stop()
+    own = site.kubeconfig_of(site.daemon_pod("gpu-1"))
+    unbound = cluster.write_kubeconfig(
+        tmp_path / "unbound", {"token": cluster.account_token(NODE_NAMESPACE, "gpumuster-node")})
+
+    def refusal(kubeconfig, about):
+        return run("kubectl", "--kubeconfig", kubeconfig, "--cache-dir", cluster.directory / "kubectl", "apply",
+                   "--server-side", "--force-conflicts", "--validate=false", "--dry-run=server", "-f", "-",
+                   stdin=json.dumps(about)).stderr
+
+    def report(name):
+        return {"apiVersion": "gpumuster.dev/v1alpha1", "kind": "NodeReport", "metadata": {"name": name}, "spec": {}}
+
+    def lease(name, holder, namespace=NODE_NAMESPACE):
+        return {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease",
+                "metadata": {"name": name, "namespace": namespace}, "spec": {"holderIdentity": holder}}
+
+    eventually(lambda: "may write only its own NodeReport" in refusal(own, report("gpu-2")))
+    assert "may write only its own NodeReport" in refusal(own, report("gpu-3"))
+    assert "may write only its own heartbeat" in refusal(own, lease("gpumuster-node-gpu-2", "gpu-1"))
+    assert "may write only its own heartbeat" in refusal(own, lease("gpumuster-node-gpu-1", "gpu-2"))
+    assert "forbidden" in refusal(own, lease("gpumuster-controller", "gpu-1", "gpumuster"))
+    assert "names no node" in refusal(unbound, report("gpu-1"))
+    assert refusal(own, report("gpu-1")) == refusal(own, lease("gpumuster-node-gpu-1", "gpu-1")) == ""
+
+
+def test_beyond_loopback_the_api_and_mcp_need_a_token(site):
+    addresses = [address for address in run("hostname", "-I").stdout.split() if "." in address]
+    if not addresses:
+        pytest.skip("this machine has no IPv4 address but loopback")
+    site.install()
+    server = start_server(site, host=addresses[0])
+    listing = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list"}).encode()
+
+    def statuses(token=None):
+        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+        return server.get("/api/v1/status", headers)[0], server.post("/mcp", listing, headers)[0]
+
+    assert statuses() == statuses("not-a-token") == (401, 401)
+    assert statuses(site.cluster.token) == (200, 200)
+    assert statuses(site.cluster.account_token(NODE_NAMESPACE, "gpumuster-node"))[0] == 403
+    assert [server.get(path)[0] for path in ("/", "/metrics", "/v1/inventory")] == [200] * 3
+    assert site.refusals() == set()

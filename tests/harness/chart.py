@@ -1,0 +1,132 @@
+"""The Helm chart, and the kubelet's part in running its pods."""
+
+import itertools
+import json
+import re
+import subprocess
+import textwrap
+from pathlib import Path
+from typing import Any, Callable, Optional
+from unittest import mock
+
+from .control_plane import ControlPlane
+from .machine import Machine, write_atomically
+from .program import BUILD, ROOT, Program, isolated_environment, run
+
+CHART = ROOT / "deploy/chart"
+IMAGE = "registry.example/gpumuster"
+NODE_NAMESPACE = "gpumuster-node"
+
+
+class BareControlPlane(ControlPlane):
+    """One that leaves the CRD to Helm, and knows of privileged pods, as every distribution's API server does."""
+
+    def start_api(self) -> None:
+        def with_flag(command: list[object], log_prefix: Path) -> Program:
+            return Program([*command, "--allow-privileged"], log_prefix)
+
+        with mock.patch(f"{ControlPlane.__module__}.Program", with_flag):
+            super().start_api()
+
+    def install_crd(self) -> None:
+        pass
+
+
+def documented_commands(page: str, heading: str) -> list[str]:
+    """The shell blocks of one section of a page of docs/."""
+    section = re.split(r"\n#+ ", (ROOT / "docs" / page).read_text().split(f"# {heading}\n")[1])[0]
+    return [textwrap.dedent(block) for block in re.findall(r"```sh\n(.*?)```", section, re.DOTALL)]
+
+
+class Installation:
+    """An administrator's shell beside deploy/, and the pods of the release gpumuster."""
+
+    def __init__(self, cluster: ControlPlane, directory: Path, start: Callable[..., Program]):
+        self.cluster = cluster
+        self.directory = directory
+        self.namespace = "gpumuster"
+        self._start = start
+        self._numbers = itertools.count()
+        self._audit_log = cluster.directory / "audit.log"
+        self._audited = self._audit_log.stat().st_size
+        (directory / "deploy").symlink_to(ROOT / "deploy")
+
+    def try_shell(self, script: str) -> "subprocess.CompletedProcess[str]":
+        return run("bash", "-e", "-o", "pipefail", "-c", f'cd "$0"\n{script}', self.directory, env={
+            "KUBECONFIG": self.cluster.kubeconfig, "HOME": self.cluster.directory, "IMAGE": IMAGE,
+            "PATH": f"{BUILD}:{isolated_environment()['PATH']}"})
+
+    def shell(self, script: str) -> str:
+        result = self.try_shell(script)
+        assert result.returncode == 0, f"{script} exited with {result.returncode}: {result.stdout}{result.stderr}"
+        return result.stdout
+
+    def install(self, flags: str = "") -> str:
+        return self.shell(f"helm upgrade --install gpumuster deploy/chart --namespace {self.namespace} "
+                          f"--create-namespace --set image.repository={IMAGE} {flags}")
+
+    def remove(self) -> None:
+        """Uninstalls, and does the namespace controller's part."""
+        self.shell(f"helm uninstall gpumuster --namespace {self.namespace} --ignore-not-found")
+        for namespace in (self.namespace, NODE_NAMESPACE):
+            self.cluster.send("DELETE", f"/api/v1/namespaces/{namespace}/pods?gracePeriodSeconds=0")
+            self.cluster.send("DELETE", f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases")
+        status, found = self.cluster.send("GET", f"/api/v1/namespaces/{NODE_NAMESPACE}")
+        if status == 200:
+            self.cluster.call("PUT", f"/api/v1/namespaces/{NODE_NAMESPACE}/finalize", json.loads(found) | {"spec": {}})
+
+    def daemon_pod(self, node: str) -> Any:
+        # The quota controller's part.
+        self.cluster.call("PATCH", f"/api/v1/namespaces/{NODE_NAMESPACE}/resourcequotas/gpumuster-node/status",
+                          {"status": {"hard": {"pods": "1M"}, "used": {"pods": "0"}}})
+        return self._pod(NODE_NAMESPACE, "daemonsets/gpumuster-node", node)
+
+    def server_pod(self) -> Any:
+        return self._pod(self.namespace, "deployments/gpumuster", "control-1")
+
+    def _pod(self, namespace: str, owner: str, node: str) -> Any:
+        """Creates a pod from its owner's template, which takes it through Pod Security admission."""
+        template = self.cluster.call("GET", f"/apis/apps/v1/namespaces/{namespace}/{owner}")["spec"]["template"]
+        return self.cluster.call("POST", f"/api/v1/namespaces/{namespace}/pods", {
+            "metadata": {"generateName": "gpumuster-", "labels": template["metadata"]["labels"]},
+            "spec": template["spec"] | {"nodeName": node}})
+
+    def kubeconfig_of(self, pod: Any) -> Path:
+        """With a token that is bound to the pod, as the kubelet would ask for."""
+        about = pod["metadata"]
+        account = f"/api/v1/namespaces/{about['namespace']}/serviceaccounts/{pod['spec']['serviceAccountName']}"
+        bond = {"apiVersion": "v1", "kind": "Pod", "name": about["name"], "uid": about["uid"]}
+        token = self.cluster.call("POST", f"{account}/token", {"spec": {"boundObjectRef": bond}})["status"]["token"]
+        return self.cluster.write_kubeconfig(self.directory / f"kubeconfig-{next(self._numbers)}", {"token": token})
+
+    def _volume(self, pod: Any, name: str, machine: Optional[Machine]) -> Path:
+        volume = next(volume for volume in pod["spec"]["volumes"] if volume["name"] == name)
+        if "hostPath" in volume:
+            assert machine
+            return machine.root / str(volume["hostPath"]["path"]).lstrip("/")
+        directory = self.directory / pod["metadata"]["name"] / name
+        for source in volume["projected"]["sources"] if "projected" in volume else [volume]:
+            path = f"/api/v1/namespaces/{pod['metadata']['namespace']}/configmaps/{source['configMap']['name']}"
+            for key, text in self.cluster.call("GET", path)["data"].items():
+                write_atomically(directory / key, text)
+        return Path(directory)
+
+    def run_pod(self, pod: Any, machine: Optional[Machine] = None, host: str = "127.0.0.1") -> Program:
+        """Runs the pod's command, changing only where its volumes are, and its addresses to any port of `host`."""
+        [container] = pod["spec"]["containers"]
+        arguments = [re.sub(r"=0\.0\.0\.0:\d+$", f"={host}:0", word) for word in container["args"]]
+        for mount in container["volumeMounts"]:
+            directory = self._volume(pod, mount["name"], machine)
+            arguments = [word.replace(f"={mount['mountPath']}", f"={directory}") for word in arguments]
+        fields = {"spec.nodeName": pod["spec"]["nodeName"]}
+        environment = {one["name"]: one.get("value") or fields[one["valueFrom"]["fieldRef"]["fieldPath"]]
+                       for one in container.get("env", [])}
+        environment |= {"KUBECONFIG": self.kubeconfig_of(pod)} | (machine.env if machine else {})
+        [program] = container["command"]
+        return self._start(BUILD / Path(program).name, *arguments, env=environment)
+
+    def refusals(self) -> set[str]:
+        """What the API server has refused either program since this installation began."""
+        lines = self._audit_log.read_bytes()[self._audited:].decode().split("\n")[:-1]
+        events = (json.loads(line) for line in lines if '"userAgent":"gpumuster/' in line and '"code":403' in line)
+        return {f"{event['verb']} {event['requestURI']}" for event in events}
