@@ -1,0 +1,46 @@
+import { useMemo } from "preact/hooks";
+
+import type { Health, MapNode, Usage } from "../api/types";
+import { Badge } from "../parts/Cell";
+import { Stats } from "../parts/Stats";
+import { href } from "../route";
+import { amount, counted, joined, NOTHING, percent } from "../text";
+import { heldOn, WORST_FIRST } from "./cells";
+
+function tally(nodes: MapNode[]) {
+  const byHealth: Record<Health, number> = { failed: 0, warning: 0, unknown: 0, ok: 0 };
+  let cards = 0;
+  let held = 0;
+  for (const node of nodes) {
+    for (const card of node.cards) ++byHealth[card.health];
+    cards += node.cards.length;
+    held += heldOn(node);
+  }
+  return { cards, held, byHealth };
+}
+
+export function Summary({ nodes, total }: { nodes: MapNode[]; total?: Usage }) {
+  const { cards, held, byHealth } = useMemo(() => tally(nodes), [nodes]);
+  const inWords = (health: Health) => `${amount(byHealth[health])} ${health}`;
+  const [worst, ...rest] = WORST_FIRST.filter((health) => byHealth[health] > 0);
+  const waiting = <a href={href(["pods"], { state: "waiting" })}>see why</a>;
+  return (
+    <Stats
+      items={[
+        { label: "Cards", value: amount(cards), detail: `on ${counted(nodes.length, "node")}` },
+        {
+          label: "Held",
+          value: amount(held),
+          detail: cards > 0 && `${percent(held / cards)} of the cards`,
+        },
+        { label: "Free", value: amount(total?.free), detail: total && `${amount(total.stranded)} of them stranded` },
+        { label: "Waiting pods", value: amount(total?.pending_pods), detail: total?.pending_pods ? waiting : "" },
+        {
+          label: "Health",
+          value: worst ? <Badge state={worst} text={inWords(worst)} /> : NOTHING,
+          detail: joined(rest.map(inWords)),
+        },
+      ]}
+    />
+  );
+}

@@ -1,0 +1,44 @@
+const NUMBERS = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
+
+export const NOTHING = "–";
+
+export function amount(value: number | null | undefined) {
+  if (value === null || value === undefined) return NOTHING;
+  return value > 0 && value < 0.005 ? "<0.01" : NUMBERS.format(value);
+}
+
+export const counted = (count: number, noun: string) => `${amount(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Only none is 0%, and only all is 100%. */
+export const percent = (part: number) =>
+  `${part > 0 && part < 1 ? Math.min(Math.max(Math.round(part * 100), 1), 99) : Math.round(part * 100)}%`;
+
+export function bytes(value: number) {
+  const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
+  const power = Math.min(Math.floor(Math.log2(Math.max(value, 1)) / 10), units.length - 1);
+  return `${Number((value / 1024 ** power).toFixed(1))} ${units[power]}`;
+}
+
+export function duration(milliseconds: number) {
+  const seconds = Math.max(0, Math.round(milliseconds / 1000));
+  if (seconds < 120) return `${seconds} s`;
+  if (seconds < 2 * 3600) return `${Math.round(seconds / 60)} min`;
+  return seconds < 48 * 3600 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86_400)} days`;
+}
+
+export const moment = (time: number | string) =>
+  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+/** Leaves out what is empty. */
+export const joined = (parts: (string | null | undefined | false)[], separator = " · ") =>
+  parts.filter(Boolean).join(separator);
+
+/** Keeps the items in whose text each word of the query occurs, in either case. */
+export function search<T>(items: T[], query: string, textOf: (item: T) => string) {
+  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+  if (words.length === 0) return items;
+  return items.filter((item) => {
+    const text = textOf(item).toLowerCase();
+    return words.every((word) => text.includes(word));
+  });
+}
