@@ -198,11 +198,6 @@ def start_server(site, **options):
     return site.run_pod(site.server_pod(), **options).wait_until_ready()
 
 
-def check_takeover(site, command):
-    result = site.try_shell(command)
-    assert result.returncode in (0, 1) and result.stdout, result.stderr
-
-
 def test_by_default_the_fleet_is_served_and_no_node_is_written(site, h100s):
     before = node_of(site)
     [install] = documented_commands("install.md", "The chart")
@@ -236,7 +231,7 @@ def test_the_documented_takeover_from_nfd_then_an_upgrade_and_an_uninstall(site,
     daemon = start_daemon(site, h100s)
     preview = start_server(site)
     eventually(lambda: "pci-10de.present" in preview.output)
-    check_takeover(site, audit)
+    assert "takeover-adds-labels" in site.shell(audit)
     assert (preview.stop(), cluster.labels("gpu-1")) == (0, {})
 
     site.shell(enable)
@@ -286,7 +281,7 @@ def test_the_documented_swap_keeps_the_operators_service_and_a_new_provider_gets
     site.shell(install)
     start_daemon(site, h100s)
     assert not found_by_provider(site.server_pod())
-    check_takeover(site, audit)
+    assert "takeover-adds-labels" in site.shell(audit)
 
     site.shell(swap)
     pod = site.server_pod()
