@@ -23,9 +23,12 @@ add_link_options(LINKER:--as-needed,--gc-sections,-z,relro,-z,now)
 include(cmake/Dependencies.cmake)
 include(cmake/Module.cmake)
 add_subdirectory(proto)
+add_subdirectory(web)
 add_subdirectory(src)
 
 if(GPUMUSTER_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+include(cmake/Packaging.cmake)

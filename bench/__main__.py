@@ -7,10 +7,10 @@ from pathlib import Path
 
 from harness.control_plane import ControlPlane
 
-from . import deployments, idle, ledger, repair, scan
+from . import deployments, health, idle, ledger, repair, scan
 from .figures import Figure
 
-NAMES = ["scan", "deployments", "ledger", "repair", "idle"]
+NAMES = ["scan", "deployments", "ledger", "repair", "health", "idle"]
 
 
 def main() -> int:
@@ -36,6 +36,7 @@ def main() -> int:
                 figures += (scan.measure(cluster, options.nfd_worker) if name == "scan"
                             else ledger.measure(cluster, options.openb) if name == "ledger"
                             else repair.measure(cluster, options.nodes) if name == "repair"
+                            else health.measure(cluster, options.nodes) if name == "health"
                             else idle.measure(cluster, options.nodes, options.idle_seconds))
     print("| Measure | Result | Target |\n|---|---|---|")
     for figure in figures:

@@ -12,16 +12,19 @@ class Figure:
     value: float
     unit: str = ""
     at_most: Optional[float] = None
+    at_least: Optional[float] = None
 
     def is_met(self) -> bool:
-        return self.at_most is None or self.value <= self.at_most
+        return ((self.at_most is None or self.value <= self.at_most)
+                and (self.at_least is None or self.value >= self.at_least))
 
     def row(self) -> str:
         def text(number: float) -> str:
             return f"{number:.3g} {self.unit}".strip() if number < 1000 else f"{number:,.0f} {self.unit}".strip()
 
-        target = "" if self.at_most is None else f"at most {text(self.at_most)}{'' if self.is_met() else ': MISSED'}"
-        return f"| {self.name} | {text(self.value)} | {target} |"
+        bounds = [f"{name} {text(bound)}" for name, bound in (("at most", self.at_most), ("at least", self.at_least))
+                  if bound is not None]
+        return f"| {self.name} | {text(self.value)} | {', '.join(bounds)}{'' if self.is_met() else ': MISSED'} |"
 
 
 def peak_mebibytes(pid: int) -> float:

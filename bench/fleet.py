@@ -39,8 +39,7 @@ def labelled_fleet(cluster: ControlPlane, size: int) -> Iterator[Fleet]:
     machine = Machine(cluster.directory / "machine")
     add_distribution_kernel(machine)
     install_nfd_crds(cluster)
-    machine.install_driver()
-    machine.describe_h100s(*["ok"] * 8)
+    machine.boot()
     spec = json.loads(output_of(GPUMUSTER_NODE, "--once", "--host-root", machine.root, env=machine.env))["spec"]
     nodes = [f"gpu-{number}" for number in range(size)]
     for name in nodes:
@@ -53,9 +52,11 @@ def labelled_fleet(cluster: ControlPlane, size: int) -> Iterator[Fleet]:
         controller = Program([GPUMUSTER, "controller", "--labels", "akash,nfd,gfd,amd", *access, *ANY_PORTS],
                              cluster.directory / "controller")
         running.callback(controller.kill)
-        daemon = Program([GPUMUSTER_NODE, "--node-name", nodes[0], "--host-root", machine.root, *access],
+        daemon = Program([GPUMUSTER_NODE, "--node-name", nodes[0], "--host-root", machine.root, *access,
+                          "--http-address", "127.0.0.1:0", "--compat-metrics", "dcgm"],
                          cluster.directory / "daemon", machine.env)
         running.callback(daemon.kill)
         for name in nodes:
             eventually(lambda: (h100_labels(8) | OTHER_FAMILIES).items() <= cluster.labels(name).items())
+        assert "DCGM_FI_DEV_GPU_TEMP" in daemon.get("/metrics")[1]
         yield Fleet(nodes, machine, controller, daemon)

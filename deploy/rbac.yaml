@@ -30,6 +30,16 @@ rules:
   - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
   - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeatures, nodefeaturerules, nodefeaturegroups], verbs: [list, watch]}
   - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list, watch]}
+  # For audit --takeover and snapshot.
+  - {apiGroups: [apps], resources: [daemonsets], verbs: [list]}
+---
+# For inspect. Bind it to people, or to the controller if its /mcp is to inspect pods for those who could themselves.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: gpumuster-inspect}
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [get]}
+  - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -37,8 +47,9 @@ metadata: {name: gpumuster-label}
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [patch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
-  # For the nfd family.
+  # For the GPUHealthy condition, and the nfd family's extended resources.
   - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+  # For the nfd family.
   - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeatures], verbs: [delete]}
   - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeaturegroups/status], verbs: [patch]}
   # For the gfd family. Only the device plugin's ConfigMap is read: add its name as resourceNames to narrow this.
@@ -82,3 +93,10 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: gpumuster-lease
 subjects:
   - {kind: ServiceAccount, name: gpumuster-node, namespace: gpumuster}
   - {kind: ServiceAccount, name: gpumuster-controller, namespace: gpumuster}
+---
+# Kubernetes' own role for reviewing tokens, here those of the callers of /api and /mcp.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: gpumuster-review}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:auth-delegator"}
+subjects: [{kind: ServiceAccount, name: gpumuster-controller, namespace: gpumuster}]

@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-add_library(fuzz_targets STATIC fuzz/annotations.cc fuzz/deployments.cc fuzz/pod_resources.cc)
+add_library(fuzz_targets STATIC fuzz/annotations.cc fuzz/captures.cc fuzz/deployments.cc fuzz/pod_resources.cc)
 target_include_directories(fuzz_targets PUBLIC fuzz)
 target_link_libraries(fuzz_targets PUBLIC serve)
 
@@ -14,7 +14,7 @@ target_compile_definitions(unit_tests PRIVATE SHARED_DATA_DIR="${PROJECT_SOURCE_
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
 if(GPUMUSTER_FUZZ)
-  foreach(target annotations deployments podResources)
+  foreach(target annotations deployments exporters kernelLog mcpMessage nvidiaSmi podResources)
     add_executable(fuzz_${target} fuzz/entry.cc)
     target_compile_definitions(fuzz_${target} PRIVATE FUZZ_TARGET=${target})
     target_link_libraries(fuzz_${target} PRIVATE fuzz_targets)

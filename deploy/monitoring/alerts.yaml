@@ -26,6 +26,29 @@ groups:
           summary: "gpumuster has not heard about {{ $labels.resource }} for {{ $value | humanizeDuration }}."
           description: Its log names the failure.
 
+      - alert: GpuFailed
+        expr: gpumuster_health_findings{severity="failed"} > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.node }} has a failed GPU: {{ $labels.code }}."
+          description: Run `gpumuster health --node NODE` for the evidence and the next step.
+
+      - alert: GpuHealthUnknown
+        expr: gpumuster_node_health{verdict="unknown"} > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The health of a GPU on {{ $labels.node }} cannot be seen."
+          description: Run `gpumuster health --node NODE` for the reason.
+
+      - alert: GpuAuditFinding
+        expr: gpumuster_audit_findings{severity="failed"} > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The cluster's systems disagree about {{ $labels.node }}: {{ $labels.code }}."
+          description: Run `gpumuster audit`.
+
       - alert: GpuOvercommitted
         expr: gpumuster_ledger_findings{code="card-overcommitted"} > 0
         for: 5m

@@ -1,9 +1,11 @@
 # A made-up fleet, as `kubectl get nodes -o yaml` would show it, cut down to the fields that gpumuster reads.
+# control-1 has a label for GPUs that it lacks, and h100-2 lacks that label.
 ---
 apiVersion: v1
 kind: Node
 metadata:
   name: control-1
+  labels: {nvidia.com/gpu.present: "true"}
 status:
   capacity: {cpu: "16", memory: 64Gi, ephemeral-storage: 900Gi}
   allocatable: {cpu: "16", memory: 64Gi, ephemeral-storage: 900Gi}
@@ -13,6 +15,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: h100-1
+  labels: {nvidia.com/gpu.present: "true"}
 status:
   capacity: {cpu: "192", memory: 2Ti, ephemeral-storage: 900Gi, nvidia.com/gpu: "8"}
   allocatable: {cpu: "192", memory: 2Ti, ephemeral-storage: 900Gi, nvidia.com/gpu: "8"}
@@ -31,6 +34,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: a100-1
+  labels: {nvidia.com/gpu.present: "true"}
 spec: {unschedulable: true}
 status:
   capacity: {cpu: "64", memory: 512Gi, ephemeral-storage: 900Gi, nvidia.com/gpu: "4"}
@@ -51,6 +55,7 @@ kind: Node
 metadata:
   name: t4-1
   labels:
+    nvidia.com/gpu.present: "true"
     nvidia.com/gpu.product: Tesla-T4
     nvidia.com/gpu.count: "1"
     nvidia.com/gpu.memory: "15360"

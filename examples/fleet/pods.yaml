@@ -1,4 +1,4 @@
-# The fleet's pods. A finished one holds nothing.
+# The fleet's pods. A finished one holds nothing, and finetune-0 is stuck.
 ---
 apiVersion: v1
 kind: Pod
@@ -20,7 +20,9 @@ spec:
     - name: main
       image: example
       resources: {limits: {cpu: "48", memory: 400Gi, nvidia.com/gpu: "2"}}
-status: {phase: Running}
+status:
+  phase: Running
+  containerStatuses: [{name: main, state: {waiting: {reason: CrashLoopBackOff}}}]
 ---
 apiVersion: v1
 kind: Pod

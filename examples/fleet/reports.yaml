@@ -1,4 +1,5 @@
-# What gpumuster-node would report. t4-1 runs no daemon, and one card of h100-2 has fallen off the bus.
+# What gpumuster-node would report. t4-1 runs no daemon. h100-2 has an old driver, and a card that has fallen off the bus;
+# a100-1 has a card that needs a reset, and one that runs hot; on h100-1 an application has crashed.
 ---
 apiVersion: gpumuster.dev/v1alpha1
 kind: NodeReport
@@ -54,6 +55,27 @@ spec:
          name: NVIDIA H100 80GB HBM3, memoryBytes: 85520809984}
       - {pciAddress: "0000:db:00.0", uuid: GPU-a170b338-3926-3059-f28c-105d1fb17c23,
          name: NVIDIA H100 80GB HBM3, memoryBytes: 85520809984}
+  health:
+    faults:
+      - code: xid-application
+        severity: warning
+        pciAddress: "0000:3a:00.0"
+        uuid: GPU-9531985d-5d9d-c9f8-1818-e811892f902b
+        latched: true
+        xid: 31
+        summary: "XID 31: a GPU page fault (an application fault)"
+        evidence: ["NVRM: Xid (PCI:0000:3a:00): 31, pid=31877, name=python3, Ch 00000008, MMU Fault"]
+        action: restart the application; the card can stay in use
+    examined: &cards
+      - {pciAddress: "0000:18:00.0"}
+      - {pciAddress: "0000:2a:00.0"}
+      - {pciAddress: "0000:3a:00.0"}
+      - {pciAddress: "0000:5d:00.0"}
+      - {pciAddress: "0000:9a:00.0"}
+      - {pciAddress: "0000:ab:00.0"}
+      - {pciAddress: "0000:ba:00.0"}
+      - {pciAddress: "0000:db:00.0"}
+    roster: *cards
 ---
 apiVersion: gpumuster.dev/v1alpha1
 kind: NodeReport
@@ -77,8 +99,8 @@ spec:
       - {address: "0000:ba:00.0", role: gpu, vendorId: "10de", deviceId: "2330", class: "030200", driver: nvidia}
       - {address: "0000:db:00.0", role: gpu, vendorId: "10de", deviceId: "2330", class: "030200", driver: nvidia}
   nvml:
-    driverVersion: 570.86.15
-    cudaVersion: "12.8"
+    driverVersion: 550.127.08
+    cudaVersion: "12.4"
     devices:
       - {pciAddress: "0000:18:00.0", uuid: GPU-0fd630f1-f29d-0da9-953f-48f1a09f76b5,
          name: NVIDIA H100 80GB HBM3, memoryBytes: 85520809984}
@@ -96,6 +118,27 @@ spec:
          name: NVIDIA H100 80GB HBM3, memoryBytes: 85520809984}
       - {pciAddress: "0000:db:00.0", uuid: GPU-18f135d2-5f55-7203-3018-50c5a38fd547,
          name: NVIDIA H100 80GB HBM3, memoryBytes: 85520809984}
+  health:
+    faults:
+      - code: card-lost
+        severity: failed
+        pciAddress: "0000:ab:00.0"
+        uuid: GPU-ae97ba94-d0ed-a82f-8f6d-05584ef8aa38
+        latched: true
+        xid: 79
+        summary: "XID 79: the GPU has fallen off the bus"
+        evidence: ["NVRM: Xid (PCI:0000:ab:00): 79, GPU has fallen off the bus.", GPU is lost (NVML error 15)]
+        action: drain and reboot the node; contact the vendor if it returns
+    examined: &cards
+      - {pciAddress: "0000:18:00.0"}
+      - {pciAddress: "0000:2a:00.0"}
+      - {pciAddress: "0000:3a:00.0"}
+      - {pciAddress: "0000:5d:00.0"}
+      - {pciAddress: "0000:9a:00.0"}
+      - {pciAddress: "0000:ab:00.0"}
+      - {pciAddress: "0000:ba:00.0"}
+      - {pciAddress: "0000:db:00.0"}
+    roster: *cards
 ---
 apiVersion: gpumuster.dev/v1alpha1
 kind: NodeReport
@@ -125,6 +168,28 @@ spec:
          name: NVIDIA A100 80GB PCIe, memoryBytes: 85899345920}
       - {pciAddress: "0000:5d:00.0", uuid: GPU-ec66a787-95e7-61d1-7731-af10506bf2ef,
          name: NVIDIA A100 80GB PCIe, memoryBytes: 85899345920}
+  health:
+    faults:
+      - code: row-remap-pending
+        severity: failed
+        pciAddress: "0000:2a:00.0"
+        uuid: GPU-7f150524-34b9-b5df-9e77-69b10f4205b4
+        summary: a row remap is pending, so a bad row is still in use
+        evidence: [1 row remapped for uncorrected errors]
+        action: stop the card's workloads and reset it, or reboot the node
+      - code: temperature
+        severity: warning
+        pciAddress: "0000:5d:00.0"
+        uuid: GPU-ec66a787-95e7-61d1-7731-af10506bf2ef
+        summary: it runs hot
+        evidence: ["86 C, and its highest operating temperature is 85 C"]
+        action: check the fans, the airflow and the inlet temperature
+    examined: &cards
+      - {pciAddress: "0000:18:00.0"}
+      - {pciAddress: "0000:2a:00.0"}
+      - {pciAddress: "0000:3a:00.0"}
+      - {pciAddress: "0000:5d:00.0"}
+    roster: *cards
 ---
 apiVersion: gpumuster.dev/v1alpha1
 kind: NodeReport
@@ -143,3 +208,10 @@ spec:
       - {address: "0000:2a:00.0", role: gpu, vendorId: "1002", deviceId: "74a1", class: "120000", driver: amdgpu}
       - {address: "0000:3a:00.0", role: gpu, vendorId: "1002", deviceId: "74a1", class: "120000", driver: amdgpu}
       - {address: "0000:5d:00.0", role: gpu, vendorId: "1002", deviceId: "74a1", class: "120000", driver: amdgpu}
+  health:
+    examined: &cards
+      - {pciAddress: "0000:18:00.0"}
+      - {pciAddress: "0000:2a:00.0"}
+      - {pciAddress: "0000:3a:00.0"}
+      - {pciAddress: "0000:5d:00.0"}
+    roster: *cards

@@ -8,7 +8,8 @@ run_bench() {
   source "$root/scripts/lib/test_tools.sh"
   (
     cd "$root" || exit
-    install_packages "${build_packages[@]}" "${test_packages[@]}"
+    install_build_tools
+    install_packages "${test_packages[@]}"
     install_test_tools
     cmake --preset default -DNVML_INCLUDE_DIR="$(nvml_include_dir)" -DGPUMUSTER_TESTS=ON >&2
     build_preset default gpumuster gpumuster-node nvidia-ml

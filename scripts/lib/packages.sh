@@ -2,14 +2,15 @@
 # Debian packages. Sourced by the scripts, from the repository's root.
 
 build_packages=(
-  ca-certificates ccache cmake g++ ninja-build pkg-config pci.ids
+  ca-certificates ccache cmake esbuild g++ ninja-build pkg-config pci.ids
   libboost1.81-dev libcli11-dev libexpected-dev libfmt-dev libgrpc++-dev libnghttp2-dev libprotobuf-dev libprotozero-dev
-  libre2-dev libsimdjson-dev libssl-dev libyaml-dev nlohmann-json3-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev
+  libpugixml-dev libre2-dev libsimdjson-dev libssl-dev libyaml-dev nlohmann-json3-dev protobuf-compiler
+  protobuf-compiler-grpc zlib1g-dev
 )
 # shellcheck disable=SC2034
 test_packages=(
-  bzip2 curl jq libgmock-dev libgtest-dev librapidcheck-dev microsocks openssl python3-grpcio python3-pytest
-  python3-yaml tinyproxy-bin xz-utils
+  bzip2 curl dpkg-dev file jq libgmock-dev libgtest-dev librapidcheck-dev microsocks openssl python3-grpcio
+  python3-pytest python3-yaml tinyproxy-bin xz-utils
 )
 
 # Installs those of the named packages that are missing: as root, with sudo, or else by telling the user how.
@@ -46,4 +47,16 @@ build_preset() {
   gigabytes=$(awk '/^MemAvailable:/ { print int($2 / 1048576) }' /proc/meminfo)
   ((jobs <= gigabytes)) || jobs=$((gigabytes > 0 ? gigabytes : 1))
   cmake --build --preset "$preset" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$jobs}" --target "$@" >&2
+}
+
+# What a build needs. Debian's npm brings hundreds of packages, so one that is there already is used.
+install_build_tools() {
+  install_packages "${build_packages[@]}"
+  command -v npm >/dev/null || install_packages nodejs npm
+}
+
+# install_node_modules DIRECTORY: those of its lock file, unless they are there.
+install_node_modules() {
+  [[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] ||
+    npm ci --prefix "$1" --ignore-scripts --no-audit --no-fund --loglevel error >&2
 }

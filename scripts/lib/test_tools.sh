@@ -68,6 +68,13 @@ from_kubernetes_release() {
   install "$file" "$tools_dir/bin/$1"
 }
 
+# Against the checksum that is published beside it.
+from_helm_release() {
+  local url
+  url=https://get.helm.sh/helm-v3.19.0-linux-$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/').tar.gz
+  from_release "$url" "$(curl --fail --silent --show-error --location "$url.sha256sum" | cut -d ' ' -f 1)" helm "$tools_dir/bin"
+}
+
 from_grpcurl_release() {
   local url=https://github.com/fullstorydev/grpcurl/releases/download/v1.9.3/grpcurl_1.9.3_linux
   case $(uname -m) in
@@ -105,6 +112,7 @@ install_test_tools() {
   done
   has kubectl || from_conda_forge kubernetes-client=1.34 kubectl || from_envtest kubectl
   has etcd || from_conda_forge etcd etcd || from_envtest etcd
+  has helm || from_conda_forge kubernetes-helm helm || from_helm_release
   has grpcurl || from_conda_forge grpcurl grpcurl || from_grpcurl_release
   has prometheus || from_debian_package prometheus prometheus || from_conda_forge prometheus prometheus
   # It has a package of its own from Debian 13 on.
@@ -113,10 +121,10 @@ install_test_tools() {
   }
   nvml_include_dir >/dev/null || from_conda_forge cuda-nvml-dev || from_cuda_release
 
-  # Akash's own client and SDL parser.
-  has node || install_packages nodejs
-  has npm || install_packages npm
-  if [[ ! tests/akash_client/node_modules/.package-lock.json -nt tests/akash_client/package-lock.json ]]; then
-    npm ci --prefix tests/akash_client --ignore-scripts --loglevel error >&2
+  # The MCP conformance suite needs a newer Node.js than Debian's. Without it, that one test is skipped.
+  if ! has node22 && from_conda_forge nodejs=22; then
+    ln -sf "$tools_dir/conda/nodejs/bin/node" "$tools_dir/bin/node22"
   fi
+  install_node_modules tests/akash_client
+  install_node_modules tests/mcp_client
 }

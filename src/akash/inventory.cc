@@ -15,17 +15,32 @@ ResourcePair toPair(const Account& account) {
   return {account.allocatable, account.allocatable - account.available, account.capacity};
 }
 
+// A ceiling, and not a deduction, so that a card which the device plugin has withdrawn too counts once.
+Account withoutFailedCards(Account account, const NodeState& state, const GpuOffer& offer) {
+  const std::int64_t installed = std::ssize(offer.offered) + std::ssize(offer.withheld) + missingCards(state, offer);
+  const std::int64_t working =
+      std::ranges::count_if(offer.offered, &Card::inService) + std::ranges::count_if(offer.withheld, &Card::inService);
+  if (working == installed) return account;
+  const std::int64_t slotsPerCard = (account.capacity.whole() + installed - 1) / installed;
+  account.allocatable = std::min(account.allocatable, Quantity::of(working * slotsPerCard));
+  account.available = std::clamp(account.allocatable - account.requested, Quantity(), account.available);
+  return account;
+}
+
 InventoryNode describeNode(const NodeState& state, const std::vector<StorageVerdict>& verdicts,
                            const Settings& settings) {
   const NodeAccounts accounts = accountsOf(state);
+  GpuOffer offer = gpuOffer(state, settings);
   InventoryNode node{.name = state.node->name,
                      .cpu = toPair(accounts.cpu),
                      .memory = toPair(accounts.memory),
-                     .gpu = toPair(accounts.akashGpu),
+                     .gpu = toPair(withoutFailedCards(accounts.akashGpu, state, offer)),
                      .ephemeralStorage = toPair(accounts.ephemeralStorage),
                      .storageClasses = storageClassesOf(state.node->name, verdicts, settings)};
   if (const NodeReport* report = state.report(); report != nullptr && report->cpu) node.cpuInfo = *report->cpu;
-  for (auto& card : gpuOffer(state, settings).offered) node.gpuInfo.push_back(std::move(card.model));
+  for (Card& card : offer.offered) {
+    if (card.inService()) node.gpuInfo.push_back(std::move(card.model));
+  }
   std::ranges::stable_sort(node.gpuInfo, {},
                            [](const CatalogEntry& card) { return std::tie(card.vendor, card.name, card.memorySize); });
   return node;

@@ -22,7 +22,7 @@ struct InventoryNode {
   ResourcePair gpu;
   ResourcePair ephemeralStorage;
   CpuSection cpuInfo;
-  /// One for each offered card, by vendor, name and memory.
+  /// One for each offered card that is in service, by vendor, name and memory.
   std::vector<CatalogEntry> gpuInfo;
   std::vector<std::string> storageClasses;
 };

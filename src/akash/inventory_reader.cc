@@ -50,8 +50,12 @@ InventoryNode readInventoryNode(Value object) {
     if (key == "quantity") node.gpu = readPair(value);
     if (key == "info") value.items([&](Value card) { node.gpuInfo.push_back(readCard(card)); });
   };
+  const auto readCpu = [&](std::string_view key, Value value) {
+    if (key == "quantity") node.cpu = readPair(value);
+    if (key == "info") value.items([&](Value) { node.cpuInfo.sockets.emplace_back(); });
+  };
   const auto readResource = [&](std::string_view key, Value value) {
-    if (key == "cpu") value.field("quantity", [&](Value pair) { node.cpu = readPair(pair); });
+    if (key == "cpu") value.fields(readCpu);
     if (key == "memory") value.field("quantity", [&](Value pair) { node.memory = readPair(pair); });
     if (key == "gpu") value.fields(readGpu);
     if (key == "ephemeral_storage" || key == "ephemeralStorage") node.ephemeralStorage = readPair(value);

@@ -44,9 +44,17 @@ GpuOffer gpuOffer(const NodeState& state, const Settings& settings) {
   return offer;
 }
 
+std::int64_t missingCards(const NodeState& state, const GpuOffer& offer) {
+  const std::int64_t present =
+      std::ranges::count_if(offer.offered, &Card::withheld) + std::ranges::count_if(offer.withheld, &Card::withheld);
+  return std::max<std::int64_t>(std::ssize(state.withheld) - present, 0);
+}
+
 std::string whyNotInInventory(const Node& node, const Settings& settings) {
   if (settings.excludes(node.name)) return "excluded";
   if (!node.ready) return "not ready";
+  // No lease tolerates it.
+  if (node.hasTaint(kFailedTaint)) return "tainted";
   return node.cordoned ? "cordoned" : "";
 }
 

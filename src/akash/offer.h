@@ -32,7 +32,10 @@ bool hasSettledName(const Card& card);
 
 GpuOffer gpuOffer(const NodeState& state, const Settings& settings);
 
-/// Why the node is not in the inventory: "excluded", "cordoned" or "not ready". Empty if it is.
+/// How many of the node's withheld cards are no longer there at all.
+std::int64_t missingCards(const NodeState& state, const GpuOffer& offer);
+
+/// Why the node is not in the inventory: "excluded", "cordoned", "tainted" or "not ready". Empty if it is.
 std::string whyNotInInventory(const Node& node, const Settings& settings);
 
 }  // namespace gpumuster::akash

@@ -69,6 +69,21 @@ Result<std::string> readFile(const std::string& path, std::size_t maxBytes) {
   return bytes;
 }
 
+Result<> replaceFile(const std::string& path, std::string_view bytes) {
+  struct stat status{};
+  const bool isInPlace = lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
+  std::string draft = isInPlace ? path : path + ".XXXXXX";
+  const Descriptor file(isInPlace ? ::open(path.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC)
+                                  : mkostemp(draft.data(), O_CLOEXEC));
+  ssize_t count = file ? 0 : -1;
+  while (count >= 0 && !bytes.empty() && (count = ::write(file.get(), bytes.data(), bytes.size())) > 0)
+    bytes.remove_prefix(static_cast<std::size_t>(count));
+  if (count >= 0 && (isInPlace || (fsync(file.get()) == 0 && rename(draft.c_str(), path.c_str()) == 0))) return {};
+  const Error error = invalid("cannot write {}: {}", path, errnoText(errno));
+  if (file && !isInPlace) unlink(draft.c_str());
+  return error;
+}
+
 Result<std::string> decodeSavedText(std::string bytes, std::size_t maxBytes) {
   if (bytes.starts_with("\x1f\x8b")) bytes = TRY(gunzip(bytes, maxBytes));
   if (const char* encoding = utf16Encoding(bytes)) bytes = TRY(toUtf8(bytes, encoding));

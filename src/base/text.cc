@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 
 namespace gpumuster {
@@ -91,6 +92,18 @@ std::string printable(std::string_view text, std::size_t maxBytes) {
     text.remove_prefix(point ? point->bytes : 1);
   }
   return safe;
+}
+
+std::optional<double> leadingNumber(std::string_view text) {
+  double value = 0;
+  const bool read = std::from_chars(text.data(), text.data() + text.size(), value).ec == std::errc();
+  return read && std::isfinite(value) ? std::optional(value) : std::nullopt;
+}
+
+std::string nameSome(const std::vector<std::string>& names, std::size_t most) {
+  if (names.size() <= most + 1) return join(names, ", ");
+  const auto end = names.begin() + static_cast<std::ptrdiff_t>(most);
+  return fmt::format("{} and {} more", join({names.begin(), end}, ", "), names.size() - most);
 }
 
 std::string counted(std::int64_t count, std::string_view noun) {

@@ -45,10 +45,15 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 /// Null unless all of `text` is a number that fits.
 std::optional<std::int64_t> parseInteger(std::string_view text, int base = 10);
 
+/// The decimal number with which `text` begins, as in "43.5 W". Null for none, and for one that is not finite.
+std::optional<double> leadingNumber(std::string_view text);
+
 /// Valid UTF-8 of at most `maxBytes`, safe for terminals and logs: control characters, direction overrides and
 /// broken sequences become '?'.
 std::string printable(std::string_view text, std::size_t maxBytes = std::string::npos);
 
+/// "a, b, c and 4 more".
+std::string nameSome(const std::vector<std::string>& names, std::size_t most = 3);
 /// "1 node", "2 nodes".
 std::string counted(std::int64_t count, std::string_view noun);
 /// "80Gi", "1.5Ti".

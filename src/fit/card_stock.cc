@@ -25,7 +25,7 @@ void CardStock::add(const CardPool& pool) {
   if (working == 0) return;
 
   const std::int64_t allocatable = std::min(pool.allocatable, kMaxSlots);
-  const std::int64_t installed = std::ssize(pool.cards) + pool.lostCards;
+  const std::int64_t installed = std::ssize(pool.cards) + pool.failedCards;
   account.slotsPerCard = std::max<std::int64_t>((allocatable + installed - 1) / installed, 1);
   // What the kubelet has withdrawn could be any of them.
   account.taken.emplace_back(account.kinds, std::max<std::int64_t>(working * account.slotsPerCard - allocatable, 0));

@@ -34,7 +34,8 @@ struct CardPool {
 
   /// Each working card, with a count of one.
   std::vector<CardKind> cards;
-  std::int64_t lostCards = 0;
+  /// Those that are lost, withheld or missing, and that the kubelet may still count.
+  std::int64_t failedCards = 0;
   std::int64_t allocatable = 0;
   std::vector<Hold> holds;
 };

@@ -38,7 +38,7 @@ std::optional<WaitingCause> explainClaims(const Pod& pod, const Fleet& fleet, co
       const auto isIdle = [](const ledger::Piece& piece) {
         return piece.scheme == ledger::Scheme::Dra && piece.share == 1;
       };
-      const std::int64_t idle = node->takesPods() ? std::ranges::count_if(node->free, isIdle) : 0;
+      const std::int64_t idle = node->node().takesPods() ? std::ranges::count_if(node->free, isIdle) : 0;
       total += idle;
       most = std::max(most, idle);
     }

@@ -44,9 +44,10 @@ CardPool poolOf(std::string_view vendor, const ledger::NodeLedger& ledger, const
       const Standing standing = cards == &offer.offered               ? Standing::Offered
                                 : card.evidence == Evidence::Capacity ? Standing::Unidentified
                                                                       : Standing::Withheld;
-      card.lost ? void(++pool.lostCards) : pool.cards.push_back({termsOf(card.model), standing, 1});
+      card.inService() ? pool.cards.push_back({termsOf(card.model), standing, 1}) : void(++pool.failedCards);
     }
   }
+  pool.failedCards += akash::missingCards(state, offer);
   Quantity allocatable;
   for (const auto& resource : kGpuResources) {
     if (resource.vendor != vendor || pool.cards.empty()) continue;
@@ -72,6 +73,22 @@ std::vector<Taint> repellingTaints(const Node& node) {
   return taints;
 }
 
+// The kubelet may still count a card that has failed. The ledger offers only what is on working ones.
+void limitToWorkingCards(const ledger::NodeLedger& ledger, Host& host) {
+  if (ledger.state->withheld.empty() &&
+      std::ranges::none_of(ledger.cards, [](const auto& one) { return one.card.lost; }))
+    return;
+  for (auto& [resource, free] : host.free) {
+    const auto isIt = [&](const GpuResource& one) { return resource.starts_with(one.name); };
+    const auto isOfScheme = [&](const ledger::CardAccount& one) { return !one.registrations.empty(); };
+    const bool isPlugins = std::ranges::any_of(kGpuResources, isIt) || resource.starts_with("nvidia.com/mig-");
+    if (!isPlugins || std::ranges::any_of(ledger.cards, isOfScheme)) continue;
+    std::int64_t offered = 0;
+    for (const ledger::Piece& piece : ledger.free) offered += piece.resource == resource ? piece.count : 0;
+    free = std::min(free, offered);
+  }
+}
+
 Host hostOf(const ledger::NodeLedger& ledger, const akash::Settings& settings) {
   const Shared<NodeState>& state = ledger.state;
   const Node& node = *state->node;
@@ -88,6 +105,7 @@ Host hostOf(const ledger::NodeLedger& ledger, const akash::Settings& settings) {
     if (const auto found = host.free.find(name); found != host.free.end())
       found->second -= std::min(amount, found->second);
   }
+  limitToWorkingCards(ledger, host);
   host.leasableMemory = accountsOf(*state).memory.available.whole();
 
   const akash::GpuOffer offer = akash::gpuOffer(*state, settings);

@@ -13,10 +13,6 @@
 namespace gpumuster::host {
 namespace {
 
-// A pass can cause events itself, as when NVML tries to load a driver that then fails. After a burst, passes are
-// therefore spaced out.
-constexpr int kBurst = 10;
-constexpr Duration kSpacing = 10s;
 // One change comes as many events, and one edit as several writes.
 constexpr Duration kSettling = 200ms;
 
@@ -62,12 +58,6 @@ bool ChangeListener::drainEvents() {
   return relevant;
 }
 
-bool ChangeListener::takeTurn(Instant now) {
-  if (credit_ - now > (kBurst - 1) * kSpacing) return false;
-  credit_ = std::max(credit_, now) + kSpacing;
-  return true;
-}
-
 Duration ChangeListener::step(const std::stop_token& stop) {
   std::array<pollfd, 1> watched{{{events_.get(), POLLIN, 0}}};
   if (waitUntilReady(watched, Deadline::after(latest_ == reported_ ? 1s : kSettling, stop))) sleepFor(kSettling, stop);
@@ -75,7 +65,7 @@ Duration ChangeListener::step(const std::stop_token& stop) {
 
   const std::string before = std::exchange(latest_, dropInFingerprint(root_, configPaths_));
   const bool filesChanged = latest_ == before && latest_ != reported_;
-  if (filesChanged || (hardwareChanged_ && takeTurn(systemClock().now()))) {
+  if (filesChanged || (hardwareChanged_ && passes_.take(systemClock().now()))) {
     if (filesChanged) reported_ = latest_;
     hardwareChanged_ = false;
     onChange_();

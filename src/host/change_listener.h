@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/allowance.h"
 #include "base/descriptor.h"
 #include "host/host_root.h"
 
@@ -24,15 +25,14 @@ class ChangeListener {
 
  private:
   bool drainEvents();
-  bool takeTurn(Instant now);
 
   HostRoot root_;
   std::vector<std::string> configPaths_;
   std::function<void()> onChange_;
   Descriptor events_;
   bool hardwareChanged_ = false;
-  /// Runs ahead of the clock by one period for each recent pass that an event caused.
-  Instant credit_;
+  /// A pass can cause events itself, as when NVML tries to load a driver that then fails.
+  Allowance passes_{10, 10s};
   std::string reported_;
   std::string latest_;
 };

@@ -13,42 +13,13 @@
 #include "base/text.h"
 #include "host/child.h"
 #include "host/host_root.h"
-#include "host/nvml_abi.h"
+#include "host/nvml_library.h"
+#include "host/nvml_readings.h"
 
 namespace gpumuster::host {
 namespace {
 
 constexpr unsigned kMaxDevices = 256;
-
-class Library {
- public:
-  explicit Library(void* handle) : handle_(handle) {}
-
-  /// Any function may be missing from an older driver.
-  template <class... Args>
-  int call(const char* name, Args... args) const {
-    const auto function = reinterpret_cast<int (*)(Args...)>(dlsym(handle_, name));
-    return function != nullptr ? function(args...) : nvml::kFunctionNotFound;
-  }
-
-  /// For functions that end in a buffer and its size.
-  template <class... Args>
-  int text(const char* name, std::string& result, Args... args) const {
-    std::array<char, nvml::kTextBufferSize + 1> buffer{};
-    const int code = call(name, args..., buffer.data(), nvml::kTextBufferSize);
-    if (code == nvml::kSuccess) result = reportText(buffer.data());
-    return code;
-  }
-
-  [[nodiscard]] std::string describe(int code) const {
-    const auto function = reinterpret_cast<const char* (*)(int)>(dlsym(handle_, "nvmlErrorString"));
-    const char* text = function != nullptr ? function(code) : nullptr;
-    return fmt::format("{} (NVML error {})", printable(text != nullptr ? text : "failed", 100), code);
-  }
-
- private:
-  void* handle_;
-};
 
 std::optional<std::int64_t> memorySize(unsigned long long bytes) {
   return bytes > 0 && bytes <= kMaxReportNumber ? std::optional<std::int64_t>(bytes) : std::nullopt;
@@ -183,6 +154,7 @@ class DeviceQuery {
 };
 
 Error explainStartFailure(const Library& library, int code) {
+  printStartFailure(code);
   const Error error = unavailable("NVML did not start: {}", library.describe(code));
   if (code == nvml::kDriverNotLoaded) return error.withAdvice("load the nvidia kernel module");
   if (code == nvml::kVersionMismatch) return error.withAdvice("reload the driver or reboot to finish its upgrade");
@@ -212,6 +184,8 @@ Result<> query(const char* path) {
     section.devices[index] = DeviceQuery(library).run(index);
   }
   printToParent(report);
+  // Only now, so that a hang among these many calls costs no card its identity.
+  for (unsigned index = 0; index < section.devices.size(); ++index) printReadings(index, askReadings(library, index));
   library.call("nvmlShutdown");
   return {};
 }

@@ -5,7 +5,7 @@
 namespace gpumuster::host {
 
 /// For a child. It prints a report before each card and at the end, with the cards not yet reached marked as
-/// unanswered. So the last line is a true account wherever it hangs or crashes.
+/// unanswered. So the last line is a true account wherever it hangs or crashes. The cards' readings follow.
 Result<> askNvml(const char* library, const char* devices);
 
 }  // namespace gpumuster::host

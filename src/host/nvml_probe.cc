@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 #include "host/child.h"
+#include "host/nvml_abi.h"
+#include "host/nvml_readings.h"
 #include "model/report_json.h"
 
 namespace gpumuster::host {
@@ -57,6 +59,28 @@ Reading<NvmlSection> lastAccount(std::string_view output) {
   return {};
 }
 
+Testimony testimonyOf(const Reading<NvmlSection>& section, const CommandResult& child) {
+  ChildReadings readings = parseChildReadings(child.output);
+  Testimony testimony{.witness = "NVML", .problem = section.problem};
+  if (!section.problem.empty()) {
+    const bool isAbsent = !readings.startFailure && child.failure.empty() && !child.output.empty();
+    testimony.driver = child.timedOut                                    ? DriverTrouble::Hung
+                       : readings.startFailure == nvml::kVersionMismatch ? DriverTrouble::Mismatched
+                       : readings.startFailure == nvml::kDriverNotLoaded ? DriverTrouble::NotLoaded
+                       : isAbsent                                        ? DriverTrouble::NotInstalled
+                                                                         : DriverTrouble::Refusing;
+  }
+  for (const NvmlDevice& device : section.value ? std::span(section.value->devices) : std::span<const NvmlDevice>()) {
+    const auto found = readings.cards.find(std::ssize(testimony.cards));
+    CardSample sample{.id = {device.uuid, device.pciAddress}, .product = device.name, .error = device.error};
+    if (found != readings.cards.end()) sample.readings = found->second;
+    if (found == readings.cards.end() && sample.error.empty()) sample.error = "NVML gave no readings";
+    if (device.lost) sample.readings.set(Gauge::DriverError, nvml::kGpuIsLost);
+    testimony.cards.push_back(std::move(sample));
+  }
+  return testimony;
+}
+
 }  // namespace
 
 NvmlLocation locateNvml(const HostRoot& root) {
@@ -74,7 +98,7 @@ NvmlLocation locateNvml(const HostRoot& root) {
   return {kLibraryName, devicesUnder(root)};
 }
 
-Reading<NvmlSection> NvmlProbe::read(const std::optional<PciSection>& pci, const std::stop_token& stop) {
+NvmlAnswer NvmlProbe::read(const std::optional<PciSection>& pci, const std::stop_token& stop) {
   const bool expected = !options_.library.empty() || (pci && std::ranges::any_of(pci->devices, isForNvml));
   // Sandboxes hide the PCI bus, and still have GPUs.
   const bool possible = !pci && root_.exists("dev/nvidiactl");
@@ -85,7 +109,13 @@ Reading<NvmlSection> NvmlProbe::read(const std::optional<PciSection>& pci, const
   const auto child =
       runner_.run({{"/proc/self/exe", std::string(kNvmlChildArgument), location.library, location.devices}},
                   Deadline::after(options_.timeout, stop));
-  if (!child) return {std::nullopt, reportText("NVML was not asked: " + child.error().message)};
+  if (!child) {
+    const std::string problem = reportText("NVML was not asked: " + child.error().message);
+    return {
+        {std::nullopt, problem},
+        {.witness = "NVML", .driver = timedOut_ ? DriverTrouble::Hung : DriverTrouble::Refusing, .problem = problem}};
+  }
+  timedOut_ = child->timedOut;
 
   Reading<NvmlSection> reading = lastAccount(child->output);
   if (child->timedOut) {
@@ -96,7 +126,7 @@ Reading<NvmlSection> NvmlProbe::read(const std::optional<PciSection>& pci, const
                                   child->failure.empty() ? "gave no answer" : child->failure);
   }
   if (reading.value && pci) placeFailedDevices(*reading.value, *pci);
-  return reading;
+  return {reading, testimonyOf(reading, *child)};
 }
 
 }  // namespace gpumuster::host

@@ -6,6 +6,7 @@
 
 #include "base/subprocess.h"
 #include "host/host_root.h"
+#include "model/readings.h"
 #include "model/report.h"
 
 namespace gpumuster::host {
@@ -26,19 +27,25 @@ struct NvmlLocation {
 /// Tries the GPU operator's driver container, GKE's directory and the distributions' directories, in that order.
 NvmlLocation locateNvml(const HostRoot& root);
 
+struct NvmlAnswer {
+  /// Neither a value nor a problem on a machine that has no card for NVML to describe.
+  Reading<NvmlSection> section;
+  Testimony testimony;
+};
+
 /// Asks NVML through a short-lived child: its calls can block for ever, and a process that keeps it open prevents
 /// driver upgrades and GPU resets. The running program must call runIfChild().
 class NvmlProbe {
  public:
   NvmlProbe(HostRoot root, NvmlOptions options) : root_(std::move(root)), options_(std::move(options)) {}
 
-  /// Neither a value nor a problem on a machine that has no card for NVML to describe.
-  Reading<NvmlSection> read(const std::optional<PciSection>& pci, const std::stop_token& stop);
+  NvmlAnswer read(const std::optional<PciSection>& pci, const std::stop_token& stop);
 
  private:
   HostRoot root_;
   NvmlOptions options_;
   SubprocessRunner runner_;
+  bool timedOut_ = false;
 };
 
 }  // namespace gpumuster::host

@@ -1,11 +1,13 @@
 #include "host/observation.h"
 
 #include "base/text.h"
+#include "health/diagnosis.h"
 #include "host/amdgpu.h"
 #include "host/cpu.h"
 #include "host/features/sources.h"
 #include "host/memory.h"
 #include "host/pci.h"
+#include "host/sensors.h"
 
 namespace gpumuster::host {
 namespace {
@@ -71,10 +73,17 @@ bool Observation::hasProblems() const {
          !kubelet.problem.empty() || (nvml && !nvml->problem.empty());
 }
 
+std::vector<CardSample> Observation::samples() const {
+  return health::mergeSamples(std::array{look.nvml.value_or(Testimony()), look.sysfs});
+}
+
 Observation observeKernel(const HostRoot& root) {
   Observation observation{readCpu(root), readMemory(root), readPci(root)};
   observation.amdgpu = readAmdgpu(root, observation.pci.value);
   observation.machine = root.text(dmiDirectory(root) + "/product_name");
+  observation.look = {.sysfs = readSensors(root, observation.pci.value),
+                      .fabricManagerRuns = fabricManagerRuns(root, observation.pci.value),
+                      .isConfined = isConfined(root)};
   return observation;
 }
 

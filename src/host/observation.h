@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "health/monitor.h"
 #include "host/host_root.h"
 #include "model/report.h"
 
@@ -18,15 +19,19 @@ struct Observation {
   std::optional<FeatureSection> features;
   std::string machine;
   Reading<KubeletSection> kubelet;
+  health::Look look;
 
   [[nodiscard]] bool hasProblems() const;
+  /// Each card's readings.
+  [[nodiscard]] std::vector<CardSample> samples() const;
 };
 
 /// Everything but NVML, the kubelet and the features.
 Observation observeKernel(const HostRoot& root);
 
 /// The report after an observation. Whatever could not be read keeps its value from `previous`, down to the single
-/// card, and is listed among the problems. Applying the same observation again changes nothing.
+/// card, and is listed among the problems. Applying the same observation again changes nothing. Its health is
+/// left to a HealthKeeper.
 NodeReport updateReport(const NodeReport& previous, const Observation& observation, WallTime now);
 
 }  // namespace gpumuster::host

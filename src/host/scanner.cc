@@ -4,10 +4,11 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "host/health_keeper.h"
 
 namespace gpumuster::host {
 
-Result<NodeReport> scanOnce(const ScanOptions& options) {
+Result<Scan> scanOnce(const ScanOptions& options) {
   if (std::error_code ignored; !std::filesystem::is_directory(options.root, ignored)) {
     return invalid("--host-root {} is not a directory; give the one that holds sys/ and proc/", options.root);
   }
@@ -16,10 +17,15 @@ Result<NodeReport> scanOnce(const ScanOptions& options) {
     return FeatureReader(options.nfdConfigs).read(root, systemClock().wallTime()).section;
   });
   Observation observation = observeKernel(root);
-  observation.nvml = NvmlProbe(root, options.nvml).read(observation.pci.value, {});
+  NvmlAnswer nvml = NvmlProbe(root, options.nvml).read(observation.pci.value, {});
+  observation.nvml = std::move(nvml.section);
+  observation.look.nvml = std::move(nvml.testimony);
   observation.kubelet = KubeletProbe(root, options.kubeletDirectory).read(observation.pci.value, {});
   observation.features = features.get();
-  return updateReport({}, observation, systemClock().wallTime());
+  const WallTime now = systemClock().wallTime();
+  NodeReport report = updateReport({}, observation, now);
+  report.health = HealthKeeper(root, options.limits, nullptr).assess({}, report, observation.look, {}, now);
+  return Scan{std::move(report), observation.samples()};
 }
 
 std::string machineName(const HostRoot& root) {
@@ -52,6 +58,12 @@ void Scanner::start(Loops& loops) {
   });
 }
 
+void Scanner::permit(Permit permit) {
+  if (permit_.exchange(permit) == permit) return;
+  changed_ = true;
+  wakeup_.notify();
+}
+
 // It asks twice, because the kubelet writes the file a moment before it lists the pod.
 void Scanner::noticeAllocations() {
   if (std::string stamp = kubelet_.allocationStamp(); stamp != allocationStamp_) {
@@ -65,13 +77,17 @@ void Scanner::noticeAllocations() {
 }
 
 void Scanner::beginPass(const std::stop_token& stop) {
-  auto nvml = std::move(latest_.nvml);
-  latest_ = observeKernel(root_);
-  latest_.nvml = std::move(nvml);
+  const bool asksNvml = permit_ == Permit::Full;
+  Observation before = std::exchange(latest_, observeKernel(root_));
+  if (asksNvml) {
+    latest_.nvml = std::move(before.nvml);
+    latest_.look.nvml = std::move(before.look.nvml);
+    latest_.look.nvmlAt = before.look.nvmlAt;
+  }
   FeatureReading features = features_.read(root_, systemClock().wallTime());
   latest_.features = std::move(features.section);
   featuresExpire_ = features.expires;
-  if (nvmlAnswer_.valid()) return;
+  if (nvmlAnswer_.valid() || !asksNvml) return;
   nvmlOutdated_ = false;
   nvmlAnswer_ =
       std::async(std::launch::async, [this, pci = latest_.pci.value, stop] { return probe_.read(pci, stop); });
@@ -79,7 +95,18 @@ void Scanner::beginPass(const std::stop_token& stop) {
   nvmlAnswer_.wait_for(2s);
 }
 
+bool Scanner::takeNvmlAnswer() {
+  if (!nvmlAnswer_.valid() || nvmlAnswer_.wait_for(0s) != std::future_status::ready) return false;
+  NvmlAnswer answer = nvmlAnswer_.get();
+  if (permit_ != Permit::Full) return false;
+  latest_.nvml = std::move(answer.section);
+  latest_.look.nvml = std::move(answer.testimony);
+  latest_.look.nvmlAt = systemClock().wallTime();
+  return true;
+}
+
 Duration Scanner::step(const std::stop_token& stop) {
+  if (permit_ == Permit::Undecided) return kUntilWoken;
   const bool changed = changed_.exchange(false);
   nvmlOutdated_ = nvmlOutdated_ || changed;
   const bool due = changed || systemClock().now() >= nextPass_;
@@ -89,8 +116,7 @@ Duration Scanner::step(const std::stop_token& stop) {
     const auto before = std::exchange(latest_.kubelet, kubelet_.read(latest_.pci.value, stop));
     reassigned = before.value != latest_.kubelet.value;
   }
-  const bool answered = nvmlAnswer_.valid() && nvmlAnswer_.wait_for(0s) == std::future_status::ready;
-  if (answered) latest_.nvml = nvmlAnswer_.get();
+  const bool answered = takeNvmlAnswer();
   // A child that was killed for shutdown has not timed out.
   if (stop.stop_requested()) return 0ms;
   if (due || answered || reassigned) receiver_(latest_);

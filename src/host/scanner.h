@@ -21,10 +21,16 @@ struct ScanOptions {
   /// The files of --nfd-config.
   std::vector<std::string> nfdConfigs;
   std::string kubeletDirectory = kDefaultKubeletDirectory;
+  health::Limits limits;
+};
+
+struct Scan {
+  NodeReport report;
+  std::vector<CardSample> samples;
 };
 
 /// One pass, waiting for NVML. Fails only if the root is not a directory.
-Result<NodeReport> scanOnce(const ScanOptions& options);
+Result<Scan> scanOnce(const ScanOptions& options);
 
 /// The name in the root's etc/hostname, else this system's, in lower case as the kubelet has it.
 std::string machineName(const HostRoot& root);
@@ -39,10 +45,15 @@ class Scanner {
   /// It must outlive the loops.
   void start(Loops& loops);
 
+  enum class Permit : std::uint8_t { Undecided, WithoutNvml, Full };
+  /// It is Full at first. While it is Undecided, no pass begins.
+  void permit(Permit permit);
+
  private:
   Duration step(const std::stop_token& stop);
   void beginPass(const std::stop_token& stop);
   void noticeAllocations();
+  bool takeNvmlAnswer();
 
   HostRoot root_;
   NvmlProbe probe_;
@@ -56,6 +67,7 @@ class Scanner {
   FeatureReader features_;
   std::optional<WallTime> featuresExpire_;
   std::atomic<bool> changed_ = false;
+  std::atomic<Permit> permit_ = Permit::Full;
   /// Of the listener's thread: the kubelet's stamp, and for how many more of its steps to ask.
   std::string allocationStamp_;
   int asksLeft_ = 0;
@@ -64,7 +76,7 @@ class Scanner {
   ChangeListener listener_;
   /// The machine has changed since NVML was last asked.
   bool nvmlOutdated_ = false;
-  std::future<Reading<NvmlSection>> nvmlAnswer_;
+  std::future<NvmlAnswer> nvmlAnswer_;
 };
 
 }  // namespace gpumuster::host

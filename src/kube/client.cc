@@ -123,6 +123,18 @@ Result<std::string> Client::exchange(const Call& call, const std::stop_token& st
   return error;
 }
 
+Result<Client::Credentials> Client::credentials(const std::stop_token& stop) {
+  const Session session = TRY(currentSession(stop));
+  const auto header = std::ranges::find(session.headers, "Authorization", &net::Headers::value_type::first);
+  return Credentials{header == session.headers.end() ? "" : header->second, session.http->endpoint().tls.authorityPem};
+}
+
+bool Client::isInPod() {
+  const std::scoped_lock lock(mutex_);
+  const auto config = currentConfig();
+  return config ? config->context.empty() : !search_.serviceHost.empty();
+}
+
 Result<std::string> Client::defaultNamespace() {
   const std::scoped_lock lock(mutex_);
   return TRY(currentConfig()).namespaceName;

@@ -41,6 +41,14 @@ class Client final : public Api {
   Result<std::string> defaultNamespace() override;
   /// Runs a command in a container, and collects up to 16 MiB of what it prints.
   Result<ExecOutcome> exec(const ExecRequest& request, const std::stop_token& stop);
+  /// The Authorization header and the authorities that requests use, for the cluster's own other servers.
+  struct Credentials {
+    std::string authorization;
+    std::string authorityPem;
+  };
+  Result<Credentials> credentials(const std::stop_token& stop);
+  /// Whether it is to act as a pod's service account, and not by a kubeconfig.
+  bool isInPod();
   /// Since the start. A watch that ends as asked is no error, and nor is a kind that is not installed.
   struct Counts {
     std::atomic<std::int64_t> reads, writes, errors;

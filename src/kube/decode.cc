@@ -34,10 +34,15 @@ Node readNode(Value root) {
     if (key == "unschedulable") node.cordoned = value.boolean();
     if (key == "taints") value.items([&](Value taint) { node.taints.push_back(readTaint(taint)); });
   };
+  const auto readNodeCondition = [&](Value condition) {
+    Labels fields = readLabels(condition);
+    if (fields["type"] == "Ready") node.ready = lowerCase(fields["status"]) == "true";
+    if (fields["type"] == kHealthCondition) node.health = {fields["status"], fields["reason"], fields["message"]};
+  };
   const auto readStatus = [&](std::string_view key, Value value) {
     if (key == "capacity") node.capacity = readResources(value);
     if (key == "allocatable") node.allocatable = readResources(value);
-    if (key == "conditions") node.ready = lowerCase(readCondition(value, "Ready").first) == "true";
+    if (key == "conditions") value.items(readNodeCondition);
   };
   root.fields([&](std::string_view key, Value value) {
     if (key == "metadata") readIdentity(value);

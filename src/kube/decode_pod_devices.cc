@@ -91,7 +91,10 @@ class PodDevicesReader {
 
   void readOfMetadata(std::string_view key, Value value) {
     if (key == "creationTimestamp") pod_.created = parseTimestamp(value.text());
-    if (key == "deletionTimestamp") pod_.terminating = true;
+    if (key == "deletionTimestamp") {
+      pod_.terminating = true;
+      pod_.deletionDue = parseTimestamp(value.text());
+    }
     if (key == "annotations" || key == "labels") {
       Labels& kept = key == "labels" ? pod_.labels : pod_.annotations;
       value.fields([&](std::string_view name, Value text) {

@@ -26,6 +26,7 @@ Result<> Lister::fetchPage(const std::stop_token& stop) {
   json::Splitter splitter(
       [&](std::string_view item) -> Result<> {
         if (auto object = decodeObject(collection_.kind, item)) {
+          if (tap_) tap_(*object, item);
           objects_.push_back(std::move(*object));
         } else {
           log::warning("skipping {}", object.error().message);
@@ -59,9 +60,10 @@ Result<bool> Lister::readPage(const std::stop_token& stop) {
   return collection_.explain(fetched.error());
 }
 
-Result<std::vector<Object>> listAll(Api& api, const Collection& collection, FunctionRef<void(std::size_t)> onProgress) {
+Result<std::vector<Object>> listAll(Api& api, const Collection& collection, FunctionRef<void(std::size_t)> onProgress,
+                                    ObjectTap tap) {
   constexpr int kMaxRetries = 10;
-  Lister lister(api, collection);
+  Lister lister(api, collection, std::move(tap));
   Backoff backoff(100ms, 2s, randomSeed());
   for (int retries = 0;;) {
     const auto complete = lister.readPage({});

@@ -8,10 +8,14 @@
 
 namespace gpumuster::kube {
 
+/// Shown each object with its text.
+using ObjectTap = std::function<void(const Object&, std::string_view)>;
+
 /// Reads one consistent list, a page at a time, decoding each object as it arrives.
 class Lister {
  public:
-  Lister(Api& api, Collection collection) : api_(api), collection_(std::move(collection)) {}
+  Lister(Api& api, Collection collection, ObjectTap tap = nullptr)
+      : api_(api), collection_(std::move(collection)), tap_(std::move(tap)) {}
 
   /// True once the list is complete. After Throttled the same page is asked for again; any other error discards the
   /// pages read so far. An object that cannot be decoded is logged and left out.
@@ -28,6 +32,7 @@ class Lister {
 
   Api& api_;
   Collection collection_;
+  ObjectTap tap_;
   std::vector<Object> objects_;
   std::string continueToken_;
   std::string version_;
@@ -35,6 +40,7 @@ class Lister {
 
 /// The whole list, for a command that runs once. It waits out throttling and restarts an expired list, each a few
 /// times.
-Result<std::vector<Object>> listAll(Api& api, const Collection& collection, FunctionRef<void(std::size_t)> onProgress);
+Result<std::vector<Object>> listAll(Api& api, const Collection& collection, FunctionRef<void(std::size_t)> onProgress,
+                                    ObjectTap tap = nullptr);
 
 }  // namespace gpumuster::kube

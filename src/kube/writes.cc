@@ -61,6 +61,23 @@ Call patchNode(const Node& node, const NodePatch& patch) {
   return {"PATCH", pathOf(ObjectKind::Node, "", node.name) + part + kAsController, kMergePatch, toJsonText(body)};
 }
 
+Call patchHealthCondition(const Node& node, const Condition& condition, WallTime now) {
+  Json entry = {{"type", kHealthCondition}};
+  if (condition.status.empty()) {
+    entry["$patch"] = "delete";
+  } else {
+    entry.update({{"status", condition.status},
+                  {"reason", condition.reason},
+                  {"message", condition.message},
+                  {"lastHeartbeatTime", formatTimestamp(now)}});
+    if (condition.status != node.health.status) entry["lastTransitionTime"] = formatTimestamp(now);
+  }
+  return {"PATCH", pathOf(ObjectKind::Node, "", node.name) + "/status" + kAsController,
+          "application/strategic-merge-patch+json",
+          toJsonText({{"metadata", {{"resourceVersion", node.resourceVersion}}},
+                      {"status", {{"conditions", Json::array({entry})}}}})};
+}
+
 Call patchGroupStatus(const FeatureGroup& group, const Names& nodes) {
   const Json listed = jsonArray(nodes, [](const std::string& name) { return Json{{"name", name}}; });
   return {"PATCH", pathOf(ObjectKind::Group, group.namespaceName, group.name) + "/status" + kAsController, kMergePatch,
@@ -73,28 +90,30 @@ Call deleteObject(const ObjectReference& object) {
           .body = toJsonText({{"preconditions", {{"uid", orNull(object.uid)}}}})};
 }
 
-Call createEvent(const ObjectReference& about, std::string_view reason, std::string_view note, WallTime now) {
-  const std::size_t digest = std::hash<std::string>()(fmt::format("{} {} {}", about.name, about.uid, note));
-  const Json event = {{"apiVersion", "events.k8s.io/v1"},
-                      {"kind", "Event"},
-                      {"metadata", {{"name", fmt::format("gpumuster.{:016x}", digest)}}},
-                      {"eventTime", formatTimestamp(now)},
-                      {"type", "Warning"},
-                      {"reportingController", "gpumuster.dev/controller"},
-                      {"reportingInstance", "gpumuster-controller"},
-                      {"action", "Label"},
-                      {"reason", reason},
-                      {"regarding",
-                       {{"apiVersion", infoOf(about.kind).apiVersion},
-                        {"kind", infoOf(about.kind).name},
-                        {"namespace", about.namespaceName},
-                        {"name", about.name},
-                        {"uid", about.uid}}},
-                      {"note", printable(note, 1000)}};
+Call createEvent(const Event& event, WallTime now) {
+  const ObjectReference& about = event.about;
+  const std::size_t digest =
+      std::hash<std::string>()(fmt::format("{} {} {}{}", about.name, about.uid, event.note, event.occasion));
+  const Json object = {{"apiVersion", "events.k8s.io/v1"},
+                       {"kind", "Event"},
+                       {"metadata", {{"name", fmt::format("gpumuster.{:016x}", digest)}}},
+                       {"eventTime", formatTimestamp(now)},
+                       {"type", event.isWarning ? "Warning" : "Normal"},
+                       {"reportingController", "gpumuster.dev/controller"},
+                       {"reportingInstance", "gpumuster-controller"},
+                       {"action", event.action},
+                       {"reason", event.reason},
+                       {"regarding",
+                        {{"apiVersion", infoOf(about.kind).apiVersion},
+                         {"kind", infoOf(about.kind).name},
+                         {"namespace", about.namespaceName},
+                         {"name", about.name},
+                         {"uid", about.uid}}},
+                       {"note", printable(event.note, 1000)}};
   const std::string& home = about.namespaceName;
   return {.method = "POST",
           .path = fmt::format("/apis/events.k8s.io/v1/namespaces/{}/events", home.empty() ? "default" : home),
-          .body = toJsonText(event)};
+          .body = toJsonText(object)};
 }
 
 }  // namespace gpumuster::kube

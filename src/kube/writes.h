@@ -21,13 +21,27 @@ Call applyHeartbeat(const Node& node, const std::string& namespaceName, WallTime
 /// made on an old picture, or by a deposed leader, changes nothing.
 Call patchNode(const Node& node, const NodePatch& patch);
 
+/// Sets the Node's kHealthCondition, or removes it if `condition` is empty, on the same terms. Other conditions stay.
+Call patchHealthCondition(const Node& node, const Condition& condition, WallTime now);
+
 /// Replaces the group's list of nodes, on the same condition.
 Call patchGroupStatus(const FeatureGroup& group, const Names& nodes);
 
 /// With a `uid`, a newer object of the same name is spared.
 Call deleteObject(const ObjectReference& object);
 
-/// A warning about an object. Its name follows from its content, so that saying it again fails with Conflict.
-Call createEvent(const ObjectReference& about, std::string_view reason, std::string_view note, WallTime now);
+struct Event {
+  ObjectReference about;
+  /// "Label" or "Diagnose".
+  std::string action;
+  std::string reason;
+  std::string note;
+  bool isWarning = true;
+  /// Tells apart occurrences that are otherwise equal.
+  std::string occasion;
+};
+
+/// Its name follows from its content, so that saying it again fails with Conflict.
+Call createEvent(const Event& event, WallTime now);
 
 }  // namespace gpumuster::kube

@@ -49,7 +49,7 @@ double restOf(const CardAccount& account) {
     }
     rest = std::min(rest, instances);
   }
-  return account.card.lost || !account.withdrawn.empty() || account.heldInDoubt ? 0 : roundShare(rest);
+  return !account.card.inService() || !account.withdrawn.empty() || account.heldInDoubt ? 0 : roundShare(rest);
 }
 
 }  // namespace
@@ -248,6 +248,7 @@ NodeLedger Book::close() && {
     account.id = !card.uuid.empty() ? card.uuid : card.pciAddress;
     if (account.id.empty() || find(account.id) != &account)
       account.id = fmt::format("#{}", &account - ledger_.cards.data());
+    if (card.withheld && account.withdrawn.empty()) account.withdrawn = "failed; see 'gpumuster health'";
     balance(account);
     account.free = restOf(account);
     offerRest(account);

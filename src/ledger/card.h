@@ -50,6 +50,11 @@ struct Card {
   /// What keeps the driver from describing it.
   std::string problem;
   bool lost = false;
+  /// It has failed a health check, and is among those that are withheld for that.
+  bool withheld = false;
+
+  [[nodiscard]] CardId id() const { return {uuid, pciAddress}; }
+  [[nodiscard]] bool inService() const { return !lost && !withheld; }
 };
 
 }  // namespace gpumuster

@@ -1,5 +1,7 @@
 #include "ledger/cards.h"
 
+#include <algorithm>
+
 #include "catalog/naming.h"
 #include "ledger/inferred_cards.h"
 
@@ -33,6 +35,21 @@ Card describe(const PciDevice& device, const NvmlDevice* nvml, const NodeReport&
   return card;
 }
 
+// Labels only count cards. Where those of a vendor are all alike, it does not matter which takes which identity.
+void identify(std::vector<Card>& cards, const CardSample& sample, const Catalog& catalog) {
+  const auto isOfVendor = [&](const Card& card) { return card.model.vendor == sample.vendor; };
+  const auto first = std::ranges::find_if(cards, isOfVendor);
+  const bool areAlike = std::ranges::all_of(
+      cards, [&](const Card& card) { return !isOfVendor(card) || card.model.name == first->model.name; });
+  const CatalogEntry* entry = areAlike ? nullptr : matchNvidiaProduct(catalog, sample.product, std::nullopt);
+  const auto anonymous = std::ranges::find_if(cards, [&](const Card& card) {
+    return isOfVendor(card) && card.id().empty() && (entry == nullptr || card.model.name == entry->name);
+  });
+  if (anonymous == cards.end()) return;
+  anonymous->uuid = sample.id.uuid;
+  anonymous->pciAddress = sample.id.pciAddress;
+}
+
 }  // namespace
 
 std::vector<Card> reportedCards(const NodeReport& report, const Catalog& catalog) {
@@ -59,7 +76,13 @@ bool knowsCards(const NodeReport* report) { return report != nullptr && (report-
 
 std::vector<Card> cardsOf(const NodeState& state, const Catalog& catalog) {
   const NodeReport* report = state.report();
-  return knowsCards(report) ? reportedCards(*report, catalog) : inferredCards(*state.node, catalog);
+  const bool isReported = knowsCards(report);
+  std::vector<Card> cards = isReported ? reportedCards(*report, catalog) : inferredCards(*state.node, catalog);
+  if (!isReported && state.witnessed) {
+    for (const CardSample& sample : state.witnessed->cards) identify(cards, sample, catalog);
+  }
+  for (Card& card : cards) card.withheld = !state.withheld.empty() && findCard(state.withheld, card.id()) != nullptr;
+  return cards;
 }
 
 }  // namespace gpumuster

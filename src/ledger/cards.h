@@ -13,7 +13,7 @@ std::vector<Card> reportedCards(const NodeReport& report, const Catalog& catalog
 /// Whether the report says anything about GPUs at all.
 bool knowsCards(const NodeReport* report);
 
-/// A node's cards from its report or, where there is none, from its labels and capacity.
+/// A node's cards from its report or, where there is none, from its labels and capacity and other witnesses.
 std::vector<Card> cardsOf(const NodeState& state, const Catalog& catalog);
 
 }  // namespace gpumuster

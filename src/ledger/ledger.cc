@@ -3,6 +3,7 @@
 #include <array>
 #include <tuple>
 
+#include "ledger/cards.h"
 #include "ledger/schemes/scheme_reader.h"
 
 namespace gpumuster::ledger {
@@ -21,8 +22,9 @@ Shared<NodeLedger> accountFor(const Shared<NodeState>& state, const Catalog& cat
 
 // Every node's heartbeat changes every minute.
 bool haveSameAccounts(const NodeState& a, const NodeState& b) {
-  return &a == &b || std::tie(a.node, a.stored, a.pods, a.slices, a.claims) ==
-                         std::tie(b.node, b.stored, b.pods, b.slices, b.claims);
+  return &a == &b || (std::tie(a.node, a.stored, a.pods, a.slices, a.claims, a.withheld) ==
+                          std::tie(b.node, b.stored, b.pods, b.slices, b.claims, b.withheld) &&
+                      (a.witnessed == b.witnessed || knowsCards(a.report())));
 }
 
 Shared<NodeLedger> withState(const Shared<NodeLedger>& ledger, const Shared<NodeState>& state) {

@@ -57,7 +57,7 @@ double NodeLedger::heldTotal() const {
 double NodeLedger::freeTotal() const {
   double total = 0;
   for (const Piece& piece : free) total += piece.share * static_cast<double>(piece.count);
-  return takesPods() ? total : 0;
+  return node().takesPods() ? total : 0;
 }
 
 double roundShare(double share) { return share > 0 ? std::round(share * 1e6) / 1e6 : 0; }

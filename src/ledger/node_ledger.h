@@ -176,7 +176,6 @@ struct NodeLedger {
   std::vector<PodSize> podSizes;
 
   [[nodiscard]] const Node& node() const { return *state->node; }
-  [[nodiscard]] bool takesPods() const { return node().ready && !node().cordoned; }
   /// In cards.
   [[nodiscard]] double heldTotal() const;
   /// Zero on a node that takes no pods.

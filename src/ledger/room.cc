@@ -90,7 +90,7 @@ std::vector<Room> roomsOf(const NodeLedger& ledger, bool withKai) {
   std::vector<Room> rooms;
   for (const CardAccount& account : ledger.cards) {
     for (const Registration& registration : account.registrations) {
-      if (registration.healthy && !account.card.lost && (account.free != 0 || ledger.unplaced.empty()))
+      if (registration.healthy && account.card.inService() && (account.free != 0 || ledger.unplaced.empty()))
         rooms.push_back(Room::of(account, registration));
     }
   }

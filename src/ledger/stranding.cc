@@ -182,7 +182,7 @@ Stranding strandingOf(const Ledger& ledger) {
   std::vector<Shape> shapes = shapesOf(ledger.pending);
   shapes.push_back({.millicores = stranding.typical.millicores, .memoryBytes = stranding.typical.memoryBytes});
   for (const auto& node : ledger.nodes) {
-    if (node->free.empty() || node->cards.empty() || !node->takesPods()) continue;
+    if (node->free.empty() || node->cards.empty() || !node->node().takesPods()) continue;
     NodeJudge judge(*node, stranding.typical);
     for (auto shape = shapes.begin(); shape != shapes.end() && !judge.isAllUsable(); ++shape) judge.weigh(*shape);
     judge.addTo(stranding.entries);

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/time.h"
 
 namespace gpumuster {
 
@@ -25,6 +28,14 @@ struct Finding {
   std::string summary;
   std::vector<std::string> evidence;
   std::string action;
+  /// The rest is for health.
+  std::string pciAddress;
+  std::optional<std::int64_t> xid;
+  std::optional<std::int64_t> sxid;
+  std::optional<WallTime> since;
+  /// "namespace/name" of those on the card, and of those on the node whose cards are not known.
+  std::vector<std::string> pods;
+  std::vector<std::string> possiblePods;
 
   bool operator==(const Finding&) const = default;
 };

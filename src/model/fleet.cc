@@ -11,6 +11,12 @@ const NodeReport* NodeState::report() const {
   return orphaned ? nullptr : stored->report.get();
 }
 
+Shared<NodeState> Fleet::node(std::string_view name) const {
+  const auto nameOf = [](const Shared<NodeState>& state) { return std::string_view(state->node->name); };
+  const auto found = std::ranges::lower_bound(nodes, name, {}, nameOf);
+  return found != nodes.end() && nameOf(*found) == name ? *found : nullptr;
+}
+
 const ResourceClaim* Fleet::claim(std::string_view namespaceName, std::string_view name) const {
   const auto key = [](const Shared<ResourceClaim>& one) { return objectKey(one->namespaceName, one->name); };
   const std::string wanted = objectKey(namespaceName, name);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,10 @@ struct NodeState {
   std::vector<Shared<ResourceSlice>> slices;
   /// Those that hold a GPU here, by namespace and name.
   std::vector<Shared<ResourceClaim>> claims;
+  /// Null if no witness but its daemon speaks of it.
+  Shared<Witnessed> witnessed;
+  /// The failed cards that are not to be handed out.
+  std::vector<CardId> withheld;
 
   /// Null if there is none, or if it describes an earlier Node of this name.
   [[nodiscard]] const NodeReport* report() const;
@@ -65,6 +70,26 @@ struct CephUsage {
   bool operator==(const CephUsage&) const = default;
 };
 
+/// What Prometheus and saved captures say.
+struct Witnesses {
+  std::map<std::string, Shared<Witnessed>> byNode;
+  /// Of machines that are none of the fleet's nodes, by the names that their witnesses give them, if any.
+  std::vector<std::pair<std::string, Shared<Witnessed>>> strays;
+  /// The servers that were named, and could not be read in full.
+  std::vector<Unchecked> unread;
+  /// Those that were only looked for.
+  std::vector<Unchecked> notFound;
+};
+
+/// In cards. Beyond the limit, failed cards stay on offer.
+struct Withholding {
+  std::int64_t failed = 0;
+  std::int64_t withheld = 0;
+  std::int64_t limitPercent = 0;
+
+  [[nodiscard]] bool isLimited() const { return withheld < failed; }
+};
+
 /// The immutable picture that every source fills and every output reads. Successive Fleets share what did not change.
 struct Fleet {
   /// Each is sorted by name.
@@ -79,8 +104,15 @@ struct Fleet {
   /// Null where there is none.
   Shared<ConfigMap> volcanoConfig;
   Shared<ConfigMap> hamiConfig;
+  Shared<Witnesses> witnesses = std::make_shared<const Witnesses>();
+  /// Only the check before a swap reads them.
+  std::vector<Shared<DaemonSet>> daemonSets;
+  Withholding withholding;
+  /// When its snapshot was taken, if it is one; ages are then as of that time.
+  std::optional<WallTime> takenAt;
 
   /// Null if there is none of that name.
+  [[nodiscard]] Shared<NodeState> node(std::string_view name) const;
   [[nodiscard]] const ResourceClaim* claim(std::string_view namespaceName, std::string_view name) const;
   [[nodiscard]] const StorageClass* storageClass(std::string_view name) const;
 };

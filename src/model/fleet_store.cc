@@ -136,6 +136,19 @@ void FleetStore::setCephUsage(std::vector<CephUsage> usage) {
   fleet_ = nullptr;
 }
 
+void FleetStore::setTakenAt(std::optional<WallTime> time) {
+  takenAt_ = time;
+  fleet_ = nullptr;
+}
+
+void FleetStore::setWitnesses(Shared<Witnesses> witnesses) {
+  for (const auto& [name, slot] : slots_) {
+    if (witnesses_->byNode.contains(name) || witnesses->byNode.contains(name)) slot.state = nullptr;
+  }
+  witnesses_ = std::move(witnesses);
+  fleet_ = nullptr;
+}
+
 std::vector<Shared<CephCluster>> FleetStore::cephClusters() const {
   return sortedByName<CephCluster>(ObjectKind::CephCluster);
 }
@@ -178,6 +191,7 @@ Shared<NodeState> FleetStore::node(const std::string& name) const {
                   slot.slices,
                   claimsOn(slot)};
   if (!state.node) return nullptr;
+  if (const auto said = witnesses_->byNode.find(name); said != witnesses_->byNode.end()) state.witnessed = said->second;
   std::ranges::sort(state.pods, {}, [](const auto& pod) { return std::tie(pod->namespaceName, pod->name); });
   std::ranges::sort(state.features, {}, [](const auto& one) { return std::tie(one->name, one->namespaceName); });
   std::ranges::sort(state.slices, {}, [](const auto& slice) { return std::tie(slice->name); });
@@ -211,7 +225,10 @@ Shared<Fleet> FleetStore::fleet() const {
               .ceph = ceph_,
               .labelInputs = labelInputs(),
               .volcanoConfig = trustedConfig(ObjectKind::VolcanoConfig),
-              .hamiConfig = trustedConfig(ObjectKind::HamiConfig)};
+              .hamiConfig = trustedConfig(ObjectKind::HamiConfig),
+              .witnesses = witnesses_,
+              .daemonSets = sortedByName<DaemonSet>(ObjectKind::DaemonSet),
+              .takenAt = takenAt_};
   for (const auto& entry : waiting_) built.waiting.push_back(entry.second);
   for (const auto& entry : claims_) built.claims.push_back(entry.second);
   for (const auto& [name, slot] : slots_) {

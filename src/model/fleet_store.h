@@ -20,6 +20,8 @@ class FleetStore {
   /// Makes `objects` all that there is of their kind.
   void replace(ObjectKind kind, const std::vector<Object>& objects);
   void setCephUsage(std::vector<CephUsage> usage);
+  void setTakenAt(std::optional<WallTime> time);
+  void setWitnesses(Shared<Witnesses> witnesses);
 
   [[nodiscard]] std::optional<Object> get(ObjectKind kind, const std::string& key) const;
   /// Null unless the Node exists.
@@ -70,6 +72,8 @@ class FleetStore {
   std::map<std::string, Shared<Pod>> waiting_;
   std::map<std::string, Shared<ResourceClaim>> claims_;
   std::vector<CephUsage> ceph_;
+  std::optional<WallTime> takenAt_;
+  Shared<Witnesses> witnesses_ = std::make_shared<const Witnesses>();
   mutable Shared<Fleet> fleet_;
   mutable Shared<LabelInputs> labelInputs_;
 };

@@ -5,6 +5,8 @@
 #include "base/text.h"
 
 namespace gpumuster {
+
+bool Node::hasTaint(std::string_view key) const { return std::ranges::find(taints, key, &Taint::key) != taints.end(); }
 namespace {
 
 std::string key(const Heartbeat& heartbeat) { return heartbeat.key; }

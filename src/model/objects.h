@@ -13,6 +13,7 @@
 #include "model/feature_objects.h"
 #include "model/labels.h"
 #include "model/pod_devices.h"
+#include "model/readings.h"
 #include "model/report.h"
 #include "model/resources.h"
 
@@ -36,6 +37,15 @@ struct Taint {
   bool operator==(const Taint&) const = default;
 };
 
+struct Condition {
+  /// "True", "False" or "Unknown"; empty if the object has no such condition.
+  std::string status;
+  std::string reason;
+  std::string message;
+
+  bool operator==(const Condition&) const = default;
+};
+
 struct Node {
   std::string name;
   std::string uid;
@@ -47,6 +57,11 @@ struct Node {
   bool cordoned = false;
   Resources capacity;
   Resources allocatable;
+  /// Its kHealthCondition.
+  Condition health;
+
+  [[nodiscard]] bool takesPods() const { return ready && !cordoned; }
+  [[nodiscard]] bool hasTaint(std::string_view key) const;
 };
 
 struct Pod {
@@ -78,6 +93,8 @@ struct StoredReport {
   /// Why its latest version was refused; empty if it was not.
   std::string error;
   std::optional<WallTime> created;
+  /// Only of this machine, since no reading is ever stored.
+  std::vector<CardSample> samples;
 };
 
 struct Heartbeat {

@@ -41,6 +41,8 @@ struct PodDevices {
   std::optional<WallTime> created;
   std::string phase;
   bool terminating = false;
+  /// If it is terminating, when its grace period ends.
+  std::optional<WallTime> deletionDue;
   /// Its init containers have all succeeded.
   bool initialized = false;
   /// Why it is not bound or does not start, in the scheduler's or the kubelet's words.

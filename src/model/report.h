@@ -8,6 +8,7 @@
 
 #include "base/time.h"
 #include "model/features.h"
+#include "model/health.h"
 
 // What one machine says about itself. Throughout, empty text and a missing optional mean "not known".
 namespace gpumuster {
@@ -256,6 +257,7 @@ struct NodeReport {
   std::string machine;
   std::vector<SectionProblem> problems;
   std::optional<KubeletSection> kubelet;
+  std::optional<HealthSection> health;
   [[nodiscard]] const SectionProblem* problemWith(std::string_view section) const;
   bool operator==(const NodeReport&) const = default;
 };

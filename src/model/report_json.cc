@@ -149,6 +149,61 @@ void describe(SectionProblem& problem, auto& field) {
   field("since", problem.since);
 }
 
+void describe(CardId& card, auto& field) {
+  field("uuid", card.uuid);
+  field("pciAddress", card.pciAddress);
+}
+
+void describe(Fault& fault, auto& field) {
+  field("code", fault.code);
+  field("severity", fault.severity);
+  describe(fault.card, field);
+  field("allCards", fault.allCards);
+  field("latched", fault.latched);
+  field("xid", fault.xid);
+  field("sxid", fault.sxid);
+  field("since", fault.since);
+  field("summary", fault.summary);
+  field("evidence", fault.evidence);
+  field("action", fault.action);
+}
+
+void describe(Unchecked& unchecked, auto& field) {
+  field("check", unchecked.check);
+  field("reason", unchecked.reason);
+}
+
+void describe(Incident& incident, auto& field) {
+  field("kind", incident.kind);
+  field("code", incident.code);
+  field("fatal", incident.fatal);
+  describe(incident.device, field);
+  field("detail", incident.detail);
+  field("line", incident.line);
+  field("process", incident.process);
+  field("unit", incident.unit);
+  field("bursts", incident.bursts);
+  field("clearedBy", incident.clearedBy);
+  field("returns", incident.returns);
+}
+
+void describe(LogDigest& log, auto& field) {
+  field("bootId", log.bootId);
+  field("sequence", log.sequence);
+  field("incidents", log.incidents);
+  field("cards", log.cards);
+  field("hasGap", log.hasGap);
+}
+
+void describe(HealthSection& health, auto& field) {
+  field("faults", health.diagnosis.faults);
+  field("examined", health.diagnosis.examined);
+  field("unchecked", health.diagnosis.unchecked);
+  field("log", health.log);
+  field("roster", health.roster);
+  field("activePorts", health.activePorts);
+}
+
 void describe(NodeReport& report, auto& field) {
   field("cpu", report.cpu);
   field("memory", report.memory);
@@ -157,6 +212,7 @@ void describe(NodeReport& report, auto& field) {
   field("amdgpu", report.amdgpu);
   field("features", report.features);
   field("kubelet", report.kubelet);
+  field("health", report.health);
   field("machine", report.machine);
   field("problems", report.problems);
 }
@@ -174,6 +230,7 @@ struct Encoder {
   static Json encode(bool& flag) { return flag ? Json(true) : Json(); }
   static Json encode(std::optional<bool>& flag) { return orNull(flag); }
   static Json encode(PciRole& role) { return roleName(role); }
+  static Json encode(Severity& severity) { return severityName(severity); }
   static Json encode(WallTime& time) { return formatTimestamp(time); }
   static Json encode(SharedText& text) { return *text; }
 
@@ -237,6 +294,12 @@ struct Decoder {
     if (!stored.gzip) stored = StoredFeature::of(stored.name, feature);
   }
 
+  // One that a later version added fails no card.
+  static void decode(json::Value from, Severity& severity) {
+    const std::string name = from.text();
+    severity = name == "failed" ? Severity::Failed : name == "info" ? Severity::Info : Severity::Warning;
+  }
+
   static void decode(json::Value from, PciRole& role) {
     const std::string name = from.text();
     for (role = PciRole::Gpu; role != PciRole::Other && roleName(role) != name;) {
@@ -292,6 +355,8 @@ Result<> validate(const FeatureSection& features) {
 
 Result<> validate(const NodeReport& report) {
   if (report.features) TRY(validate(*report.features));
+  if (report.health && std::ranges::any_of(report.health->log.incidents, [](auto& one) { return one.bursts.empty(); }))
+    return invalid("health.log: an incident lacks its 'bursts'");
   if (report.nvml) {
     for (const auto& device : report.nvml->devices) {
       if (!isPciIdOrUnknown(device.deviceId)) return invalid("nvml.devices: '{}' is not a PCI id", device.deviceId);

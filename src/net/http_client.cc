@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/base64.h"
+#include "base/files.h"
 #include "base/gzip.h"
 #include "base/text.h"
 #include "net/proxy.h"
@@ -114,10 +115,10 @@ Result<std::string> serialize(const HttpRequest& request, const Url& url) {
   return text + "\r\n" + request.body;
 }
 
-Result<HttpResponse> get(const Url& url, const Deadline& deadline) {
+Result<HttpResponse> get(const Url& url, const Deadline& deadline, BodyReceiver receiver) {
   const auto proxy = TRY(proxyFromEnvironment(url));
   const auto client = TRY(HttpClient::create({url, proxy, {}}));
-  HttpRequest request{.target = url.target, .headers = {{"Accept-Encoding", "gzip"}}};
+  HttpRequest request{.target = url.target, .headers = {{"Accept-Encoding", "gzip"}}, .receiver = std::move(receiver)};
   if (!url.user.empty())
     request.headers.emplace_back("Authorization", "Basic " + base64Encode(url.user + ":" + url.password));
   return client->send(request, deadline);
@@ -187,12 +188,14 @@ Result<HttpResponse> HttpClient::send(const HttpRequest& request, const Deadline
   return sendOn(std::move(fresh), request, deadline, answered);
 }
 
-Result<std::string> download(const std::string& url, const Deadline& deadline) {
+Result<std::string> download(const std::string& url, const Deadline& deadline, std::size_t maxBytes) {
   constexpr int kMaxRedirects = 5;
   Url current = TRY(parseUrl(url, "https"));
   for (int redirects = 0; redirects <= kMaxRedirects; ++redirects) {
-    HttpResponse response = TRY(get(current, deadline).in(current.origin()));
-    if (response.succeeded()) return std::move(response.body);
+    std::string body;
+    const auto receive = [&](std::string_view piece) { return appendWithin(maxBytes, body, piece); };
+    const HttpResponse response = TRY(get(current, deadline, receive).in(current.origin()));
+    if (response.succeeded()) return body;
     if (response.status / 100 != 3 || response.location.empty()) {
       return unavailable("{} answered with status {}", current.origin(), response.status);
     }

@@ -71,6 +71,6 @@ class HttpClient {
 };
 
 /// The body at an http or https URL, following redirects that do not drop TLS.
-Result<std::string> download(const std::string& url, const Deadline& deadline);
+Result<std::string> download(const std::string& url, const Deadline& deadline, std::size_t maxBytes = 16 << 20);
 
 }  // namespace gpumuster::net

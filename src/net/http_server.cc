@@ -1,5 +1,6 @@
 #include "net/http_server.h"
 
+#include <array>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -37,6 +38,8 @@ struct Workers {
   std::size_t jobs = 0;
 };
 
+using Lanes = std::array<Workers, static_cast<std::size_t>(Lane::Reviews) + 1>;
+
 class Session;
 /// The open connections, the one idle longest first.
 using Sessions = std::list<Session*>;
@@ -44,12 +47,12 @@ using Sessions = std::list<Session*>;
 // Kept alive by its pending read or write.
 class Session : public std::enable_shared_from_this<Session> {
  public:
-  Session(tcp::socket socket, const HttpServer::Handler& handler, Sessions& sessions, Workers& workers)
+  Session(tcp::socket socket, const HttpServer::Handler& handler, Sessions& sessions, Lanes& lanes)
       : socket_(std::move(socket)),
         timer_(socket_.get_executor()),
         handler_(handler),
         sessions_(sessions),
-        workers_(workers),
+        lanes_(lanes),
         place_(sessions.insert(sessions.end(), this)) {}
   ~Session() { sessions_.erase(place_); }
 
@@ -87,36 +90,41 @@ class Session : public std::enable_shared_from_this<Session> {
     const std::string target(request.target());
     const auto [path, query] = cut(target, "?");
     const auto peer = socket_.remote_endpoint(error);
-    Reply reply = handler_({.method = std::string(request.method_string()),
-                            .path = std::string(path),
-                            .query = std::string(query),
-                            .host = std::string(request[http::field::host]),
-                            .origin = std::string(request[http::field::origin]),
-                            .fromLoopback = !error && isLoopback(peer.address().to_string()),
-                            .body = std::move(request.body())});
-    reply.later ? answerLater(std::move(reply.later), request.keep_alive())
-                : write(std::move(reply), request.keep_alive());
+    IncomingRequest incoming{.method = std::string(request.method_string()),
+                             .path = std::string(path),
+                             .query = std::string(query),
+                             .fromLoopback = !error && isLoopback(peer.address().to_string()),
+                             .body = std::move(request.body())};
+    for (const auto& field : request) {
+      std::string& value = incoming.headers[lowerCase(field.name_string())];
+      (value += value.empty() ? "" : ", ") += std::string_view(field.value());
+    }
+    deliver(handler_(incoming), request.keep_alive());
   }
 
-  void answerLater(std::function<Reply()> work, bool keepAlive) {
-    if (workers_.jobs == kWorkers + kMaxWaitingForWorkers)
+  void deliver(Reply next, bool keepAlive) {
+    if (!next.later) return write(std::move(next), keepAlive);
+    Workers& workers = lanes_.at(static_cast<std::size_t>(next.lane));
+    if (workers.jobs == kWorkers + kMaxWaitingForWorkers)
       return write({503, "too many such requests are waiting; try again\n"}, keepAlive);
-    ++workers_.jobs;
-    if (!workers_.pool) workers_.pool.emplace(kWorkers);
-    asio::post(*workers_.pool,
-               [self = shared_from_this(), home = socket_.get_executor(), work = std::move(work), keepAlive]() mutable {
-                 Reply reply;
-                 try {
-                   reply = work();
-                 } catch (const std::exception& failure) {
-                   reply = {500, fmt::format("the request failed: {}\n", failure.what())};
-                 }
-                 // The session moves along, because only the server's thread may end it.
-                 asio::post(home, [session = std::move(self), reply = std::move(reply), keepAlive]() mutable {
-                   --session->workers_.jobs;
-                   session->write(std::move(reply), keepAlive);
-                 });
-               });
+    ++workers.jobs;
+    // The work has deadlines of its own.
+    timer_.cancel();
+    if (!workers.pool) workers.pool.emplace(kWorkers);
+    asio::post(*workers.pool, [self = shared_from_this(), home = socket_.get_executor(), work = std::move(next.later),
+                               &workers, keepAlive]() mutable {
+      Reply reply;
+      try {
+        reply = work();
+      } catch (const std::exception& failure) {
+        reply = {500, fmt::format("the request failed: {}\n", failure.what())};
+      }
+      // The session moves along, because only the server's thread may end it.
+      asio::post(home, [session = std::move(self), reply = std::move(reply), &workers, keepAlive]() mutable {
+        --workers.jobs;
+        session->deliver(std::move(reply), keepAlive);
+      });
+    });
   }
 
   void write(Reply reply, bool keepAlive) {
@@ -125,6 +133,7 @@ class Session : public std::enable_shared_from_this<Session> {
     response_.set(http::field::content_type, reply.contentType);
     response_.set(http::field::cache_control, "no-store");
     response_.set("X-Content-Type-Options", "nosniff");
+    for (const auto& [name, value] : reply.headers) response_.set(name, value);
     response_.keep_alive(keepAlive);
     std::size_t size = reply.body.size();
     for (const std::string_view text : reply.more.texts) size += text.size();
@@ -158,7 +167,7 @@ class Session : public std::enable_shared_from_this<Session> {
   asio::steady_timer timer_;
   const HttpServer::Handler& handler_;
   Sessions& sessions_;
-  Workers& workers_;
+  Lanes& lanes_;
   Sessions::iterator place_;
   boost::beast::flat_buffer buffer_;
   std::optional<http::request_parser<http::string_body>> parser_;
@@ -187,7 +196,7 @@ class AsioServer final : public HttpServer {
       if (!error) {
         // A reply can be several writes, and the last must not wait for an acknowledgement.
         std::ignore = socket.set_option(tcp::no_delay(true), error);
-        std::make_shared<Session>(std::move(socket), handler_, sessions_, workers_)->read();
+        std::make_shared<Session>(std::move(socket), handler_, sessions_, lanes_)->read();
         return accept();
       }
       // Out of descriptors, accepting again at once would spin.
@@ -203,7 +212,7 @@ class AsioServer final : public HttpServer {
   tcp::acceptor acceptor_;
   asio::steady_timer pause_;
   Address address_;
-  Workers workers_;
+  Lanes lanes_;
   std::jthread thread_;
 };
 

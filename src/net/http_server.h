@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "net/pieces.h"
@@ -13,12 +16,20 @@ struct IncomingRequest {
   std::string method;
   std::string path;
   std::string query;
-  /// The Host and Origin headers.
-  std::string host;
-  std::string origin;
+  /// By their names in lower case. Repeated ones are joined with commas.
+  std::map<std::string, std::string, std::less<>> headers;
   bool fromLoopback = false;
   std::string body;
+
+  /// Empty if it is absent.
+  [[nodiscard]] std::string header(std::string_view name) const {
+    const auto found = headers.find(name);
+    return found == headers.end() ? "" : found->second;
+  }
 };
+
+/// Each has workers and a queue of its own, so that a slow kind of request delays only its like.
+enum class Lane : std::uint8_t { Views, Searches, Tools, Reviews };
 
 struct Reply {
   int status = 200;
@@ -28,13 +39,16 @@ struct Reply {
   std::function<Reply()> later;
   /// It follows `body`.
   Pieces more;
+  /// Where `later` runs. What that returns may itself come later.
+  Lane lane = Lane::Views;
+  std::map<std::string, std::string> headers;
 };
 
 /// An HTTP/1.1 server on one thread of its own, which also runs the handler.
 ///
 /// It keeps at most 512 connections, dropping the one idle longest to admit another. A request may have 16 KiB of
-/// header and 1 MiB of body, and 30 s each to arrive and to be read. Two threads make the replies that come later;
-/// while 32 of those wait, more get 503.
+/// header and 1 MiB of body, and 30 s each to arrive and to be read. Two threads in each lane make the replies that
+/// come later; while 32 wait there, more get 503.
 class HttpServer {
  public:
   using Handler = std::function<Reply(const IncomingRequest&)>;

@@ -92,7 +92,7 @@ void writeFree(NodeLedgers nodes, MetricsText& text) {
     };
     for (const auto& account : node->cards) amountOf(account.card.model.name);
     for (const auto& piece : node->free)
-      amountOf(piece.model) += node->takesPods() ? piece.share * static_cast<double>(piece.count) : 0;
+      amountOf(piece.model) += node->node().takesPods() ? piece.share * static_cast<double>(piece.count) : 0;
     for (const auto& [model, amount] : byModel) text.fraction(amount, {{"node", node->node().name}, {"model", model}});
   }
 }

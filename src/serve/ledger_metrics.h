@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "base/metrics.h"
 #include "ledger/ledger.h"
-#include "serve/metrics.h"
 
 namespace gpumuster::serve {
 
@@ -13,6 +13,8 @@ struct CompatMetrics {
   bool hami = false;
   /// HAMi's names from before version 2.9.
   bool hamiLegacy = false;
+  /// For the readings of this machine.
+  bool dcgm = false;
 };
 
 using NodeLedgers = std::span<const Shared<ledger::NodeLedger>>;

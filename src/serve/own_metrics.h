@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/metrics.h"
 #include "kube/client.h"
-#include "serve/metrics.h"
 #include "sources/live_fleet.h"
 
 namespace gpumuster::serve {

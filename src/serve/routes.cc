@@ -5,9 +5,10 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "serve/static_files.h"
 #include "views/fleet_views.h"
 #include "views/inventory.h"
-#include "views/status.h"
+#include "views/map.h"
 #include "views/why_pod.h"
 
 namespace gpumuster::serve {
@@ -26,13 +27,6 @@ Reply inventory(const Picture& picture, const IncomingRequest& request) {
   const auto isPretty = [](std::string_view parameter) { return cut(parameter, "=").first == "pretty"; };
   return json(views::renderInventory(akash::buildInventory(*picture.fleet, *picture.settings),
                                      std::ranges::any_of(split(request.query, "&"), isPretty)));
-}
-
-Reply home(const Picture& picture) {
-  std::vector<std::string> names;
-  for (const auto& view : views::fleetViews()) names.emplace_back(view.name);
-  return {200, fmt::format("{}\nAs JSON under {}: {}, why/NAMESPACE/POD, POST fit\n",
-                           views::renderStatus(picture, Format::Table), kApiPrefix, join(names, ", "))};
 }
 
 Result<views::Query> parseViewQuery(std::string_view text, const views::FleetView& view) {
@@ -57,32 +51,39 @@ Reply jsonError(int status, const Error& error) {
   return {status, toJsonText({{"error", error.message}}) + '\n', "application/json"};
 }
 
-bool namesLoopback(const std::string& authority) {
-  const auto url = net::parseUrl(authority, "http");
-  return url && net::isLoopback(url->address.host);
+Result<std::string> labelsJson(const Backend& backend, const std::string& node) {
+  return TRY(backend.explainNode(node)).render("", Format::Json);
 }
 
-// Host and Origin keep a web page from using the operator's browser to reach loopback.
-std::optional<Reply> refusal(const IncomingRequest& request, std::string_view method) {
-  if (!request.fromLoopback) return Reply{403, "this route is served on loopback only; use kubectl port-forward\n"};
-  if (!namesLoopback(request.host) || (!request.origin.empty() && !namesLoopback(request.origin))) {
-    return Reply{403, "Host and Origin must name localhost or a loopback address\n"};
-  }
-  if ((request.method == "HEAD" ? "GET" : request.method) != method) return Reply{405, fmt::format("use {}\n", method)};
-  return std::nullopt;
+// The page asks for the same things again and again.
+Reply unlessUnchanged(Reply reply, const IncomingRequest& request) {
+  if (reply.status != 200 || request.method == "POST") return reply;
+  const std::string tag = fmt::format("\"{:016x}\"", std::hash<std::string>()(reply.body));
+  if (request.header("if-none-match") == tag) reply = {304};
+  reply.headers["ETag"] = tag;
+  return reply;
 }
+
+Reply wrongMethod(const char* allowed) {
+  return {.status = 405, .body = fmt::format("use {}\n", allowed), .headers = {{"Allow", allowed}}};
+}
+
+bool isRead(const IncomingRequest& request) { return request.method == "GET" || request.method == "HEAD"; }
 
 }  // namespace
 
-Router::Answer Router::guardedRoute(const IncomingRequest& request) {
-  if (request.path == "/") return home;
-  if (!request.path.starts_with(kApiPrefix)) return nullptr;
-  const std::string name = request.path.substr(kApiPrefix.size());
+Router::Answer Router::apiRoute(const std::string& name, const IncomingRequest& request) {
   if (name == "fit") return [this, request](const Picture& picture) { return fit_.answer(picture, request); };
+  if (name == "map") return [](const Picture& picture) { return json(views::renderMap(picture)); };
   if (name.starts_with("why/")) {
-    return [this, pod = net::percentDecode(cut(name, "/").second)](const Picture& picture) {
-      const auto text = views::renderWhyPod(pod, picture, [&] { return fit_.supplyFor(picture); }, Format::Json);
-      return text ? json(*text) : jsonError(404, text.error());
+    return [this, subject = net::percentDecode(cut(name, "/").second)](const Picture& picture) {
+      const auto text = contains(subject, "/")
+                            ? views::renderWhyPod(
+                                  subject, picture, [&] { return fit_.supplyFor(picture); }, Format::Json)
+                            : labelsJson(backend_, subject);
+      if (text) return json(*text);
+      return jsonError(text.error().kind == ErrorKind::NotFound || text.error().kind == ErrorKind::Invalid ? 404 : 503,
+                       text.error());
     };
   }
   const auto all = views::fleetViews();
@@ -95,6 +96,34 @@ Router::Answer Router::guardedRoute(const IncomingRequest& request) {
   };
 }
 
+Reply Router::answerApi(const IncomingRequest& request) {
+  return gate_.admit(request, [this, request](const Permit& permit) -> Reply {
+    if (const auto allowed = mayReadFleet(permit); !allowed) return Gate::refusal(allowed.error());
+    const std::string name = request.path.substr(std::min(kApiPrefix.size(), request.path.size()));
+    const Answer route = request.path.starts_with(kApiPrefix) ? apiRoute(name, request) : nullptr;
+    if (!route) return {404, "no such route\n"};
+    const bool isFit = name == "fit";
+    if (isFit ? request.method != "POST" : !isRead(request)) return wrongMethod(isFit ? "POST" : "GET");
+    const auto picture = backend_.picture("");
+    if (!picture) return {503, picture.error().message + "\n"};
+    return {.later = [route, request, now = *picture] { return unlessUnchanged(route(now), request); },
+            .lane = isFit || name.starts_with("why/") ? net::Lane::Searches : net::Lane::Views};
+  });
+}
+
+Reply Router::answerMcp(const IncomingRequest& request) {
+  return gate_.admit(request, [this, request](const Permit& permit) -> Reply {
+    if (request.method != "POST") return wrongMethod("POST");
+    const auto work = [this, request, permit] {
+      const mcp::HttpHeaders headers{request.header("mcp-protocol-version"), request.header("mcp-method"),
+                                     request.header("mcp-name")};
+      mcp::Answer answer = toolbox_.answer(mcp::parseMessage(request.body), &headers, permit, {});
+      return Reply{answer.status, std::move(answer.body), "application/json"};
+    };
+    return {.later = work, .lane = net::Lane::Tools};
+  });
+}
+
 Reply Router::answer(const IncomingRequest& request) {
   if (request.path == "/metrics") return metrics_();
   if (request.path == "/healthz" || request.path == "/metrics/health") return {200, "ok\n"};
@@ -104,12 +133,12 @@ Reply Router::answer(const IncomingRequest& request) {
     if (!picture) return {503, picture.error().message + "\n"};
     return request.path == "/v1/inventory" ? inventory(*picture, request) : Reply{200, "ok\n"};
   }
-  Answer route = guardedRoute(request);
-  if (!route) return {404, "no such route\n"};
-  if (auto refused = refusal(request, request.path == "/api/v1/fit" ? "POST" : "GET")) return std::move(*refused);
-  auto picture = accounts_();
-  if (!picture) return {503, picture.error().message + "\n"};
-  return {.later = [answer = std::move(route), now = std::move(*picture)] { return answer(now); }};
+  if (request.path == "/mcp" || request.path == "/mcp/") return answerMcp(request);
+  // These hold nothing of the fleet.
+  if (auto file = staticFile(request.path))
+    return isRead(request) ? unlessUnchanged(std::move(*file), request) : wrongMethod("GET");
+  if (request.path == "/api" || request.path.starts_with("/api/")) return answerApi(request);
+  return {404, "no such route\n"};
 }
 
 }  // namespace gpumuster::serve

@@ -1,30 +1,37 @@
 #pragma once
 
 #include "net/http_server.h"
-#include "serve/fit_route.h"
-#include "serve/picture_source.h"
+#include "serve/toolbox.h"
 
 namespace gpumuster::serve {
 
 /// Answers HTTP requests. It must outlive the server.
 class Router {
  public:
-  /// `accounts` is as `picture`, and also waits for what only the ledger needs.
-  Router(PictureSource picture, PictureSource accounts, std::function<net::Reply()> metrics)
-      : picture_(std::move(picture)), accounts_(std::move(accounts)), metrics_(std::move(metrics)) {}
+  /// `picture` does not wait for what only the ledger needs.
+  Router(PictureSource picture, Backend backend, Gate gate, std::function<net::Reply()> metrics)
+      : picture_(std::move(picture)),
+        backend_(backend),
+        gate_(gate),
+        metrics_(std::move(metrics)),
+        toolbox_(std::move(backend)) {}
 
   net::Reply answer(const net::IncomingRequest& request);
 
  private:
   using Answer = std::function<net::Reply(views::Picture)>;
 
-  /// For the routes that need loopback; null if there is none.
-  Answer guardedRoute(const net::IncomingRequest& request);
+  /// For a path below /api/v1/; null if there is no such route.
+  Answer apiRoute(const std::string& name, const net::IncomingRequest& request);
+  net::Reply answerApi(const net::IncomingRequest& request);
+  net::Reply answerMcp(const net::IncomingRequest& request);
 
   PictureSource picture_;
-  PictureSource accounts_;
+  Backend backend_;
+  Gate gate_;
   std::function<net::Reply()> metrics_;
   FitRoute fit_;
+  Toolbox toolbox_;
 };
 
 }  // namespace gpumuster::serve

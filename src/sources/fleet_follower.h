@@ -4,17 +4,20 @@
 #include <optional>
 
 #include "base/loop.h"
+#include "host/health_keeper.h"
 #include "sources/live_fleet.h"
-#include "sources/selection.h"
+#include "sources/witness_panel.h"
 
 namespace gpumuster::sources {
 
-/// Keeps a LiveFleet equal to the selected sources: it watches the cluster, and scans this machine again and again.
+/// Keeps a LiveFleet equal to the selected sources: it watches the cluster, and asks this machine and Prometheus again
+/// and again.
 class FleetFollower {
  public:
   struct Timing {
     Duration maxApiSilence = 1min;
     Duration scanInterval = 1min;
+    Duration prometheusInterval = 1min;
   };
 
   /// The selection must outlive it.
@@ -33,13 +36,22 @@ class FleetFollower {
   [[nodiscard]] Duration longestWatch() const { return timing_.maxApiSilence / 3; }
 
  private:
+  /// With null, the kernel log has news.
+  void updateLocal(const host::Observation* observation);
+  Duration consultWitnesses(const std::stop_token& stop);
+
   const Selection& selection_;
   const host::ScanOptions scan_;
   const Timing timing_;
   LiveFleet fleet_;
   std::vector<ObjectKind> kinds_{kFleetKinds.begin(), kFleetKinds.end()};
   std::list<kube::Watcher> watchers_;
-  NodeReport localReport_;
+  log::Problems& problems_;
+  WitnessPanel panel_;
+  std::mutex localMutex_;
+  host::Scan local_;
+  std::optional<host::Observation> observed_;
+  std::optional<host::HealthKeeper> health_;
   std::optional<host::Scanner> scanner_;
 };
 

@@ -73,6 +73,19 @@ void LiveFleet::putFallbacks(const std::vector<Object>& objects) {
   listener_(ObjectKind::Node, "");
 }
 
+void LiveFleet::setWitnesses(Shared<Witnesses> witnesses) {
+  {
+    const std::scoped_lock lock(mutex_);
+    store_.setWitnesses(std::move(witnesses));
+  }
+  listener_(ObjectKind::Node, "");
+}
+
+void LiveFleet::setTakenAt(WallTime time) {
+  const std::scoped_lock lock(mutex_);
+  store_.setTakenAt(time);
+}
+
 void LiveFleet::setCephUsage(const std::vector<CephUsage>& usage) {
   const std::scoped_lock lock(mutex_);
   store_.setCephUsage(usage);
@@ -193,7 +206,7 @@ bool LiveFleet::knows(const std::vector<ObjectKind>& kinds) const {
 
 Shared<Fleet> LiveFleet::fleet() const {
   const std::scoped_lock lock(mutex_);
-  return store_.fleet();
+  return withholder_.apply(store_.fleet());
 }
 
 Shared<NodeState> LiveFleet::node(const std::string& name) const {

@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "kube/watcher.h"
 #include "model/fleet_store.h"
+#include "triage/withholding.h"
 
 namespace gpumuster::sources {
 
@@ -37,8 +38,13 @@ class LiveFleet final : public kube::ObjectSink {
   };
 
   /// `maxSilence` is how long the API server may go unheard; null if no cluster is watched.
-  LiveFleet(const Clock& clock, std::optional<Duration> maxSilence, log::Problems& problems, Listener listener)
-      : clock_(clock), maxSilence_(maxSilence), problems_(problems), listener_(std::move(listener)) {}
+  LiveFleet(const Clock& clock, std::optional<Duration> maxSilence, log::Problems& problems, Listener listener,
+            std::int64_t maxWithheldPercent = triage::kDefaultMaxWithheldPercent)
+      : clock_(clock),
+        maxSilence_(maxSilence),
+        problems_(problems),
+        listener_(std::move(listener)),
+        withholder_(maxWithheldPercent) {}
 
   void replace(ObjectKind kind, const std::vector<Object>& objects) override;
   void put(const Object& object) override;
@@ -49,6 +55,10 @@ class LiveFleet final : public kube::ObjectSink {
   /// Objects from files or this machine. Each stands wherever the cluster has none of its name.
   void putFallbacks(const std::vector<Object>& objects);
 
+  /// The listener hears of it as of any Node.
+  void setWitnesses(Shared<Witnesses> witnesses);
+  /// Makes it the fleet of that time.
+  void setTakenAt(WallTime time);
   /// The listener is not told.
   void setCephUsage(const std::vector<CephUsage>& usage);
 
@@ -97,6 +107,7 @@ class LiveFleet final : public kube::ObjectSink {
   const Listener listener_;
   mutable std::mutex mutex_;
   FleetStore store_;
+  mutable triage::Withholder withholder_;
   std::array<Feed, kObjectKinds> feeds_;
 };
 

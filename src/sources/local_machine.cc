@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "host/scanner.h"
 #include "ledger/accounts.h"
 #include "ledger/cards.h"
 
 namespace gpumuster::sources {
 
-std::vector<Object> localObjects(const host::HostRoot& root, const NodeReport& report) {
+std::vector<Object> localObjects(const host::HostRoot& root, const host::Scan& scan) {
+  const NodeReport& report = scan.report;
   Node node{.name = host::machineName(root), .ready = true};
   if (report.cpu) node.capacity.set(kCpu, Quantity::of(report.cpu->threads()));
   if (report.memory) node.capacity.set(kMemory, Quantity::of(report.memory->totalBytes));
@@ -24,7 +24,7 @@ std::vector<Object> localObjects(const host::HostRoot& root, const NodeReport& r
   }
   node.allocatable = node.capacity;
 
-  StoredReport stored{.name = node.name, .report = std::make_shared<const NodeReport>(report)};
+  StoredReport stored{.name = node.name, .report = std::make_shared<const NodeReport>(report), .samples = scan.samples};
   return {std::make_shared<const Node>(std::move(node)), std::make_shared<const StoredReport>(std::move(stored))};
 }
 

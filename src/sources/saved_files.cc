@@ -1,14 +1,17 @@
 #include "sources/saved_files.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include "akash/inventory_reader.h"
+#include "audit/opinions.h"
 #include "base/files.h"
 #include "base/json_splitter.h"
 #include "base/text.h"
 #include "base/yaml.h"
 #include "kube/decode.h"
+#include "witness/captures.h"
 
 namespace gpumuster::sources {
 namespace {
@@ -20,6 +23,8 @@ constexpr const char* kHowToSave = "save it with 'kubectl get nodes,pods -A -o j
 // Turns a stream of items and documents, each as JSON, into objects.
 class Collector {
  public:
+  explicit Collector(Recorder* recorder) : recorder_(recorder) {}
+
   Result<> addItem(std::string_view item, std::size_t line) {
     const auto identity = kube::decodeIdentity(item);
     if (!identity) {
@@ -42,7 +47,10 @@ class Collector {
     if (!identity.continueToken.empty())
       return invalid("the list is truncated: it is one page of several; {}", kHowToSave);
 
-    if (identity.kind.ends_with("List")) {
+    if (identity.kind == kSnapshotKind && identity.apiVersion.starts_with("gpumuster.dev/")) {
+      TRY(readSnapshotHeader(document, extras_));
+      saved_.snapshot = extras_;
+    } else if (identity.kind.ends_with("List")) {
       // The items of the API server's own lists have no kind, and the list's may come after them.
       identity.kind.resize(identity.kind.size() - 4);
       for (const auto& [item, itemLine] : untyped_) {
@@ -64,9 +72,13 @@ class Collector {
     if (identity.kind.empty()) return skip(invalid("an object without a 'kind'"), line);
     if (!isKindName(identity.kind))
       return skip(invalid("'{}' is no kind; kinds are written like Node", printable(identity.kind, 60)), line);
+    if (identity.kind == kWitnessedKind && identity.apiVersion == kSnapshotApiVersion) {
+      if (const auto read = readWitnessed(text, extras_); !read) skip(read.error(), line);
+    }
     const auto kind = kube::objectKindOf(identity);
     if (!kind) return;
     if (auto object = kube::decodeObject(*kind, text)) {
+      if (recorder_ != nullptr) recorder_->note(*object, text);
       saved_.objects.push_back(std::move(*object));
     } else {
       skip(object.error(), line);
@@ -77,13 +89,15 @@ class Collector {
     saved_.skipped.push_back(fmt::format("line {}: {}", line, error.message));
   }
 
+  Recorder* recorder_;
   SavedObjects saved_;
+  SnapshotExtras extras_;
   std::vector<std::pair<std::string, std::size_t>> untyped_;
   bool hadItems_ = false;
 };
 
-Result<SavedObjects> parseJson(std::string_view text) {
-  Collector collector;
+Result<SavedObjects> parseJson(std::string_view text, Recorder* recorder) {
+  Collector collector(recorder);
   std::size_t counted = 0;
   std::size_t line = 1;
   const json::Splitter* position = nullptr;
@@ -107,8 +121,8 @@ Result<SavedObjects> parseJson(std::string_view text) {
   return collector.take();
 }
 
-Result<SavedObjects> parseYaml(std::string_view text) {
-  Collector collector;
+Result<SavedObjects> parseYaml(std::string_view text, Recorder* recorder) {
+  Collector collector(recorder);
   const auto addItem = [&](const yaml::Node& item) {
     return collector.addItem(item.toJson(), static_cast<std::size_t>(item.line));
   };
@@ -132,17 +146,28 @@ bool looksLikeJson(std::string_view text) {
   return (first == std::string_view::npos || contains("\"]}", text.substr(first, 1))) && !contains(text, "\n---");
 }
 
+std::string extensionOf(const fs::path& path) {
+  return lowerCase((path.extension() == ".gz" ? path.stem() : path.filename()).extension().native());
+}
+
+bool hasSchedulerGauges(std::string_view text) {
+  return std::ranges::any_of(audit::schedulerGaugeNames(), [&](const std::string& name) {
+    return text.starts_with(name) || contains(text, '\n' + name);
+  });
+}
+
+bool namesObjects(const fs::path& path) { return isAmong(std::array{".json", ".yaml", ".yml"}, extensionOf(path)); }
+
 }  // namespace
 
-Result<std::vector<std::string>> filesAt(const std::string& path) {
+Result<std::vector<std::string>> filesAt(const std::string& path, bool withCaptures) {
   std::error_code error;
   if (!fs::is_directory(path, error)) return std::vector{path};
   std::vector<std::string> files;
   for (fs::directory_iterator entry(path, error), end; !error && entry != end; entry.increment(error)) {
-    const fs::path name = entry->path().extension() == ".gz" ? entry->path().stem() : entry->path().filename();
-    const std::string extension = lowerCase(name.extension().native());
-    const bool hidden = name.native().starts_with('.');
-    if (!hidden && (extension == ".json" || extension == ".yaml" || extension == ".yml"))
+    const bool isCapture =
+        withCaptures && isAmong(std::array{".txt", ".log", ".xml", ".prom"}, extensionOf(entry->path()));
+    if (!entry->path().filename().native().starts_with('.') && (isCapture || namesObjects(entry->path())))
       files.push_back(entry->path());
   }
   if (error) return invalid("cannot read {}: {}", path, error.message());
@@ -151,18 +176,29 @@ Result<std::vector<std::string>> filesAt(const std::string& path) {
   return files;
 }
 
-Result<SavedObjects> parseSavedObjects(std::string_view text) {
+Result<SavedObjects> parseSavedObjects(std::string_view text, Recorder* recorder) {
   if (trim(text).empty()) return invalid("it is empty; {}", kHowToSave);
+  if (auto captures = TRY(witness::readCapture(text))) return SavedObjects{.captures = std::move(*captures)};
   if (auto inventory = TRY(akash::readInventory(text))) return SavedObjects{.inventories = {std::move(*inventory)}};
-  return looksLikeJson(text) ? parseJson(text) : parseYaml(text);
+  return looksLikeJson(text) ? parseJson(text, recorder) : parseYaml(text, recorder);
 }
 
-Result<SavedObjects> readSavedObjects(const std::string& path) {
+Result<SavedObjects> readSavedObjects(const std::string& path, Recorder* recorder) {
   SavedObjects all;
-  for (const auto& file : TRY(filesAt(path))) {
+  for (const auto& file : TRY(filesAt(path, true))) {
     const std::string name = file == "-" ? "standard input" : file;
     const std::string text = TRY(readSavedText(file, kMaxSavedFileBytes));
-    SavedObjects saved = TRY(parseSavedObjects(text).in(name));
+    if (file != path && !namesObjects(file) && !witness::readCapture(text).value_or(std::nullopt)) continue;
+    SavedObjects saved = TRY(parseSavedObjects(text, recorder).in(name));
+    if (saved.snapshot) all.snapshot = std::move(saved.snapshot);
+    if (saved.objects.empty() && hasSchedulerGauges(text)) {
+      all.schedulerScrapes.emplace_back(name, text);
+      continue;
+    }
+    for (Testimony& testimony : saved.captures) {
+      testimony.witness = name;
+      all.captures.push_back(std::move(testimony));
+    }
     std::ranges::move(saved.objects, std::back_inserter(all.objects));
     std::ranges::move(saved.inventories, std::back_inserter(all.inventories));
     for (const auto& reason : saved.skipped) all.skipped.push_back(fmt::format("{}: {}", name, reason));

@@ -10,6 +10,7 @@
 #include "sources/ceph.h"
 #include "sources/local_machine.h"
 #include "sources/saved_files.h"
+#include "sources/witness_panel.h"
 
 namespace gpumuster::sources {
 namespace {
@@ -21,12 +22,19 @@ Result<> readFiles(const SourceOptions& options, Selection& selection) {
   std::vector<Object>& objects = selection.saved;
   std::vector<std::string> skipped;
   for (const auto& path : paths) {
-    SavedObjects saved = TRY(readSavedObjects(path));
+    auto read = readSavedObjects(path, options.recorder);
+    if (!read && options.isOfHealth && contains(read.error().message, "kubectl get"))
+      return invalid("{}; health also reads dmesg, 'nvidia-smi -q', 'rocm-smi --json' and an exporter's scrape",
+                     read.error().message);
+    SavedObjects saved = TRY(std::move(read));
+    if (saved.snapshot) selection.snapshot = std::move(saved.snapshot);
+    std::ranges::move(saved.schedulerScrapes, std::back_inserter(selection.schedulerScrapes));
+    std::ranges::move(saved.captures, std::back_inserter(selection.captures));
     std::ranges::move(saved.objects, std::back_inserter(objects));
     std::ranges::move(saved.skipped, std::back_inserter(skipped));
     for (auto& inventory : saved.inventories) {
       if (!options.takesInventory)
-        return invalid("{} holds an Akash inventory, which only 'fit' and 'sdl render' read", path);
+        return invalid("{} holds an Akash inventory, which only 'audit', 'fit' and 'sdl render' read", path);
       if (selection.inventory)
         return invalid("{} holds a second Akash inventory; ask about one provider at a time", path);
       selection.inventory = std::move(inventory);
@@ -37,18 +45,34 @@ Result<> readFiles(const SourceOptions& options, Selection& selection) {
   for (std::size_t i = 0; i < std::min(skipped.size(), kMaxSkipsLogged); ++i) log::warning("skipping {}", skipped[i]);
   if (skipped.size() > kMaxSkipsLogged) log::warning("skipping {} more", skipped.size() - kMaxSkipsLogged);
 
-  if (!selection.cluster && !selection.local && !selection.inventory && !has(ObjectKind::Node)) {
+  const bool isWitnessed =
+      options.isOfHealth && (!selection.captures.empty() || selection.snapshot || options.prometheus.isNamed());
+  if (!selection.cluster && !selection.local && !selection.inventory && !isWitnessed && !has(ObjectKind::Node)) {
     return unavailable("no Node is in {}; save one with 'kubectl get nodes,pods -A -o json'", join(paths, ", "));
   }
-  if (options.needsPods && has(ObjectKind::Node) && !has(ObjectKind::Pod))
+  if (options.needsPods && !selection.snapshot && has(ObjectKind::Node) && !has(ObjectKind::Pod))
     log::warning("the saved files hold no pods, so their nodes count as idle");
   return {};
 }
 
-Result<> listInto(FleetStore& store, kube::Api& api, const kube::Collection& collection, const Progress& progress) {
-  const auto objects = kube::listAll(api, collection, [&](std::size_t count) { progress(collection.plural(), count); });
+// Where a fleet's objects go as they are read.
+struct Intake : FleetStore {
+  Recorder* recorder = nullptr;
+
+  void take(const Object& object) {
+    put(object);
+    if (recorder != nullptr) recorder->keep(object);
+  }
+};
+
+Result<> listInto(Intake& store, kube::Api& api, const kube::Collection& collection, const Progress& progress) {
+  kube::ObjectTap tap;
+  if (store.recorder != nullptr)
+    tap = [&](const Object& object, std::string_view text) { store.recorder->note(object, text); };
+  const auto objects =
+      kube::listAll(api, collection, [&](std::size_t count) { progress(collection.plural(), count); }, tap);
   if (objects) {
-    for (const auto& object : *objects) store.put(object);
+    for (const auto& object : *objects) store.take(object);
     return {};
   }
   const bool essential = collection.kind == ObjectKind::Node || collection.kind == ObjectKind::Pod ||
@@ -63,7 +87,7 @@ Result<> listInto(FleetStore& store, kube::Api& api, const kube::Collection& col
 
 // Only what the cluster shows signs of using is read, so that no one is warned about a permission that they do not
 // need.
-Result<> listForLedger(kube::Api& api, FleetStore& store, const Progress& progress) {
+Result<> listForLedger(kube::Api& api, Intake& store, const Progress& progress) {
   const auto list = [&](ObjectKind kind) { return listInto(store, api, kube::Collection::of(kind), progress); };
   const auto fleet = store.fleet();
   const auto anyNodeHas = [&](std::string_view prefix) {
@@ -81,13 +105,15 @@ Result<> listForLedger(kube::Api& api, FleetStore& store, const Progress& progre
   return list(ObjectKind::Claim);
 }
 
-Result<> listCluster(kube::Api& api, const Scope& scope, FleetStore& store, const Progress& progress) {
+Result<> listCluster(kube::Api& api, const Scope& scope, Intake& store, const Progress& progress) {
   for (const ObjectKind kind : scope.kinds) {
     const bool narrowed = !scope.node.empty() && (kind == ObjectKind::Node || kind == ObjectKind::Report);
     kube::Collection collection = narrowed ? kube::Collection::named(kind, scope.node) : kube::Collection::of(kind);
     if (!scope.node.empty() && kind == ObjectKind::NodeFeature && !labelSyntaxError(kNodeNameLabel, scope.node)) {
       collection.selector = "labelSelector=" + net::percentEncode(fmt::format("{}={}", kNodeNameLabel, scope.node));
     }
+    if (!scope.node.empty() && kind == ObjectKind::Pod)
+      collection.selector += net::percentEncode(",spec.nodeName=" + scope.node);
     TRY(listInto(store, api, collection, progress));
     if (const auto name = kind == ObjectKind::ClusterPolicy
                               ? store.labelInputs()->pluginConfigMap(scope.pluginConfigMap)
@@ -100,7 +126,7 @@ Result<> listCluster(kube::Api& api, const Scope& scope, FleetStore& store, cons
 }
 
 // A class that cannot be measured is no reason to fail: it carries the problem.
-Result<> measureCeph(kube::Client& client, const Names& ids, FleetStore& store, const Progress& progress) {
+Result<> measureCeph(kube::Client& client, const Names& ids, Intake& store, const Progress& progress) {
   if (ids.empty()) return {};
   TRY(listInto(store, client, kube::Collection::of(ObjectKind::CephCluster), progress));
   std::vector<CephUsage> usage;
@@ -114,11 +140,25 @@ Result<> measureCeph(kube::Client& client, const Names& ids, FleetStore& store, 
 
 }  // namespace
 
+Error noSuchNode(const std::string& name, const std::string& description) {
+  return {ErrorKind::NotFound,
+          fmt::format("there is no node {} in {}; see 'gpumuster nodes'", printable(name, 300), description)};
+}
+
+Selection emptySelection(const SourceOptions& options) {
+  return {.prometheus = options.prometheus,
+          .limits = options.scan.limits,
+          .maxWithheldPercent = options.maxWithheldPercent,
+          .recorder = options.recorder};
+}
+
 Result<Selection> selectSources(const SourceOptions& options) {
-  Selection selection{.local = options.local};
+  Selection selection = emptySelection(options);
+  selection.local = options.local;
   std::vector<std::string> names;
   const bool clusterNamed = !options.kubeconfig.empty() || !options.context.empty();
-  if (clusterNamed || (!options.local && options.files.empty())) {
+  if (clusterNamed ||
+      (!options.local && options.files.empty() && !(options.isOfHealth && options.prometheus.isNamed()))) {
     auto client =
         std::make_unique<kube::Client>(kube::ConfigSearch::fromEnvironment(options.kubeconfig, options.context));
     const auto name = client->describe();
@@ -138,23 +178,33 @@ Result<Selection> selectSources(const SourceOptions& options) {
   for (const auto& file : options.files) names.push_back(file == "-" ? "standard input" : file);
   if (options.local)
     names.push_back(options.scan.root == "/" ? "this machine" : "the machine under " + options.scan.root);
+  if (options.prometheus.isNamed())
+    names.push_back("Prometheus at " + TRY(Prometheus::at(options.prometheus)).origin());
   selection.description = join(names, " and ");
   return selection;
 }
 
 Result<Shared<Fleet>> readFleetOnce(const Selection& selection, const host::ScanOptions& scan, const Scope& scope,
                                     const Progress& progress) {
-  FleetStore store;
+  Intake store;
+  store.recorder = selection.recorder;
   if (selection.local) {
-    const NodeReport report = TRY(host::scanOnce(scan));
-    for (const auto& object : localObjects(host::HostRoot(scan.root), report)) store.put(object);
+    const host::Scan machine = TRY(host::scanOnce(scan));
+    for (const auto& object : localObjects(host::HostRoot(scan.root), machine)) store.take(object);
   }
-  for (const auto& object : selection.saved) store.put(object);
+  for (const auto& object : selection.saved) store.take(object);
+  if (selection.takenAt()) {
+    store.setTakenAt(selection.takenAt());
+    store.setCephUsage(selection.snapshot->ceph);
+    store.setWitnesses(std::make_shared<const Witnesses>(selection.snapshot->witnesses));
+  }
   if (selection.cluster) TRY(listCluster(*selection.cluster, scope, store, progress));
   if (selection.cluster && scope.cephClusters) {
     TRY(measureCeph(*selection.cluster, scope.cephClusters(store.labelInputs()->storageClasses), store, progress));
   }
-  return store.fleet();
+  if (WitnessPanel panel(selection); !panel.isEmpty() && scope.withLedger)
+    store.setWitnesses(panel.consult(*store.fleet(), {}));
+  return triage::Withholder(selection.maxWithheldPercent).apply(store.fleet());
 }
 
 }  // namespace gpumuster::sources

@@ -9,6 +9,9 @@
 #include "host/scanner.h"
 #include "kube/client.h"
 #include "model/fleet.h"
+#include "sources/prometheus.h"
+#include "sources/snapshot.h"
+#include "triage/withholding.h"
 
 namespace gpumuster::sources {
 
@@ -23,6 +26,13 @@ struct SourceOptions {
   bool needsPods = true;
   /// Whether one of the files may be an Akash provider's inventory.
   bool takesInventory = false;
+  /// Whether captures and Prometheus are enough, with no Node.
+  bool isOfHealth = false;
+  PrometheusOptions prometheus;
+  std::int64_t maxWithheldPercent = triage::kDefaultMaxWithheldPercent;
+
+  /// If set, it is shown every object that is read.
+  Recorder* recorder = nullptr;
 
   [[nodiscard]] bool namesAny() const { return !kubeconfig.empty() || !context.empty() || !files.empty() || local; }
 };
@@ -37,11 +47,28 @@ struct Selection {
   std::optional<akash::Inventory> inventory;
   /// "examples/fleet and this machine".
   std::string description;
+  std::vector<Testimony> captures;
+  PrometheusOptions prometheus;
+  health::Limits limits;
+  std::int64_t maxWithheldPercent = triage::kDefaultMaxWithheldPercent;
+  std::vector<std::pair<std::string, std::string>> schedulerScrapes;
+  std::optional<SnapshotExtras> snapshot;
+  Recorder* recorder = nullptr;
+
+  /// The time against which ages are taken, if it is not the present.
+  [[nodiscard]] std::optional<WallTime> takenAt() const {
+    return snapshot && !cluster && !local ? std::optional(snapshot->takenAt) : std::nullopt;
+  }
 };
 
 /// Reads the files and logs what it skips. With no flag, it selects the current cluster if one is configured, else
 /// this machine. A kubeconfig that is wrong selects the cluster, whose calls will then say what is wrong.
 Result<Selection> selectSources(const SourceOptions& options);
+
+/// The flags' choices, with no source yet.
+Selection emptySelection(const SourceOptions& options);
+
+Error noSuchNode(const std::string& name, const std::string& description);
 
 /// Told "pods" and how many have been read so far.
 using Progress = std::function<void(const std::string&, std::size_t)>;

@@ -6,7 +6,7 @@
 
 namespace gpumuster::views {
 
-Json cardJson(const Card& card, const std::string& node) {
+Json cardJson(const Card& card, const std::string& node, triage::Verdict health) {
   const auto instance = [](const MigInstance& mig) {
     return Json{
         {"uuid", orNull(mig.uuid)}, {"profile", orNull(mig.profile)}, {"memory_bytes", orNull(mig.memoryBytes)}};
@@ -27,7 +27,7 @@ Json cardJson(const Card& card, const std::string& node) {
           {"driver_version", orNull(card.driverVersion)},
           {"mig_enabled", orNull(card.migEnabled)},
           {"mig_instances", jsonArray(card.migInstances, instance)},
-          {"health", orNull(std::string(card.lost ? "failed" : ""))},
+          {"health", health == triage::Verdict::Unknown ? Json() : Json(triage::verdictName(health))},
           {"lost", card.lost},
           {"problem", orNull(card.problem)},
           {"evidence", evidenceName(card.evidence)},

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "triage/node_health.h"
 #include "views/roll_call.h"
 
 namespace gpumuster::views {
@@ -15,6 +16,10 @@ struct FleetView {
   bool byNode = false;
   bool byNamespace = false;
   bool isGrouped = false;
+  /// It needs no Node, and looks for a Prometheus by itself.
+  bool isOfHealth = false;
+  /// If set, it gives the exit status.
+  triage::Verdict (*judge)(const Picture&) = nullptr;
 };
 
 std::span<const FleetView> fleetViews();

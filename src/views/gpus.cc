@@ -23,8 +23,8 @@ std::optional<std::int64_t> freeBytesOf(const CardAccount& account) {
              : std::optional(std::max<std::int64_t>(*capacity - account.held.memoryBytes, 0));
 }
 
-Json cardAccountJson(const CardAccount& account, const std::string& node) {
-  Json entry = cardJson(account.card, node);
+Json cardAccountJson(const CardAccount& account, const std::string& node, triage::Verdict health) {
+  Json entry = cardJson(account.card, node, health);
   for (const auto& holding : account.holdings) {
     for (const auto& holder : holding.holders) entry["holders"].push_back(holderJson(holding, holder));
   }
@@ -50,7 +50,9 @@ Json gpusJson(const Picture& picture, const ledger::Ledger& ledger, const Notes&
   Json unplaced = Json::array();
   for (const auto& node : ledger.nodes) {
     if (!picture.query.takesNode(node->node().name)) continue;
-    for (const auto& account : node->cards) gpus.push_back(cardAccountJson(account, node->node().name));
+    const triage::NodeHealth health = triage::assess(*node, picture.now);
+    for (std::size_t index = 0; index < node->cards.size(); ++index)
+      gpus.push_back(cardAccountJson(node->cards[index], node->node().name, health.cards[index].verdict));
     for (const auto& one : node->unplaced) {
       for (const auto& holder : one.holding.holders)
         unplaced.emplace_back(holderJson(one.holding, holder))["node"] = node->node().name;

@@ -4,18 +4,10 @@
 
 #include "akash/offer.h"
 #include "base/text.h"
+#include "triage/node_health.h"
 #include "views/view.h"
 
 namespace gpumuster::views {
-namespace {
-
-std::string nameSome(const std::vector<std::string>& nodes) {
-  constexpr std::ptrdiff_t kNamed = 3;
-  if (std::ssize(nodes) <= kNamed + 1) return join(nodes, ", ");
-  return fmt::format("{} and {} more", join({nodes.begin(), nodes.begin() + kNamed}, ", "), std::ssize(nodes) - kNamed);
-}
-
-}  // namespace
 
 void Notes::add(Note note, const std::string& node) {
   auto same = std::ranges::find_if(
@@ -79,6 +71,11 @@ void Notes::addNode(const NodeRow& row, const Picture& picture) {
     }
   }
   addHardware(row, *picture.settings);
+  for (const Fault& fault : triage::faultsOf(*row.state)) {
+    const auto isNoted = [&](const Card& card) { return card.lost && card.id().matches(fault.card); };
+    if (fault.severity == Severity::Failed && std::ranges::none_of(row.cards, isNoted))
+      add({"health-failed", fault.summary, "see 'gpumuster health'"}, name);
+  }
 
   if (const Account& gpu = row.accounts.gpu; gpu.requested > gpu.allocatable) {
     add({"gpus-overdrawn",

@@ -5,7 +5,6 @@
 #include "base/text.h"
 
 namespace gpumuster::views {
-namespace {
 
 std::string reportStatus(const NodeState& state, WallTime now) {
   if (state.stored && !state.stored->error.empty()) return "malformed";
@@ -13,8 +12,6 @@ std::string reportStatus(const NodeState& state, WallTime now) {
   if (!state.heartbeat) return "undated";
   return state.heartbeat->isStale(now) ? "stale" : "fresh";
 }
-
-}  // namespace
 
 Result<Grouping> parseGrouping(std::string_view name) {
   if (name == "model") return Grouping::Model;

@@ -5,6 +5,7 @@
 
 #include "akash/settings.h"
 #include "akash/storage.h"
+#include "audit/opinions.h"
 #include "ledger/accounts.h"
 #include "ledger/ledger.h"
 #include "model/fleet.h"
@@ -40,6 +41,8 @@ struct Picture {
   /// Pictures that share it share the work for the nodes that they have in common.
   std::shared_ptr<ledger::Bookkeeper> bookkeeper = std::make_shared<ledger::Bookkeeper>();
 
+  Shared<audit::Opinions> opinions = std::make_shared<const audit::Opinions>();
+
   [[nodiscard]] Shared<ledger::Ledger> ledger() const { return bookkeeper->of(fleet, {settings, &settings->catalog}); }
 };
 
@@ -53,9 +56,10 @@ struct NodeRow {
   std::string report;
 
   [[nodiscard]] const Node& node() const { return *state->node; }
-  [[nodiscard]] bool takesPods() const { return node().ready && !node().cordoned; }
 };
 
+/// As NodeRow::report.
+std::string reportStatus(const NodeState& state, WallTime now);
 NodeRow nodeRow(const ledger::NodeLedger& node, WallTime now);
 
 /// A card's model for people: "h100", or the maker's name if no catalog has it.

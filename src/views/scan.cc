@@ -16,7 +16,7 @@ std::vector<PciDevice> otherDevices(const NodeReport& report) {
   return others;
 }
 
-Json scanJson(const NodeRow& row, const NodeReport& report, const Notes& notes) {
+Json scanJson(const NodeRow& row, const triage::NodeHealth& health, const NodeReport& report, const Notes& notes) {
   const auto socket = [](const CpuSocket& one) {
     return Json{{"id", one.id},
                 {"vendor", orNull(one.vendor)},
@@ -43,7 +43,9 @@ Json scanJson(const NodeRow& row, const NodeReport& report, const Notes& notes) 
   if (const auto& nvml = report.nvml) {
     scan["nvml"] = {{"driver_version", orNull(nvml->driverVersion)}, {"cuda_version", orNull(nvml->cudaVersion)}};
   }
-  scan["gpus"] = jsonArray(row.cards, [&](const Card& card) { return cardJson(card, row.node().name); });
+  scan["gpus"] = Json::array();
+  for (std::size_t index = 0; index < row.cards.size(); ++index)
+    scan["gpus"].push_back(cardJson(row.cards[index], row.node().name, health.cards[index].verdict));
   scan["other_devices"] = jsonArray(otherDevices(report), device);
   scan["notes"] = notes.json();
   return scan;
@@ -106,11 +108,13 @@ std::string headline(const NodeRow& row, const NodeReport& report) {
 
 std::string renderScan(const Shared<NodeState>& state, const Picture& picture, Format format) {
   const auto ledger = picture.ledger();
-  const NodeRow row = nodeRow(**std::ranges::find(ledger->nodes, state, &ledger::NodeLedger::state), picture.now);
+  const ledger::NodeLedger& node = **std::ranges::find(ledger->nodes, state, &ledger::NodeLedger::state);
+  const NodeRow row = nodeRow(node, picture.now);
   const NodeReport& report = *state->report();
   Notes notes;
   notes.addHardware(row, *picture.settings);
-  if (isDocument(format)) return renderDocument(scanJson(row, report, notes), format);
+  if (isDocument(format))
+    return renderDocument(scanJson(row, triage::assess(node, picture.now), report, notes), format);
   if (format == Format::Csv) return cardTable(row).csv();
 
   std::string out =

@@ -72,9 +72,9 @@ Totals totalsOf(const Picture& picture, const ledger::Ledger& ledger) {
     totals.cards += std::ssize(row.cards);
     if (akash::whyNotInInventory(row.node(), settings).empty()) {
       ++totals.inInventory;
-      totals.offered += std::ssize(akash::gpuOffer(*node->state, settings).offered);
+      totals.offered += std::ranges::count_if(akash::gpuOffer(*node->state, settings).offered, &Card::inService);
     }
-    if (!row.takesPods()) row.accounts.gpu.available = {};
+    if (!row.node().takesPods()) row.accounts.gpu.available = {};
     totals.gpu += row.accounts.gpu;
     addModels(row, totals.models);
     totals.notes.addNode(row, picture);

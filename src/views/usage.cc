@@ -41,7 +41,7 @@ UsageTally tallyUsage(const ledger::Ledger& ledger, const Query& query) {
     if (!query.takesNode(name)) continue;
     for (const auto& account : node->cards)
       tally.add("", name, account.card.model.name, [](Usage& usage) { ++usage.cards; });
-    for (const auto& piece : node->takesPods() ? node->free : std::span<const ledger::Piece>())
+    for (const auto& piece : node->node().takesPods() ? node->free : std::span<const ledger::Piece>())
       tally.add("", name, piece.model,
                 [&](Usage& usage) { usage.free += piece.share * static_cast<double>(piece.count); });
     node->forEachHolding([&](const ledger::Holding& holding, const ledger::CardAccount*, const std::string& model) {

@@ -42,3 +42,18 @@ tests:
           - {labels: '{alertname="GpuAccountsAmiss"}', value: 1}
           - {labels: '{alertname="GpuPodsPending"}', value: 1}
           - {labels: '{alertname="GpusStrandedWhilePodsWait"}', value: 1}
+  - interval: 1m
+    input_series:
+      - {series: 'gpumuster_ledger_withheld{instance="a",reason="standby"}', values: 0x90}
+      - {series: 'gpumuster_health_findings{code="card-lost",severity="failed"}', values: 1x90}
+      - {series: 'gpumuster_health_findings{code="xid-application",severity="warning"}', values: 1x90}
+      - {series: 'gpumuster_node_health{node="a",verdict="unknown"}', values: 1x90}
+      - {series: 'gpumuster_node_health{node="b",verdict="ok"}', values: 1x90}
+      - {series: 'gpumuster_audit_findings{code="count-mismatch",severity="failed"}', values: 1x90}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 80m
+        exp_samples:
+          - {labels: '{alertname="GpuFailed"}', value: 1}
+          - {labels: '{alertname="GpuHealthUnknown"}', value: 1}
+          - {labels: '{alertname="GpuAuditFinding"}', value: 1}

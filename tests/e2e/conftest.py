@@ -1,13 +1,15 @@
 import itertools
+import json
 from pathlib import Path
 
 import pytest
 
 from harness.control_plane import REPORTS, ControlPlane
+from harness.gpu_pod import GpuPod
 from harness.machine import Machine
 from harness.nfd import API, POLICIES, RULES, features_in, install_nfd_crds
-from harness.objects import STORAGE_CLASSES, add_node, h100_labels
-from harness.program import ANY_PORTS, GPUMUSTER, GPUMUSTER_NODE, ROOT, Program
+from harness.objects import STORAGE_CLASSES, add_node, add_report, h100_labels
+from harness.program import ANY_PORTS, GPUMUSTER, GPUMUSTER_NODE, ROOT, Program, output_of
 from harness.relays import ApiRelay, TcpRelay
 from harness.waiting import becomes, eventually
 
@@ -123,6 +125,18 @@ def settle(cluster):
         cluster.call("DELETE", f"/api/v1/nodes/{name}")
 
     return wait
+
+
+@pytest.fixture
+def gpu_pod(cluster, tmp_path):
+    """The node gpu-1 with a report of two healthy cards, and a pod that holds both."""
+    machine = Machine(tmp_path / "two-cards", h100s=2).boot()
+    add_node(cluster, "gpu-1", gpus=2)
+    report = output_of(GPUMUSTER_NODE, "--once", "--host-root", machine.root, env=machine.env)
+    add_report(cluster, "gpu-1", json.loads(report)["spec"])
+    pod = GpuPod(cluster)
+    yield pod
+    pod.kubelet.close()
 
 
 @pytest.fixture

@@ -68,7 +68,7 @@ struct Objects {
 };
 
 void checkMetrics(const ledger::Ledger& ledger) {
-  serve::MetricsText metrics;
+  MetricsText metrics;
   serve::writeNodeMetrics(ledger.nodes, metrics);
   serve::writeFleetMetrics(ledger, metrics);
   serve::writeCompatMetrics(ledger.nodes, {true, true, true}, metrics);

@@ -12,6 +12,13 @@ void deployments(std::string_view bytes);
 void annotations(std::string_view bytes);
 /// The kubelet's reply.
 void podResources(std::string_view bytes);
+/// Another tool's output, then its diagnosis as a report holds it and as the views show it. The last is for exporters,
+/// rocm-smi and ibstat.
+void kernelLog(std::string_view bytes);
+void nvidiaSmi(std::string_view bytes);
+void exporters(std::string_view bytes);
+/// One JSON-RPC message.
+void mcpMessage(std::string_view bytes);
 
 inline void require(bool holds, const char* what) {
   if (!holds) throw std::logic_error(what);

@@ -7,7 +7,6 @@ import subprocess
 import textwrap
 from pathlib import Path
 from typing import Any, Callable, Optional
-from unittest import mock
 
 from .control_plane import ControlPlane
 from .machine import Machine, write_atomically
@@ -19,14 +18,7 @@ NODE_NAMESPACE = "gpumuster-node"
 
 
 class BareControlPlane(ControlPlane):
-    """One that leaves the CRD to Helm, and knows of privileged pods, as every distribution's API server does."""
-
-    def start_api(self) -> None:
-        def with_flag(command: list[object], log_prefix: Path) -> Program:
-            return Program([*command, "--allow-privileged"], log_prefix)
-
-        with mock.patch(f"{ControlPlane.__module__}.Program", with_flag):
-            super().start_api()
+    """One that leaves the CRD to Helm."""
 
     def install_crd(self) -> None:
         pass

@@ -79,7 +79,7 @@ class ControlPlane:
         self._api = Program(
             ["kube-apiserver", "--etcd-servers", self._etcd_url, "--bind-address", "127.0.0.1",
              "--advertise-address", "127.0.0.1", "--secure-port", self.port, "--endpoint-reconciler-type", "none",
-             "--service-cluster-ip-range", "10.0.0.0/24", "--authorization-mode", "RBAC",
+             "--service-cluster-ip-range", "10.0.0.0/24", "--authorization-mode", "RBAC", "--allow-privileged",
              "--tls-cert-file", at / "server.crt", "--tls-private-key-file", at / "server.key",
              "--client-ca-file", self.authority, "--token-auth-file", at / "tokens.csv",
              "--service-account-issuer", "https://api.test", "--service-account-key-file", at / "accounts.key",

@@ -13,8 +13,9 @@ from typing import Callable
 from .control_plane import ControlPlane
 
 BINARY, CONTINUATION, CLOSE, PING = 2, 0, 8, 9
-# What a command printed and its exit status. With None for that, the connection is cut before the status.
-Outcome = tuple[str, str, int | None]
+# What a command printed and its exit status. With None for that, the connection is cut before the status; text is
+# the runtime's reason for not running it.
+Outcome = tuple[str, str, int | str | None]
 
 
 def frame(opcode: int, payload: bytes, final: bool = True) -> bytes:
@@ -32,6 +33,7 @@ def frames_of(outcome: Outcome) -> bytes:
     if code is None:
         return sent
     status = json.dumps({"status": "Success"} if code == 0 else {
+        "status": "Failure", "reason": "InternalError", "message": code} if isinstance(code, str) else {
         "status": "Failure", "reason": "NonZeroExitCode", "message": "command terminated with non-zero exit code",
         "details": {"causes": [{"reason": "ExitCode", "message": str(code)}]}}).encode()
     return sent + frame(BINARY, b"\x03" + status[:9]) + frame(BINARY, b"\x03" + status[9:]) + frame(CLOSE, b"\x03\xe8")

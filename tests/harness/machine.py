@@ -1,6 +1,8 @@
 """A made-up machine: a sysfs tree, and the stand-in NVML's description of the same cards."""
 
+import itertools
 import shutil
+import time
 from pathlib import Path
 
 from .program import BUILD
@@ -32,6 +34,7 @@ class Machine:
         write_atomically(root / "proc/cpuinfo", "".join(
             f"processor\t: {cpu}\nvendor_id\t: GenuineIntel\nmodel name\t: Example Xeon\n"
             f"physical id\t: {cpu // 4}\ncore id\t\t: {cpu % 4 // 2}\n\n" for cpu in range(8)))
+        self._sequence = itertools.count()
         for slot in range(h100s):
             self.plug(slot)
 
@@ -63,5 +66,27 @@ class Machine:
         write_atomically(self.nvml_description, "\n".join(lines))
 
     def describe_h100s(self, *states: str) -> None:
-        self.describe_to_nvml(*(f"gpu {address_of(slot)} 2330 GPU-{slot} 81559 {state} NVIDIA H100 80GB HBM3"
-                                for slot, state in enumerate(states)))
+        """After a state may come readings, as in "ok temperature=90 margin=0"."""
+        lines = []
+        for slot, (state, *readings) in enumerate(map(str.split, states)):
+            lines.append(f"gpu {address_of(slot)} 2330 GPU-{slot} 81559 {state} NVIDIA H100 80GB HBM3")
+            lines += [f"reading {reading.replace('=', ' ')}" for reading in readings]
+        self.describe_to_nvml(*lines)
+
+    def boot(self, boot_id: str = "first-boot") -> "Machine":
+        """With the driver, healthy cards and an empty kernel log."""
+        self._sequence = itertools.count()
+        write_atomically(self.root / "dev/kmsg", "")
+        write_atomically(self.root / "proc/sys/kernel/random/boot_id", f"{boot_id}\n")
+        self.describe_h100s(*["ok"] * len(list(self.bus.iterdir())))
+        self.install_driver()
+        return self
+
+    def log(self, *messages: str, priority: int = 4) -> None:
+        with (self.root / "dev/kmsg").open("a") as kmsg:
+            kmsg.write("".join(f"{priority},{next(self._sequence)},{time.monotonic_ns() // 1000},-;{message}\n"
+                               for message in messages))
+
+
+def xid(slot: int, code: int, text: str = "made up") -> str:
+    return f"NVRM: Xid (PCI:{address_of(slot).removesuffix('.0')}): {code}, pid=4242, name=python3, {text}"

@@ -32,6 +32,16 @@ def add_pod(cluster: ControlPlane, name: str, node: str, limits: dict[str, str],
     return f"{pods}/{name}"
 
 
+def set_running(cluster: ControlPlane, pod: str) -> None:
+    cluster.call("PATCH", f"{pod}/status", {"status": {"phase": "Running"}})
+
+
+def health_condition(cluster: ControlPlane, node: str = "gpu-1") -> dict[str, str]:
+    """Empty if it has none."""
+    conditions = cluster.call("GET", f"/api/v1/nodes/{node}")["status"]["conditions"]
+    return next((one for one in conditions if one["type"] == "GPUHealthy"), {})
+
+
 def add_storage_class(cluster: ControlPlane, name: str, labelled: bool = True) -> None:
     cluster.call("POST", STORAGE_CLASSES, {
         "metadata": {"name": name, "labels": {"akash.network": "true"} if labelled else {}},

@@ -7,6 +7,7 @@
 //   profile INDEX                                the NVML_GPU_INSTANCE_PROFILE_* of the instance above it
 //   capability MAJOR MINOR                       of the card above it; 9.0 by default
 //   fabric BYTE CLIQUE STATE                     of the card above it; BYTE fills the cluster's UUID
+//   reading NAME VALUE                           of the card above it; see kHealthy. A negative value is an error code
 //   driver VERSION CUDA                          570.86.15 and 12080 by default
 //
 // A card's STATE may also be migoff, and its BUS_ID "none".
@@ -18,6 +19,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <map>
 #include <optional>
 #include <sstream>
 #include <string>
@@ -53,6 +55,31 @@ static_assert(sizeof(abi::GpuInstanceProfileInfo) == sizeof(nvmlGpuInstanceProfi
 static_assert(std::string_view(abi::kProfileSuffixes[NVML_GPU_INSTANCE_PROFILE_1_SLICE_REV1]) == "+me");
 static_assert(std::string_view(abi::kProfileSuffixes[NVML_GPU_INSTANCE_PROFILE_1_SLICE_REV2]).empty());
 
+static_assert(abi::kInsufficientSize == NVML_ERROR_INSUFFICIENT_SIZE &&
+              abi::kResetRequired == NVML_ERROR_RESET_REQUIRED);
+static_assert(abi::versionOf<abi::Memory2>(2) == nvmlMemory_v2 &&
+              offsetof(abi::Memory2, used) == offsetof(nvmlMemory_v2_t, used));
+static_assert(abi::versionOf<abi::Margin>(1) == nvmlMarginTemperature_v1);
+static_assert(abi::versionOf<abi::SramStatus>(1) == nvmlEccSramErrorStatus_v1);
+static_assert(offsetof(abi::SramStatus, thresholdExceeded) == offsetof(nvmlEccSramErrorStatus_t, bThresholdExceeded));
+static_assert(abi::versionOf<abi::FabricInfo2>(2) == nvmlGpuFabricInfo_v2);
+static_assert(offsetof(abi::FabricInfo2, healthMask) == offsetof(nvmlGpuFabricInfo_v2_t, healthMask));
+static_assert(sizeof(abi::FieldValue) == sizeof(nvmlFieldValue_t));
+static_assert(offsetof(abi::FieldValue, status) == offsetof(nvmlFieldValue_t, nvmlReturn));
+static_assert(abi::kFieldRecoveryAction == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION &&
+              abi::kFieldMemoryTemperature == NVML_FI_DEV_MEMORY_TEMP);
+static_assert(abi::kFieldFailedLinkRecoveries == NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_FAILED_EVENTS);
+static_assert(abi::kFieldEffectiveLinkErrors == NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_ERRORS);
+#if NVML_API_VERSION >= 13
+static_assert(abi::versionOf<abi::RepairStatus>(1) == nvmlRepairStatus_v1);
+static_assert(abi::versionOf<abi::FabricInfo3>(3) == nvmlGpuFabricInfo_v3);
+static_assert(offsetof(abi::FabricInfo3, healthSummary) == offsetof(nvmlGpuFabricInfo_v3_t, healthSummary));
+#endif
+
+const std::map<std::string, long long> kHealthy{
+    {"temperature", 40}, {"margin", 47}, {"milliwatts", 70'000}, {"reasons", 1}, {"load", 0},    {"uncorrected", 0},
+    {"pending", 0},      {"lanes", 16},  {"replays", 0},         {"links", 18},  {"recovery", 0}};
+
 struct nvmlGpuInstance_st {
   unsigned id = 0;
   std::optional<unsigned> profile;
@@ -72,6 +99,7 @@ struct nvmlDevice_st {
   int major = 9;
   int minor = 0;
   std::optional<nvmlGpuFabricInfo_t> fabric;
+  std::map<std::string, long long> readings = kHealthy;
 };
 
 namespace {
@@ -87,6 +115,7 @@ void readDetail(const std::string& keyword, std::istream& words) {
   if (keyword == "driver") words >> driverVersion >> cudaVersion;
   if (keyword == "capability") words >> cards.back().major >> cards.back().minor;
   if (keyword == "profile") words >> cards.back().instances.back().gpuInstance.profile.emplace();
+  if (std::string name; keyword == "reading" && words >> name) words >> cards.back().readings.at(name);
   if (keyword != "fabric") return;
   auto& fabric = cards.back().fabric.emplace();
   unsigned byte = 0;
@@ -94,6 +123,13 @@ void readDetail(const std::string& keyword, std::istream& words) {
   words >> byte >> fabric.cliqueId >> state;
   std::ranges::fill(fabric.clusterUuid, byte);
   fabric.state = static_cast<nvmlGpuFabricState_t>(state);
+}
+
+template <class Number>
+nvmlReturn_t give(nvmlDevice_t device, const char* name, Number* result) {
+  const long long value = device->readings.at(name);
+  *result = static_cast<Number>(value);
+  return value < 0 ? static_cast<nvmlReturn_t>(-value) : NVML_SUCCESS;
 }
 
 nvmlReturn_t copyText(const std::string& text, char* buffer, unsigned size) {
@@ -242,4 +278,69 @@ nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfo(nvmlDevice_t /*device*/, unsign
                                                  nvmlGpuInstanceProfileInfo_t* info) {
   *info = {.id = profileId(profile)};
   return profile == NVML_GPU_INSTANCE_PROFILE_8_SLICE ? NVML_ERROR_NOT_SUPPORTED : NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t /*sensorType*/, unsigned* temp) {
+  return give(device, "temperature", temp);
+}
+
+nvmlReturn_t nvmlDeviceGetMarginTemperature(nvmlDevice_t device, nvmlMarginTemperature_t* marginTempInfo) {
+  if (marginTempInfo->version != nvmlMarginTemperature_v1) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  return give(device, "margin", &marginTempInfo->marginTemperature);
+}
+
+nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned* power) { return give(device, "milliwatts", power); }
+
+nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t /*device*/, unsigned* limit) {
+  *limit = 700'000;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, unsigned long long* clocksEventReasons) {
+  return give(device, "reasons", clocksEventReasons);
+}
+
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t* utilization) {
+  utilization->memory = 0;
+  return give(device, "load", &utilization->gpu);
+}
+
+nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType,
+                                         nvmlEccCounterType_t /*counterType*/, unsigned long long* eccCounts) {
+  *eccCounts = 0;
+  return errorType == NVML_MEMORY_ERROR_TYPE_UNCORRECTED ? give(device, "uncorrected", eccCounts) : NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned* corrRows, unsigned* uncRows, unsigned* isPending,
+                                       unsigned* failureOccurred) {
+  *corrRows = *uncRows = *failureOccurred = 0;
+  return give(device, "pending", isPending);
+}
+
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned* currLinkWidth) {
+  return give(device, "lanes", currLinkWidth);
+}
+
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t /*device*/, unsigned* maxLinkWidth) {
+  *maxLinkWidth = 16;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t device, unsigned* value) {
+  return give(device, "replays", value);
+}
+
+nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned link, nvmlEnableState_t* isActive) {
+  unsigned up = 0;
+  const nvmlReturn_t code = give(device, "links", &up);
+  *isActive = link < up ? NVML_FEATURE_ENABLED : NVML_FEATURE_DISABLED;
+  return code;
+}
+
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int /*valuesCount*/, nvmlFieldValue_t* values) {
+  values->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
+  values->nvmlReturn = values->fieldId == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION
+                           ? give(device, "recovery", &values->value.uiVal)
+                           : NVML_ERROR_NOT_SUPPORTED;
+  return NVML_SUCCESS;
 }

@@ -158,13 +158,17 @@ TEST(Contest, BacksOffOnlyForALabelThatKeepsBeingUndoneAndForgets) {
 
 TEST(Routes, OnlyAkashsRoutesAndTheProbesAreOpenBeyondLoopback) {
   const auto status = [](const net::IncomingRequest& request) {
-    const auto source = [] { return Result<views::Picture>({share(Fleet()), share(akash::Settings())}); };
-    return serve::Router(source, source, nullptr).answer(request).status;
+    const auto source = [](const auto&...) {
+      return Result<views::Picture>({share(Fleet()), share(akash::Settings())});
+    };
+    return serve::Router(source, {source}, {nullptr, false}, nullptr).answer(request).status;
   };
-  EXPECT_EQ(status({"POST", "/v1/inventory", "", "provider.example"}), 200);
-  EXPECT_EQ(status({"GET", "/api/v1/gpus", "", "localhost"}), 403);
-  EXPECT_EQ(status({"GET", "/api/v1/gpus", "", "[::1]:80", "", true}), 200);
-  EXPECT_EQ(status({"GET", "/api/v1/gpus", "", "localhost", "https://site.example", true}), 403);
+  EXPECT_EQ(status({"POST", "/v1/inventory", "", {{"host", "provider.example"}}}), 200);
+  EXPECT_EQ(status({"GET", "/api/v1/gpus", "", {{"host", "localhost"}}}), 401);
+  EXPECT_EQ(status({"POST", "/mcp", "", {{"host", "localhost"}, {"authorization", "Bearer unreviewable"}}}), 401);
+  EXPECT_EQ(status({"GET", "/api/v1/gpus", "", {{"host", "[::1]:80"}}, true}), 200);
+  EXPECT_EQ(status({"GET", "/api/v1/gpus", "", {{"host", "localhost"}, {"origin", "https://site.example"}}, true}),
+            403);
 }
 
 }  // namespace

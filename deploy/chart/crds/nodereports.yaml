@@ -67,6 +67,10 @@ spec:
                   description: Which GPUs the kubelet has given to which containers.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
+                health:
+                  description: The faults that stand, what could not be checked, and a digest of the kernel log.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 machine:
                   description: The firmware's product name.
                   type: string

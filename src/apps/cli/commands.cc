@@ -41,11 +41,8 @@ Result<views::Picture> takePicture(const sources::SourceOptions& options, const 
                                    const sources::Scope& scope = {}) {
   const sources::Selection selection = TRY(sources::selectSources(options));
   const auto fleet = TRY(readFleetShowingProgress(selection, options.scan, scope));
-  return views::Picture{fleet, settings.akash, selection.description, systemClock().wallTime()};
-}
-
-Error noSuchNode(const std::string& name, const views::Picture& picture) {
-  return unavailable("there is no node {} in {}; see 'gpumuster nodes'", name, picture.source);
+  return views::Picture{fleet, settings.akash, selection.description,
+                        fleet->takenAt.value_or(systemClock().wallTime())};
 }
 
 // This machine as a node, with any saved rules and settings that bear on it.
@@ -67,6 +64,39 @@ Result<Scan> scanMachine(const Inputs& inputs) {
   return scan;
 }
 
+class FreshReader {
+ public:
+  explicit FreshReader(Inputs inputs) : inputs_(std::move(inputs)) {
+    inputs_.sources.scan.nfdConfigs = inputs_.settings.nfdConfigs;
+  }
+
+  Result<const sources::Selection*> selection() {
+    const std::scoped_lock lock(mutex_);
+    if (selection_) return &*selection_;
+    settings_ = TRY(loadLabelSettings(inputs_));
+    return &selection_.emplace(TRY(sources::selectSources(inputs_.sources)));
+  }
+
+  Result<views::Picture> picture(const std::string& node) {
+    const sources::Selection& selected = *TRY(selection());
+    const auto fleet =
+        TRY(sources::readFleetOnce(selected, inputs_.sources.scan, {.node = node}, [](const auto&, auto) {}));
+    return views::Picture{fleet, settings_.akash, selected.description,
+                          fleet->takenAt.value_or(systemClock().wallTime())};
+  }
+
+  Result<serve::NodeExplanation> explainNode(const std::string& node) {
+    const sources::Selection& selected = *TRY(selection());
+    return serve::NodeExplanation::of(node, selected, inputs_.sources.scan, settings_);
+  }
+
+ private:
+  Inputs inputs_;
+  std::mutex mutex_;
+  std::optional<sources::Selection> selection_;
+  labels::Settings settings_;
+};
+
 }  // namespace
 
 Result<Shared<Fleet>> readFleetShowingProgress(const sources::Selection& selection, const host::ScanOptions& scan,
@@ -83,17 +113,22 @@ Result<labels::Settings> loadLabelSettings(const Inputs& inputs) {
   return labels::Settings{inputs.labels, loader.current(), loader.currentNfd()};
 }
 
-Result<> runView(views::Renderer render, views::Format format, const views::Query& query, const Inputs& inputs) {
+Verdict answerTo(triage::Verdict verdict) {
+  return verdict == triage::Verdict::Unknown ? Verdict() : verdict != triage::Verdict::Failed;
+}
+
+Result<Verdict> runView(const views::FleetView& view, views::Format format, const views::Query& query,
+                        const Inputs& inputs) {
   const labels::Settings settings = TRY(loadLabelSettings(inputs));
   sources::Scope scope;
-  if (render == views::renderStatus)
+  if (view.render == views::renderStatus)
     scope.cephClusters = [&](const auto& classes) { return akash::offeredCephClusters(classes, *settings.akash); };
-  views::Picture picture = TRY(takePicture(inputs.sources, settings, scope));
-  const auto isAsked = [&](const auto& state) { return query.takesNode(state->node->name); };
-  if (!query.node.empty() && std::ranges::none_of(picture.fleet->nodes, isAsked))
-    return noSuchNode(query.node, picture);
-  picture.query = query;
-  return print(render(picture, format));
+  views::Picture whole = TRY(takePicture(inputs.sources, settings, scope));
+  const views::Picture picture = TRY(serve::narrowed(std::move(whole), query));
+  TRY(print(view.render(picture, format)));
+  if (view.judge != nullptr) return answerTo(view.judge(picture));
+  for (const Unchecked& server : picture.fleet->witnesses->unread) log::warning("{}", server.reason);
+  return picture.fleet->witnesses->unread.empty() ? Verdict(true) : Verdict();
 }
 
 Result<> runScan(views::Format format, const Inputs& inputs) {
@@ -130,27 +165,24 @@ Result<> runWhyPod(const std::string& name, views::Format format, const Inputs& 
 }
 
 Result<> runWhy(const std::string& node, const std::string& label, views::Format format, const Inputs& inputs) {
-  if (!isDnsSubdomain(node)) return invalid("'{}' cannot name a Node; see 'gpumuster nodes'", node);
-  labels::Settings settings = TRY(loadLabelSettings(inputs));
-  settings.explain = true;
-  sources::Scope scope{settings.families.neededKinds(), settings.pluginConfigMap, node, nullptr, false};
-  scope.kinds.insert(scope.kinds.begin(), {ObjectKind::Node, ObjectKind::Report, ObjectKind::StorageClass});
-  sources::SourceOptions options = inputs.sources;
-  options.scan.nfdConfigs = inputs.settings.nfdConfigs;
-  options.needsPods = false;
-  const views::Picture picture = TRY(takePicture(options, settings, scope));
+  Inputs ofLabels = inputs;
+  ofLabels.sources.needsPods = false;
+  return print(TRY(freshBackend(ofLabels).explainNode(node)).render(label, format));
+}
 
-  const auto& nodes = picture.fleet->nodes;
-  const auto found = std::ranges::find(nodes, node, [](const auto& state) { return state->node->name; });
-  if (found == nodes.end()) return noSuchNode(node, picture);
-  const Node& subject = *(*found)->node;
-  // Then the controller has them enabled, whatever flags were given here.
-  if (!labels::readOwned(subject)[labels::Field::Taint].empty()) settings.enableTaints = true;
-  const labels::Plan plan = labels::Labeller().plan(**found, *picture.fleet->labelInputs, settings);
-  if (label.empty())
-    return print(views::renderWhyNode(node, labels::explainAll(plan, subject), plan.wanted.problems, format));
-  return print(
-      views::renderWhyLabel(node, labels::explainLabel(plan, subject, std::string(cut(label, "=").first)), format));
+Result<Verdict> runInspect(const sources::PodChoice& choice, views::Format format, const Inputs& inputs) {
+  const auto inspection = TRY(serve::PodInspection::of(choice, freshBackend(inputs), {}));
+  TRY(print(inspection.render(format)));
+  return answerTo(inspection.verdict());
+}
+
+serve::Backend freshBackend(const Inputs& inputs) {
+  const auto reader = std::make_shared<FreshReader>(inputs);
+  return {[reader](const std::string& node) { return reader->picture(node); },
+          [reader](const std::string& node) { return reader->explainNode(node); },
+          [reader](const auto& choice, const auto& stop) -> Result<triage::PodSight> {
+            return serve::probeIn(*TRY(reader->selection()), choice, stop);
+          }};
 }
 
 }  // namespace gpumuster::apps

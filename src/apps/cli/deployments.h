@@ -8,9 +8,6 @@
 // `fit`, and the commands of `sdl`.
 namespace gpumuster::apps {
 
-/// Yes, no, or null for undecided.
-using Verdict = std::optional<bool>;
-
 struct DeploymentFlags {
   std::string file;
   std::string groupsFile;

@@ -2,18 +2,24 @@
 #include <csignal>
 #include <map>
 
+#include "apps/cli/acknowledge.h"
+#include "apps/cli/audit_commands.h"
 #include "apps/cli/commands.h"
 #include "apps/cli/deployment_flags.h"
 #include "apps/cli/label_flags.h"
+#include "apps/cli/manual.h"
+#include "apps/cli/mcp_stdio.h"
 #include "apps/cli/prune.h"
 #include "apps/cli/rules_test.h"
 #include "apps/cli/server_flags.h"
+#include "apps/cli/source_flags.h"
 #include "apps/cli/watch.h"
 #include "apps/common/flags.h"
 #include "apps/common/process.h"
 #include "apps/controller/server.h"
 #include "base/text.h"
 #include "host/child.h"
+#include "views/audit.h"
 #include "views/fleet_views.h"
 
 namespace gpumuster::apps {
@@ -34,12 +40,17 @@ class CommandLine {
     for (const views::FleetView& view : views::fleetViews()) addView(view);
     addScan();
     addWhy();
+    addInspect();
+    addAcknowledge();
     addFit();
     addSdl();
     addRules();
     addPrune();
+    addSnapshot();
+    addMcp();
     addServe();
     addController();
+    addManuals();
   }
 
   int run(int argc, char** argv) {
@@ -62,31 +73,17 @@ class CommandLine {
     return *command;
   }
 
-  void addFromFlag(CLI::App& command) {
-    command
-        .add_option("--from", inputs_.sources.files,
-                    "Saved objects: a JSON or YAML file, a directory of them, or - (repeatable)")
-        ->type_name("PATH")
-        ->allow_extra_args(!isAmong(std::array{"why", "fit", "render"}, command.get_name()));
+  // The sources, and how their cards are named.
+  void addReadingFlags(CLI::App& command) {
+    addSourceFlags(command, inputs_.sources);
+    addSettingsFlags(command, inputs_.settings);
   }
 
-  void addSourceFlags(CLI::App& command) {
-    addClusterFlags(command, inputs_.sources.kubeconfig, inputs_.sources.context);
-    addFromFlag(command);
-    command.add_flag("--local", inputs_.sources.local, "This machine");
-    addScanFlags(command, inputs_.sources.scan);
-    // Naming a root and then reading a cluster instead would surprise.
-    command.final_callback(
-        [this, &command] { inputs_.sources.local = inputs_.sources.local || command.count("--host-root") > 0; });
-  }
-
-  void addSettingsFlags(CLI::App& command) {
-    command.add_option("--akash-config", inputs_.settings.akashConfig, "The config file of Akash's inventory operator")
-        ->type_name("FILE");
-    command.add_option("--catalog", inputs_.settings.catalog, "GPU names in Akash's format, over the built-in ones")
-        ->type_name("FILE|URL");
-    command.add_flag("--offer-uncatalogued", inputs_.settings.offerUncatalogued,
-                     "Offer cards that are in no catalog to Akash, under a guessed name");
+  // Such a command needs no Node, and looks for a Prometheus unless it is told otherwise.
+  void readForHealth() {
+    inputs_.sources.isOfHealth = true;
+    inputs_.sources.needsPods = false;
+    if (inputs_.sources.prometheus.url.empty()) inputs_.sources.prometheus.url = sources::kFindPrometheus;
   }
 
   void addOutputFlag(CLI::App& command, std::vector<std::string> formats) {
@@ -118,8 +115,14 @@ class CommandLine {
 
   void addView(const views::FleetView& view) {
     CLI::App& command = addCommand(view.name, view.description, [this, &view] {
-      return (watch_ ? runWatch : runView)(view.render, format().value_or(Format::Table), query_, inputs_);
+      const Format form = format().value_or(Format::Table);
+      if (view.isOfHealth) readForHealth();
+      if (view.render == views::renderAudit && !watch_)
+        return conclude(takeover_ ? runTakeoverAudit(form, query_, inputs_)
+                                  : runAudit(opinions_, form, query_, inputs_));
+      return watch_ ? runWatch(view.render, form, query_, inputs_) : conclude(runView(view, form, query_, inputs_));
     });
+    if (view.judge != nullptr) command.footer("Exit status: 0 ok or warning, 1 failed, 3 unknown.");
     if (view.isGrouped) {
       command
           .add_option_function<std::string>(
@@ -134,8 +137,47 @@ class CommandLine {
       command.add_option("-n,--namespace", query_.namespaceName, "Only this namespace's pods")->type_name("NAME");
     command.add_flag("-w,--watch", watch_, "Keep it up to date, until interrupted");
     addOutputFlag(command, {});
-    addSourceFlags(command);
-    addSettingsFlags(command);
+    addReadingFlags(command);
+    if (view.render == views::renderAudit) addAuditFlags(command);
+  }
+
+  void addAuditFlags(CLI::App& command) {
+    CLI::Option* akash =
+        command.add_option("--akash", opinions_.akash, "An Akash inventory or a provider's status, to compare")
+            ->type_name("URL|FILE");
+    CLI::Option* metrics = command
+                               .add_option("--metrics", opinions_.metrics,
+                                           "A scrape of Volcano, HAMi or a GPU exporter, to compare (repeatable)")
+                               ->type_name("URL|FILE");
+    CLI::Option* takeover = command
+                                .add_flag("--takeover", takeover_,
+                                          "Instead, what would change if a controller with these flags began to write")
+                                ->excludes(akash, metrics);
+    command.get_option("--watch")->excludes(akash, metrics, takeover);
+    command.option_defaults()->group("With --takeover");
+    addFamiliesFlag(command, inputs_.labels.families)->default_str("akash,nfd,gfd,amd");
+    addLabelFlags(command, inputs_);
+  }
+
+  void addSnapshot() {
+    CLI::App& command = addCommand("snapshot", "Save the fleet, without secrets, in a file that --from reads", [this] {
+      readForHealth();
+      return conclude(runSnapshot(snapshotFile_ == "json" ? "-" : snapshotFile_, inputs_));
+    });
+    command
+        .add_option("FILE,-o,--output", snapshotFile_,
+                    "Where to save it; one that ends in .gz is compressed (default: standard output)")
+        ->type_name("FILE");
+    addReadingFlags(command);
+  }
+
+  void addManuals() {
+    addCommand("completion", "Print a shell's completion script",
+               [this] { return print(completionScript(app_, subject_)); })
+        .add_option("SHELL", subject_, "bash, zsh or fish")
+        ->required()
+        ->check(CLI::IsMember({"bash", "zsh", "fish"}));
+    addCommand("man", "Print the manual page", [this] { return print(manPage(app_)); });
   }
 
   void addScan() {
@@ -147,8 +189,8 @@ class CommandLine {
     addOutputFlag(command, {"labels", "nodefeature"});
     addFamiliesFlag(command, inputs_.labels.families)->default_str("akash,nfd,gfd,amd");
     addScanFlags(command, inputs_.sources.scan);
-    addFromFlag(command);
-    addSettingsFlags(command);
+    addFromFlag(command, inputs_.sources, true);
+    addSettingsFlags(command, inputs_.settings);
     addLabelFlags(command, inputs_);
   }
 
@@ -165,9 +207,40 @@ class CommandLine {
     command.add_option("LABEL", label_, "A key; feature.node.kubernetes.io/ may be left out")->type_name("");
     addOutputFlag(command, {});
     addFamiliesFlag(command, inputs_.labels.families)->default_str("akash,nfd,gfd,amd");
-    addSourceFlags(command);
-    addSettingsFlags(command);
+    addReadingFlags(command);
     addLabelFlags(command, inputs_);
+  }
+
+  void addInspect() {
+    CLI::App& command = addCommand("inspect", "The GPUs as a pod sees them, against what it was given", [this] {
+      std::tie(pod_.namespaceName, pod_.pod) = cut(subject_, "/");
+      return conclude(runInspect(pod_, format().value_or(Format::Table), inputs_));
+    });
+    command.footer("Exit status: 0 ok or warning, 1 a card has failed or is not seen, 3 nvidia-smi could not be run.");
+    command.add_option("NAME", subject_, "NAMESPACE/POD")->required()->type_name("");
+    command.add_option("-c,--container", pod_.container, "By default, the one that holds a GPU")->type_name("NAME");
+    addDurationFlag(command, "--timeout", pod_.timeout, "How long nvidia-smi may take");
+    addOutputFlag(command, {});
+    addClusterFlags(command, inputs_.sources.kubeconfig, inputs_.sources.context);
+  }
+
+  void addAcknowledge() {
+    CLI::App& command = addCommand("acknowledge", "Say that a failed card has been repaired, or a missing one removed",
+                                   [this] { return runAcknowledge(subject_, cards_, inputs_.sources); });
+    command.add_option("NODE", subject_, "The card's node")->required()->type_name("");
+    command.add_option("GPU", cards_, "UUIDs or PCI addresses; by default, all that have faults")->type_name("");
+    addClusterFlags(command, inputs_.sources.kubeconfig, inputs_.sources.context);
+  }
+
+  void addMcp() {
+    CLI::App& command = addCommand("mcp", "Serve the tools of the Model Context Protocol on standard input and output",
+                                   [this]() -> Result<> {
+                                     if (isAmong(inputs_.sources.files, "-"))
+                                       return invalid("standard input carries the protocol, so --from cannot read it");
+                                     readForHealth();
+                                     return runMcp(freshBackend(inputs_));
+                                   });
+    addReadingFlags(command);
   }
 
   void addFit() {
@@ -181,8 +254,7 @@ class CommandLine {
     command.add_flag("--copies", deployment_.request.countsCopies, "Also say how many copies fit");
     addPlacingFlags(command, deployment_);
     addOutputFlag(command, {});
-    addSourceFlags(command);
-    addSettingsFlags(command);
+    addReadingFlags(command);
   }
 
   void addSdl() {
@@ -215,8 +287,7 @@ class CommandLine {
     addFormatsFlag(render, {"yaml", "json"});
     addRenderFlags(render, deployment_.rendering);
     addPlacingFlags(render, deployment_);
-    addSourceFlags(render);
-    addSettingsFlags(render);
+    addReadingFlags(render);
   }
 
   void addRules() {
@@ -249,11 +320,14 @@ class CommandLine {
   }
 
   void addServe() {
-    CLI::App& command = addCommand("serve", "Serve the fleet over HTTP and Akash's gRPC, never writing to the cluster",
-                                   [this] { return runServer(server_, inputs_.sources, inputs_.settings); });
-    addSourceFlags(command);
+    CLI::App& command =
+        addCommand("serve", "Serve the fleet over HTTP and Akash's gRPC, never writing to the cluster", [this] {
+          server_.labels = inputs_.labels;
+          inputs_.sources.isOfHealth = true;
+          return runServer(server_, inputs_.sources, inputs_.settings);
+        });
+    addReadingFlags(command);
     addDurationFlag(command, "--interval", server_.timing.scanInterval, "How often to read this machine again", 10ms);
-    addSettingsFlags(command);
     addServerFlags(command, server_, inputs_.settings);
   }
 
@@ -266,9 +340,13 @@ class CommandLine {
         });
     addFamiliesFlag(command, inputs_.labels.families)->required();
     addLabelFlags(command, inputs_);
+    command.add_flag("--taint-failed", server_.health.taints, "Keep new pods off a node while it has a failed card");
+    command.add_flag_callback(
+        "--no-health-condition", [this] { server_.health.writesCondition = false; }, "Write no GPUHealthy condition");
+    addHealthFlags(command, inputs_.sources);
     command.add_flag("--dry-run", server_.dryRun, "Print the changes instead of making them");
     addClusterFlags(command, inputs_.sources.kubeconfig, inputs_.sources.context);
-    addSettingsFlags(command);
+    addSettingsFlags(command, inputs_.settings);
     addServerFlags(command, server_, inputs_.settings);
     addDurationFlag(command, "--lease-duration", server_.leaseDuration, "How long a dead leader is waited for", 1s);
   }
@@ -282,6 +360,11 @@ class CommandLine {
   bool watch_ = false;
   std::string subject_;
   std::string label_;
+  sources::PodChoice pod_;
+  sources::OpinionOptions opinions_;
+  bool takeover_ = false;
+  std::string snapshotFile_ = "-";
+  std::vector<std::string> cards_;
   std::vector<std::string> featureFiles_;
   std::vector<std::string> ruleFiles_;
   labels::PruneOptions prune_{kAllFamilies};

@@ -45,7 +45,12 @@ class Pruner {
       if (removed) TRY(show(*node, pruning));
     }
     const labels::Families& families = options_.families;
-    if (!options_.inherited && families.akash && families.nfd && families.gfd && families.amd) TRY(pruneReports());
+    if (!options_.inherited && families.akash && families.nfd && families.gfd && families.amd) {
+      for (const auto& node : nodes) {
+        if (const auto removed = pruneHealth(*node); !removed) fail(removed.error().in(node->name));
+      }
+      TRY(pruneReports());
+    }
 
     log::info("{} {}{}", apply_ ? "removed" : "would remove", counted(removed_, "item"),
               apply_ || removed_ == 0 ? "" : "; pass --apply to do so");
@@ -97,6 +102,27 @@ class Pruner {
       node = current.front();
     }
     return unavailable("the node keeps changing; is a controller still running?");
+  }
+
+  Result<> pruneHealth(const Node& listed) {
+    const std::string annotation(kAcknowledgedAnnotation);
+    std::vector<std::string> items;
+    if (!listed.health.status.empty()) items.push_back(fmt::format("condition {}", kHealthCondition));
+    if (listed.hasTaint(kFailedTaint)) items.push_back(fmt::format("taint {}", kFailedTaint));
+    if (listed.annotations.contains(annotation)) items.push_back("annotation " + annotation);
+    for (const auto& item : items) TRY(print(fmt::format("{}  - {}  # from health\n", listed.name, item)));
+    removed_ += std::ssize(items);
+    if (!apply_ || items.empty()) return {};
+    // Its labels have just been pruned, so it has a newer version.
+    for (const auto& node : TRY(list<Node>(api_, Collection::named(ObjectKind::Node, listed.name)))) {
+      NodePatch patch{.annotations = {{annotation, std::nullopt}}, .taints = node->taints};
+      std::erase_if(*patch.taints, [](const Taint& taint) { return taint.key == kFailedTaint; });
+      const std::string reply = TRY(api_.call(kube::patchNode(*node, patch), {}));
+      const auto patched = std::get<Shared<Node>>(TRY(kube::decodeObject(ObjectKind::Node, reply)));
+      if (!patched->health.status.empty())
+        TRY(api_.call(kube::patchHealthCondition(*patched, {}, systemClock().wallTime()), {}));
+    }
+    return {};
   }
 
   Result<> pruneReports() {

@@ -8,14 +8,15 @@ namespace {
 
 void addCompatFlag(CLI::App& command, serve::CompatMetrics& compat) {
   const auto assign = [&compat](const std::vector<std::string>& names) {
-    compat = {isAmong(names, "volcano"), isAmong(names, "hami"), isAmong(names, "hami-legacy")};
+    compat = {isAmong(names, "volcano"), isAmong(names, "hami"), isAmong(names, "hami-legacy"), isAmong(names, "dcgm")};
   };
   command
-      .add_option_function<std::vector<std::string>>("--compat-metrics", assign,
-                                                     "Also export the accounts under these tools' metric names")
+      .add_option_function<std::vector<std::string>>(
+          "--compat-metrics", assign,
+          "Also export the accounts, and this machine's readings, under these tools' metric names")
       ->type_name("LIST")
       ->delimiter(',')
-      ->check(CLI::IsMember({"volcano", "hami", "hami-legacy"}));
+      ->check(CLI::IsMember({"volcano", "hami", "hami-legacy", "dcgm"}));
 }
 
 }  // namespace
@@ -31,6 +32,8 @@ void addServerFlags(CLI::App& command, ServerOptions& server, sources::SettingsO
                   "How often streams get the inventory when nothing changes", 100ms);
   addDurationFlag(command, "--ceph-refresh", server.cephRefresh,
                   "How often to ask Ceph for its usage when nothing changes", 100ms);
+  addDurationFlag(command, "--prometheus-interval", server.timing.prometheusInterval, "How often to ask --prometheus",
+                  100ms);
   addCompatFlag(command, server.compat);
   addNamespaceFlag(command, server.namespaceName);
 }

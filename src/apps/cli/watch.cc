@@ -69,7 +69,7 @@ class Screen {
 Result<> runWatch(views::Renderer render, views::Format format, const views::Query& query, const Inputs& inputs) {
   const labels::Settings settings = TRY(loadLabelSettings(inputs));
   const sources::Selection selection = TRY(sources::selectSources(inputs.sources));
-  if (!selection.cluster && !selection.local)
+  if (!selection.cluster && !selection.local && !selection.prometheus.isNamed())
     return invalid("--watch needs a cluster or --local, since saved files do not change");
   // As without --watch, a cluster that cannot be reached at the start is an error.
   if (selection.cluster)
@@ -77,7 +77,7 @@ Result<> runWatch(views::Renderer render, views::Format format, const views::Que
   becomeDaemon();
   log::Problems problems;
   Wakeup changed;
-  sources::FleetFollower follower(selection, inputs.sources.scan, {15s, 5s}, problems,
+  sources::FleetFollower follower(selection, inputs.sources.scan, {15s, 5s, 30s}, problems,
                                   [&](ObjectKind, const std::string&) { changed.notify(); });
   TRY(follower.prepare());
 

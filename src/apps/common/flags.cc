@@ -1,6 +1,7 @@
 #include "apps/common/flags.h"
 
 #include "apps/common/process.h"
+#include "base/text.h"
 #include "model/labels.h"
 
 namespace gpumuster::apps {
@@ -59,6 +60,20 @@ void addScanFlags(CLI::App& app, host::ScanOptions& options) {
       ->type_name("DIR")
       ->capture_default_str();
   addDurationFlag(app, "--nvml-timeout", options.nvml.timeout, "How long NVML may take");
+}
+
+void addLimitFlags(CLI::App& app, health::Limits& limits) {
+  const auto add = [&](const char* name, auto& value, const char* unit, int most, const char* description) {
+    return app.add_option(name, value, description)->type_name(unit)->check([most](const std::string& text) {
+      const auto number = leadingNumber(text);
+      return number >= 0 && number <= most ? "" : fmt::format("'{}' is not a number from 0 to {}", text, most);
+    });
+  };
+  add("--warn-temperature", limits.fallbackCelsius, "CELSIUS", 200, "Where a card warns whose own limits are not known")
+      ->capture_default_str();
+  add("--expect-gpus", limits.cards, "N", 256, "A machine with GPUs fails if it has fewer");
+  add("--expect-ib-ports", limits.activePorts, "N", 256, "Or if it has fewer active InfiniBand ports");
+  add("--expect-ib-rate", limits.portGigabits, "GBPS", 100'000, "A slower port does not count among those");
 }
 
 std::optional<int> parseFlags(CLI::App& app, int argc, char** argv) {

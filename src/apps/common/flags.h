@@ -19,6 +19,7 @@ CLI::Option* addAddressFlag(CLI::App& app, const std::string& name, net::Address
 void addClusterFlags(CLI::App& app, std::string& kubeconfig, std::string& context);
 void addNamespaceFlag(CLI::App& app, std::string& namespaceName);
 void addScanFlags(CLI::App& app, host::ScanOptions& options);
+void addLimitFlags(CLI::App& app, health::Limits& limits);
 
 /// The exit status if the program should end here: after --help, --version or bad usage.
 std::optional<int> parseFlags(CLI::App& app, int argc, char** argv);

@@ -1,12 +1,7 @@
 #include "apps/controller/problem_board.h"
 
-#include "kube/writes.h"
-
 namespace gpumuster::apps {
 namespace {
-
-constexpr std::size_t kMaxUnsent = 200;
-constexpr Duration kEventSpacing = 100ms;
 
 std::size_t indexOf(const labels::Problem& problem) { return static_cast<std::size_t>(problem.kind); }
 
@@ -22,9 +17,8 @@ void ProblemBoard::set(const std::string& subject, std::vector<labels::Problem> 
     if (entry->second++ > 0) continue;
     ++raised_.at(indexOf(problem));
     log::warning("{}{}", problem.about ? "" : node.name + ": ", problem.message);
-    if (!problem.about) problem.about = node;
-    if (unsent_.size() < kMaxUnsent) unsent_.push_back(std::move(problem));
-    raisedOne_.notify();
+    events.add({problem.about.value_or(node), "Label", std::string(labels::kProblemReasons.at(indexOf(problem))),
+                problem.message});
   }
   for (const auto entry : before) {
     if (--entry->second == 0) standing_.erase(entry);
@@ -36,10 +30,10 @@ void ProblemBoard::clear() {
   const std::scoped_lock lock(mutex_);
   bySubject_.clear();
   standing_.clear();
-  unsent_.clear();
+  events.clear();
 }
 
-void ProblemBoard::writeMetrics(serve::MetricsText& metrics) const {
+void ProblemBoard::writeMetrics(MetricsText& metrics) const {
   const std::scoped_lock lock(mutex_);
   decltype(raised_) now{};
   for (const auto& [problem, subjects] : standing_) ++now.at(indexOf(problem));
@@ -52,29 +46,6 @@ void ProblemBoard::writeMetrics(serve::MetricsText& metrics) const {
   write(now);
   metrics.family("gpumuster_label_errors_total", "How many such problems have arisen.");
   write(raised_);
-}
-
-void ProblemBoard::startEvents(Loops& loops, kube::Api& api) {
-  loops.start([this, &api](const std::stop_token& stop) { return sendEvent(api, stop); }, &raisedOne_);
-}
-
-Duration ProblemBoard::sendEvent(kube::Api& api, const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  if (unsent_.empty()) return kUntilWoken;
-  const labels::Problem problem = unsent_.front();
-  unsent_.pop_front();
-  lock.unlock();
-  const auto reply = api.call(
-      kube::createEvent(problem.about.value_or(ObjectReference()), labels::kProblemReasons.at(indexOf(problem)),
-                        problem.message, systemClock().wallTime()),
-      stop);
-  if (reply || reply.error().kind == ErrorKind::Conflict) {
-    failures_.clear("event");
-  } else if (!stop.stop_requested()) {
-    failures_.raise("event", "cannot create an Event: " + reply.error().message);
-  }
-  sleepFor(kEventSpacing, stop);
-  return 0ms;
 }
 
 }  // namespace gpumuster::apps

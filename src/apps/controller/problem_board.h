@@ -1,17 +1,14 @@
 #pragma once
 
 #include <array>
-#include <deque>
 #include <map>
 #include <mutex>
 #include <string>
 #include <vector>
 
-#include "base/log.h"
-#include "base/loop.h"
-#include "kube/api.h"
+#include "apps/controller/event_queue.h"
+#include "base/metrics.h"
 #include "labels/wanted.h"
-#include "serve/metrics.h"
 
 namespace gpumuster::apps {
 
@@ -25,22 +22,16 @@ class ProblemBoard {
   /// Replaces the subject's problems. Those about no other object are about `node`.
   void set(const std::string& subject, std::vector<labels::Problem> problems, const ObjectReference& node = {});
   void clear();
-  void writeMetrics(serve::MetricsText& metrics) const;
+  void writeMetrics(MetricsText& metrics) const;
 
-  /// Without this, no Event is made. The board must outlive the loops.
-  void startEvents(Loops& loops, kube::Api& api);
+  EventQueue events;
 
  private:
-  Duration sendEvent(kube::Api& api, const std::stop_token& stop);
-
   mutable std::mutex mutex_;
   /// How many subjects have each.
   std::map<labels::Problem, std::size_t> standing_;
   std::map<std::string, std::vector<decltype(standing_)::iterator>> bySubject_;
   std::array<std::int64_t, labels::kProblemReasons.size()> raised_{};
-  std::deque<labels::Problem> unsent_;
-  Wakeup raisedOne_;
-  log::Problems failures_;
 };
 
 }  // namespace gpumuster::apps

@@ -8,8 +8,10 @@
 #include "apps/controller/ceph_follower.h"
 #include "apps/controller/writers.h"
 #include "base/loop.h"
+#include "base/text.h"
 #include "kube/moving_watcher.h"
 #include "serve/akash_server.h"
+#include "serve/health_metrics.h"
 #include "serve/ledger_scrape.h"
 #include "serve/own_metrics.h"
 #include "serve/routes.h"
@@ -24,8 +26,9 @@ class Server {
          const sources::SettingsOptions& settings)
       : options_(std::move(options)),
         selection_(std::move(selection)),
+        scan_(std::move(scan)),
         settings_(settings, [this] { onChange(ObjectKind::StorageClass, ""); }),
-        follower_(selection_, std::move(scan), options_.timing, problems_,
+        follower_(selection_, scan_, options_.timing, problems_,
                   [this](ObjectKind kind, const std::string& key) { onChange(kind, key); }) {}
 
   Result<> run() {
@@ -35,7 +38,8 @@ class Server {
     if (selection_.cluster) prepareCeph();
 
     const serve::PictureSource source = [this] { return picture(); };
-    serve::Router router(source, [this] { return accounts(); }, [this] { return metrics(); });
+    const serve::Gate gate(selection_.cluster.get(), selection_.cluster && selection_.cluster->isInPod());
+    serve::Router router(source, backend(), gate, [this] { return metrics(); });
     const auto http =
         TRY(net::HttpServer::start(options_.httpAddress, [&](const auto& request) { return router.answer(request); }));
     const auto grpc =
@@ -54,7 +58,9 @@ class Server {
 
  private:
   views::Picture latest() {
-    return {fleet_.fleet(), settings_.current(), selection_.description, systemClock().wallTime(), {}, bookkeeper_};
+    const auto fleet = fleet_.fleet();
+    return {fleet, settings_.current(), selection_.description, fleet->takenAt.value_or(systemClock().wallTime()),
+            {},    bookkeeper_};
   }
 
   Result<views::Picture> picture() {
@@ -67,9 +73,19 @@ class Server {
     return latest();
   }
 
+  serve::Backend backend() {
+    return {[this](const std::string&) { return accounts(); },
+            [this](const std::string& node) {
+              return serve::NodeExplanation::of(node, selection_, scan_,
+                                                {options_.labels, settings_.current(), settings_.currentNfd()});
+            },
+            [this](const auto& choice, const auto& stop) { return serve::probeIn(selection_, choice, stop); }};
+  }
+
   // A change of the settings counts as one of the storage classes: either can affect every node.
   void onChange(ObjectKind kind, const std::string& key) {
     // A first list of any kind can be what readiness waited for.
+    if (kind == ObjectKind::Heartbeat && writers_) writers_->onChange(kind, key);
     if (kind == ObjectKind::Heartbeat || (isLedgerKind(kind) && !key.empty())) return;
     const bool ofStorage =
         kind == ObjectKind::StorageClass || kind == ObjectKind::Volume || kind == ObjectKind::CephCluster;
@@ -94,12 +110,20 @@ class Server {
   }
 
   net::Reply metrics() {
-    serve::MetricsText text;
+    MetricsText text;
     serve::writeSourceMetrics(fleet_, selection_.cluster.get(), text);
     if (writers_) writers_->writeMetrics(text);
     const bool withheld = serve::writeWithheld(fleet_, writers_ && !writers_->isLeader(), text);
-    net::Reply reply{200, text.take(), "text/plain; version=0.0.4; charset=utf-8"};
-    withheld ? scrape_.forget() : scrape_.append(*latest().ledger(), reply.more);
+    if (withheld) {
+      scrape_.forget();
+      return {200, text.take(), kMetricsContentType};
+    }
+    const views::Picture now = latest();
+    const auto ledger = now.ledger();
+    serve::writeHealthMetrics(*now.fleet, *ledger, now.now, text);
+    if (selection_.local) serve::writeLocalReadings(*now.fleet, options_.compat.dcgm, text);
+    net::Reply reply{200, text.take() + audit_.text(now), kMetricsContentType};
+    scrape_.append(*ledger, reply.more);
     return reply;
   }
 
@@ -151,6 +175,7 @@ class Server {
 
   const ServerOptions options_;
   const sources::Selection selection_;
+  const host::ScanOptions scan_;
   log::Problems problems_;
   Wakeup pictureChanged_;
   Wakeup storageChanged_;
@@ -161,6 +186,7 @@ class Server {
   const std::shared_ptr<ledger::Bookkeeper> bookkeeper_ = std::make_shared<ledger::Bookkeeper>();
   /// Of the HTTP server's thread.
   serve::LedgerScrape scrape_{options_.compat};
+  serve::AuditMetrics audit_;
   std::optional<kube::MovingWatcher> pluginConfig_;
   std::optional<CephFollower> ceph_;
   std::optional<Writers> writers_;
@@ -172,6 +198,9 @@ class Server {
 Result<> runServer(ServerOptions options, const sources::SourceOptions& sources, sources::SettingsOptions settings) {
   sources::Selection selection;
   if (options.writesLabels) {
+    selection = sources::emptySelection(sources);
+    if (sources.prometheus.isNamed()) TRY(sources::Prometheus::at(sources.prometheus));
+    options.health.maxPercent = sources.maxWithheldPercent;
     selection.cluster =
         std::make_unique<kube::Client>(kube::ConfigSearch::fromEnvironment(sources.kubeconfig, sources.context));
     selection.description = selection.cluster->describe().value_or("the cluster");

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "apps/controller/health_writer.h"
 #include "labels/settings.h"
 #include "net/url.h"
 #include "serve/ledger_metrics.h"
@@ -21,9 +22,11 @@ struct ServerOptions {
   Duration cephRefresh = 30s;
   serve::CompatMetrics compat;
 
+  labels::Options labels;
+
   /// The rest is for the controller.
   bool writesLabels = false;
-  labels::Options labels;
+  HealthWriterOptions health;
   bool dryRun = false;
   std::string namespaceName;
   Duration leaseDuration = 15s;

@@ -23,7 +23,8 @@ Writers::Writers(kube::Api& api, const sources::LiveFleet& fleet, const sources:
           options.dryRun ? printChanges : std::function<void(const std::string&)>()},
       labels_(around_, randomSeed()),
       groups_(around_),
-      collector_(around_) {
+      collector_(around_),
+      health_(around_, options.health, randomSeed()) {
   if (options.dryRun) {
     log::info("dry run: printing label changes, and writing nothing");
     return;
@@ -36,8 +37,9 @@ Writers::Writers(kube::Api& api, const sources::LiveFleet& fleet, const sources:
 
 void Writers::start(Loops& loops) {
   loops.start(labels_, &labelWork_);
+  loops.start(health_, &healthWork_);
   if (!election_) return;
-  board_.startEvents(loops, around_.api);
+  board_.events.start(loops, around_.api);
   if (around_.settings().families.nfd) {
     loops.start(groups_, &groupWork_);
     loops.start(collector_, &collectorWork_);
@@ -56,6 +58,8 @@ void Writers::resign() {
 }
 
 void Writers::onChange(ObjectKind kind, const std::string& key) {
+  if (kind == ObjectKind::Heartbeat) return health_.awaitsHeartbeat() ? healthWork_.notify() : void();
+  if (kind == ObjectKind::Node || kind == ObjectKind::Report || key.empty()) healthWork_.notify();
   const bool ofOneNode = kind == ObjectKind::Node || kind == ObjectKind::Report || kind == ObjectKind::NodeFeature;
   // A list that has just become complete or current matters whatever its kind, since writing waited for it.
   const bool irrelevant = kind == ObjectKind::Pod || kind == ObjectKind::Volume ||
@@ -72,10 +76,11 @@ void Writers::onChange(ObjectKind kind, const std::string& key) {
   labelWork_.notify();
 }
 
-void Writers::writeMetrics(serve::MetricsText& metrics) const {
+void Writers::writeMetrics(MetricsText& metrics) const {
   metrics.family("gpumuster_leader", "Whether this controller is the one that writes.").sample(isLeader() ? 1 : 0);
   metrics.family("gpumuster_node_writes_total", "Patches of Nodes that the API server accepted.")
-      .sample(labels_.writes());
+      .sample(labels_.writes() + health_.writes());
+  health_.writeMetrics(metrics);
   board_.writeMetrics(metrics);
 }
 

@@ -5,6 +5,7 @@
 
 #include "apps/controller/feature_collector.h"
 #include "apps/controller/group_writer.h"
+#include "apps/controller/health_writer.h"
 #include "apps/controller/label_writer.h"
 #include "apps/controller/server.h"
 #include "kube/leader_election.h"
@@ -27,7 +28,7 @@ class Writers {
   void onChange(ObjectKind kind, const std::string& key);
   /// A dry run never is.
   [[nodiscard]] bool isLeader() const { return election_ && election_->isLeader(); }
-  void writeMetrics(serve::MetricsText& metrics) const;
+  void writeMetrics(MetricsText& metrics) const;
 
  private:
   ProblemBoard board_;
@@ -36,6 +37,8 @@ class Writers {
   LabelWriter labels_;
   GroupWriter groups_;
   FeatureCollector collector_;
+  HealthWriter health_;
+  Wakeup healthWork_;
   Wakeup labelWork_;
   Wakeup groupWork_;
   Wakeup collectorWork_;

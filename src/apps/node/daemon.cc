@@ -10,11 +10,23 @@
 namespace gpumuster::apps {
 namespace {
 
-net::Reply probe(const net::IncomingRequest& request, const Publisher& publisher) {
+net::Reply answerHttp(const net::IncomingRequest& request, const Publisher& publisher, bool asDcgm) {
+  if (request.path == "/metrics") {
+    MetricsText text;
+    text.family("gpumuster_node_ready", "Whether the report is published and current.")
+        .sample(publisher.readiness() ? 1 : 0);
+    publisher.writeMetrics(asDcgm, text);
+    return {200, text.take(), kMetricsContentType};
+  }
   if (request.path == "/healthz") return {200, "ok\n"};
   if (request.path != "/readyz") return {404, "no such route\n"};
   const auto ready = publisher.readiness();
   return ready ? net::Reply{200, "ok\n"} : net::Reply{503, ready.error().message + "\n"};
+}
+
+host::Scanner::Permit permitFor(std::optional<bool> isPaused) {
+  using Permit = host::Scanner::Permit;
+  return !isPaused ? Permit::Undecided : *isPaused ? Permit::WithoutNvml : Permit::Full;
 }
 
 }  // namespace
@@ -26,12 +38,25 @@ Result<> runNodeDaemon(const NodeDaemonOptions& options) {
   const Duration interval = options.publisher.interval;
   kube::Client client(kube::ConfigSearch::fromEnvironment(options.kubeconfig, options.context));
   Wakeup work;
-  Publisher publisher(client, systemClock(), options.publisher, [&] { work.notify(); }, randomSeed());
+  host::HealthKeeper health(host::HostRoot(options.scan.root), options.scan.limits, [&] { work.notify(); });
+  std::optional<host::Scanner> scanner;
+  std::mutex permitting;
+  Publisher publisher(
+      client, systemClock(), options.publisher,
+      [&] {
+        const std::scoped_lock lock(permitting);
+        scanner->permit(permitFor(publisher.isPaused()));
+        work.notify();
+      },
+      randomSeed(), &health);
+  scanner.emplace(options.scan, interval, [&](const auto& observation) { publisher.observe(observation); });
+  scanner->permit(permitFor(std::nullopt));
 
   std::unique_ptr<net::HttpServer> probes;
   if (!options.httpAddress.host.empty()) {
-    probes = TRY(
-        net::HttpServer::start(options.httpAddress, [&](const auto& request) { return probe(request, publisher); }));
+    probes = TRY(net::HttpServer::start(options.httpAddress, [&](const auto& request) {
+      return answerHttp(request, publisher, options.exportsDcgmNames);
+    }));
     log::info("serving HTTP on {}", probes->address().text());
   }
   log::info("reporting {} every {}", nodeName, formatDuration(interval));
@@ -42,12 +67,12 @@ Result<> runNodeDaemon(const NodeDaemonOptions& options) {
                             longestWatch, randomSeed());
   kube::Watcher reportWatcher(client, systemClock(), kube::Collection::named(ObjectKind::Report, nodeName), publisher,
                               longestWatch, randomSeed());
-  host::Scanner scanner(options.scan, interval, [&](const auto& observation) { publisher.observe(observation); });
 
   Loops loops;
   loops.start(nodeWatcher);
   loops.start(reportWatcher);
-  scanner.start(loops);
+  scanner->start(loops);
+  health.start(loops);
   loops.start(publisher, &work);
   waitForTermination();
   return {};

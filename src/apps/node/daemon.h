@@ -13,8 +13,9 @@ struct NodeDaemonOptions {
   std::string context;
   host::ScanOptions scan;
   PublisherOptions publisher;
-  /// No probes are served if the host is empty.
+  /// Nothing is served if the host is empty.
   net::Address httpAddress;
+  bool exportsDcgmNames = false;
 };
 
 /// Runs until SIGTERM or SIGINT. It fails only at the start, and never because of the cluster or the hardware.

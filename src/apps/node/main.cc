@@ -1,9 +1,11 @@
 #include <csignal>
+#include <filesystem>
 
 #include "apps/common/flags.h"
 #include "apps/common/process.h"
 #include "apps/node/daemon.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "host/child.h"
 #include "model/report_json.h"
 
@@ -11,7 +13,7 @@ namespace gpumuster::apps {
 namespace {
 
 Result<> printReport(const NodeDaemonOptions& options) {
-  const NodeReport report = TRY(host::scanOnce(options.scan));
+  const NodeReport report = TRY(host::scanOnce(options.scan)).report;
   const std::string& given = options.publisher.nodeName;
   return print(
       encodeReportObject(report, given.empty() ? host::machineName(host::HostRoot(options.scan.root)) : given, "", 2) +
@@ -19,6 +21,10 @@ Result<> printReport(const NodeDaemonOptions& options) {
 }
 
 Result<> run(NodeDaemonOptions options, bool once, bool intervalGiven) {
+  for (const auto& path : options.scan.nfdConfigs) {
+    if (std::error_code ignored; std::filesystem::is_other(path, ignored))
+      return invalid("--nfd-config {} is read again on every pass, so it must be a regular file", path);
+  }
   const auto worker = TRY(host::WorkerFile::load(options.scan.nfdConfigs));
   for (const auto& warning : worker.warnings) log::warning("{}", warning);
   if (!intervalGiven) options.publisher.interval = worker.config.sleepInterval.value_or(options.publisher.interval);
@@ -44,7 +50,14 @@ int parseAndRun(int argc, char** argv) {
   app.add_option("--nfd-config", options.scan.nfdConfigs, "The nfd-worker.conf for this node")->type_name("FILE");
   addDurationFlag(app, "--interval", options.publisher.interval,
                   "How often to read the hardware and renew the heartbeat", 10ms);
-  addAddressFlag(app, "--http-address", options.httpAddress, "Serve /healthz and /readyz here");
+  addAddressFlag(app, "--http-address", options.httpAddress, "Serve /healthz, /readyz and /metrics here");
+  app.add_option_function<std::vector<std::string>>(
+         "--compat-metrics", [&](const auto& names) { options.exportsDcgmNames = isAmong(names, "dcgm"); },
+         "With dcgm, also export the readings under dcgm-exporter's names")
+      ->type_name("LIST")
+      ->delimiter(',')
+      ->check(CLI::IsMember({"dcgm", "volcano", "hami", "hami-legacy"}).description(""));
+  addLimitFlags(app, options.scan.limits);
   app.add_flag("--once", once, "Print the report and exit; needs no cluster");
   if (const auto status = parseFlags(app, argc, argv)) return *status;
   return exitStatus(run(options, once, app.count("--interval") > 0));

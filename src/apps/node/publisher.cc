@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "health/diagnosis.h"
+#include "health/reading_metrics.h"
 #include "kube/decode.h"
 #include "kube/writes.h"
-#include "model/fleet.h"
 
 namespace gpumuster::apps {
 namespace {
@@ -17,14 +18,28 @@ bool isStored(const NodeReport& report, const Shared<StoredReport>& stored, cons
          std::ranges::find(stored->ownerUids, node.uid) != stored->ownerUids.end();
 }
 
+void logNewFaults(const NodeReport& before, const NodeReport& report) {
+  if (!report.health) return;
+  for (const Fault& fault : report.health->diagnosis.faults) {
+    const auto isSame = [&](const Fault& one) {
+      return health::isSameCause(one, fault) && one.severity >= fault.severity;
+    };
+    if (before.health && std::ranges::any_of(before.health->diagnosis.faults, isSame)) continue;
+    log::write(
+        fault.severity == Severity::Info ? log::Level::Info : log::Level::Warning,
+        fmt::format("{}{}{}; {}", fault.card.name(), fault.card.empty() ? "" : ": ", fault.summary, fault.action));
+  }
+}
+
 }  // namespace
 
 Publisher::Publisher(kube::Api& api, const Clock& clock, PublisherOptions options, std::function<void()> wake,
-                     std::uint64_t seed)
+                     std::uint64_t seed, host::HealthKeeper* health)
     : api_(api),
       clock_(clock),
       options_(std::move(options)),
       wake_(std::move(wake)),
+      health_(health),
       retryBackoff_(200ms, std::clamp<Duration>(options_.interval, 1s, kLongestBackoff), seed),
       rewriteBackoff_(50ms, kLongestBackoff, seed + 1) {}
 
@@ -65,8 +80,20 @@ void Publisher::confirm(ObjectKind kind) {
 
 void Publisher::fail(ObjectKind kind, const Error& error) {
   problems_.raise(kube::Collection::of(kind).plural(), error.message);
+  update([&](Inputs&) { lastFailure_ = error.message; });
+}
+
+std::optional<bool> Publisher::isPaused() const {
   const std::scoped_lock lock(mutex_);
-  lastFailure_ = error.message;
+  if (!inputs_.node && lastFailure_.empty()) return std::nullopt;
+  return inputs_.node && *inputs_.node && !health::maintenanceOf(**inputs_.node).empty();
+}
+
+void Publisher::writeMetrics(bool asDcgm, MetricsText& text) const {
+  const std::scoped_lock lock(mutex_);
+  if (inputs_.observation)
+    health::writeReadingMetrics(options_.nodeName, known_.value_or(NodeReport()), inputs_.observation->samples(),
+                                asDcgm, text);
 }
 
 Result<> Publisher::readiness() const {
@@ -121,12 +148,21 @@ Result<> Publisher::writeReport(const Inputs& inputs, const Node& node, const No
   return {};
 }
 
-Result<> Publisher::publish(const Inputs& inputs, const Node& node, const std::stop_token& stop) {
+NodeReport Publisher::derive(const Inputs& inputs, const NodeState& state) {
   // After a restart, what cannot be read now is last known from the stored report.
-  const NodeState state{inputs.node.value_or(nullptr), inputs.stored.value_or(nullptr)};
   const NodeReport previous = known_.value_or(state.report() != nullptr ? *state.report() : NodeReport());
-  const NodeReport& report =
-      known_.emplace(host::updateReport(previous, inputs.observation.value_or(host::Observation()), clock_.wallTime()));
+  const host::Observation& observation = inputs.observation.value();
+  NodeReport report = host::updateReport(previous, observation, clock_.wallTime());
+  if (health_ != nullptr)
+    report.health = health_->assess(previous, report, observation.look, *state.node, clock_.wallTime());
+  logNewFaults(previous, report);
+  const std::scoped_lock lock(mutex_);
+  return known_.emplace(std::move(report));
+}
+
+Result<> Publisher::publish(const Inputs& inputs, const Node& node, const std::stop_token& stop) {
+  const NodeState state{inputs.node.value_or(nullptr), inputs.stored.value_or(nullptr)};
+  const NodeReport report = derive(inputs, state);
   logProblems(report);
 
   if (!isStored(report, state.stored, node)) {

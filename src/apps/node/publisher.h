@@ -7,8 +7,11 @@
 
 #include "base/backoff.h"
 #include "base/log.h"
+#include "base/metrics.h"
+#include "host/health_keeper.h"
 #include "host/observation.h"
 #include "kube/watcher.h"
+#include "model/fleet.h"
 
 namespace gpumuster::apps {
 
@@ -25,14 +28,17 @@ struct PublisherOptions {
 /// step() runs on one thread; the rest may be called from any.
 class Publisher final : public kube::ObjectSink {
  public:
-  /// `wake` is called whenever step() may have work.
+  /// `wake` is called whenever step() may have work. Without `health`, the report has no such section.
   Publisher(kube::Api& api, const Clock& clock, PublisherOptions options, std::function<void()> wake,
-            std::uint64_t seed);
+            std::uint64_t seed, host::HealthKeeper* health = nullptr);
 
   void observe(const host::Observation& observation);
   Duration step(const std::stop_token& stop);
   /// Fails, saying why, unless the report is stored, says something, and has a current heartbeat.
   Result<> readiness() const;
+  /// Whether the GPU operator has paused the node. Null until the API server has answered, well or badly.
+  [[nodiscard]] std::optional<bool> isPaused() const;
+  void writeMetrics(bool asDcgm, MetricsText& text) const;
 
   void replace(ObjectKind kind, const std::vector<Object>& objects) override;
   void put(const Object& object) override;
@@ -52,6 +58,7 @@ class Publisher final : public kube::ObjectSink {
   void update(const std::function<void(Inputs&)>& change);
   Result<> publish(const Inputs& inputs, const Node& node, const std::stop_token& stop);
   Result<> writeReport(const Inputs& inputs, const Node& node, const NodeReport& report, const std::stop_token& stop);
+  NodeReport derive(const Inputs& inputs, const NodeState& state);
   void logProblems(const NodeReport& report);
   [[nodiscard]] Duration validFor() const { return std::max<Duration>(3 * options_.interval, 1min); }
 
@@ -59,6 +66,7 @@ class Publisher final : public kube::ObjectSink {
   const Clock& clock_;
   const PublisherOptions options_;
   const std::function<void()> wake_;
+  host::HealthKeeper* const health_;
   log::Problems problems_;
 
   mutable std::mutex mutex_;
@@ -66,9 +74,9 @@ class Publisher final : public kube::ObjectSink {
   std::optional<Instant> lastBeat_;
   std::string lastFailure_;
   bool blind_ = false;
-
-  /// The report as this daemon last derived it.
+  /// The report as this daemon last derived it. Only step() changes it.
   std::optional<NodeReport> known_;
+
   std::optional<NodeReport> lastWritten_;
   Instant lastWrittenAt_;
   std::vector<std::string> loggedWarnings_;

@@ -65,11 +65,14 @@ class Pool {
         if (!placeByKubelet(pod, holder)) unplaced.emplace_back(pod, std::move(holder));
       }
     }
+    std::int64_t unplacedUnits = 0;
     if (!placeByElimination(unplaced)) {
-      for (auto& [pod, holder] : unplaced)
+      for (auto& [pod, holder] : unplaced) {
+        unplacedUnits += holder.count;
         book_.holdUnplaced(vendor_, {pod, nullptr, scheme_, {sized(std::move(holder), nullptr)}});
+      }
     }
-    offer((book_.node().allocatable[resource_] - requested).whole());
+    offer((book_.node().allocatable[resource_] - requested).whole(), unplacedUnits);
   }
 
  private:
@@ -219,16 +222,20 @@ class Pool {
   }
 
   // What the kubelet has left, as far as it can be on cards that work and that no other scheme hands out.
-  void offer(std::int64_t units) {
+  void offer(std::int64_t units, std::int64_t unplacedUnits) {
     std::int64_t most = 0;
     for (CardAccount* account : cards_) {
-      if (!account->scheme || !isDevicePlugin(*account->scheme) || account->card.lost) continue;
+      if (!account->scheme || !isDevicePlugin(*account->scheme) || !account->card.inService()) continue;
       const std::int64_t left = std::max<std::int64_t>(unitsLeftOn(account), 0);
       const bool isLaidOut = profile_.empty() || !account->card.migInstances.empty();
       most += isLaidOut ? left : kMaxUnits;
       if (!profile_.empty() && isLaidOut)
         account->partsLeft = account->partsLeft.value_or(0) + static_cast<double>(left) * sized({}, account).share;
     }
+    // Holders whose cards are not known may all be on working ones.
+    if (!book_.state().withheld.empty() ||
+        std::ranges::any_of(cards_, [](const CardAccount* one) { return one->card.lost; }))
+      units = std::min(units, most - unplacedUnits);
     if (std::min(units, most) <= 0) return;
     const Card& example = cards_.front()->card;
     const bool isMixed =
@@ -238,7 +245,7 @@ class Pool {
                           std::min({units, most, kMaxUnits}), isMixed ? 0 : example.memoryBytes.value_or(0)});
     }
     for (CardAccount* one : cards_) {
-      if (one->scheme == scheme_ && !one->card.lost && unitsLeftOn(one) > 0)
+      if (one->scheme == scheme_ && one->card.inService() && unitsLeftOn(one) > 0)
         book_.offer({scheme_, resource_, one->card.model.name, sized({}, one).share, unitsLeftOn(one),
                      one->card.memoryBytes.value_or(0)});
     }

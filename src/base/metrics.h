@@ -7,7 +7,9 @@
 #include <utility>
 #include <vector>
 
-namespace gpumuster::serve {
+namespace gpumuster {
+
+constexpr const char* kMetricsContentType = "text/plain; version=0.0.4; charset=utf-8";
 
 /// A sample's labels as text, so that several families can use them for the cost of one.
 class SampleLabels {
@@ -29,7 +31,7 @@ class MetricsText {
   /// Begins a family. A name that ends in _total is a counter, and any other a gauge.
   MetricsText& family(std::string_view name, std::string_view help);
   void sample(std::int64_t value, const SampleLabels& labels = {});
-  /// To six decimals. It must not be negative.
+  /// To six decimals.
   void fraction(double value, const SampleLabels& labels = {});
   std::string take() { return std::move(text_); }
 
@@ -50,4 +52,4 @@ class MetricsText {
   std::string text_;
 };
 
-}  // namespace gpumuster::serve
+}  // namespace gpumuster

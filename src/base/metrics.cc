@@ -1,4 +1,4 @@
-#include "serve/metrics.h"
+#include "base/metrics.h"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 
-namespace gpumuster::serve {
+namespace gpumuster {
 
 SampleLabels& SampleLabels::add(Pairs pairs) {
   const auto isPlain = [](char c) { return c >= ' ' && c < 127 && c != '"' && c != '\\'; };
@@ -54,9 +54,10 @@ void MetricsText::sample(std::int64_t value, const SampleLabels& labels) {
 
 void MetricsText::fraction(double value, const SampleLabels& labels) {
   const double rounded = std::round(value * 1e6) / 1e6;
-  if (rounded == std::floor(rounded) && rounded < 1e15) return sample(static_cast<std::int64_t>(rounded), labels);
+  if (rounded == std::floor(rounded) && std::abs(rounded) < 1e15)
+    return sample(static_cast<std::int64_t>(rounded), labels);
   std::array<char, 32> digits;
   line(labels, {digits.begin(), std::to_chars(digits.begin(), digits.end(), rounded).ptr});
 }
 
-}  // namespace gpumuster::serve
+}  // namespace gpumuster

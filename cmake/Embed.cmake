@@ -1,0 +1,10 @@
+# Writes OUTPUT, in which each of FILES is a C string: app.js becomes gpumuster_app_js.
+set(source "")
+foreach(file ${FILES})
+  get_filename_component(name ${file} NAME)
+  string(MAKE_C_IDENTIFIER ${name} name)
+  file(READ ${file} hex HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
+  string(APPEND source "extern \"C\" const char gpumuster_${name}[] = \"${escaped}\";\n")
+endforeach()
+file(WRITE ${OUTPUT} "${source}")

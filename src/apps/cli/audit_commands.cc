@@ -1,0 +1,77 @@
+#include "apps/cli/audit_commands.h"
+
+#include <algorithm>
+
+#include "akash/capacity.h"
+#include "apps/common/process.h"
+#include "audit/takeover.h"
+#include "base/files.h"
+#include "base/gzip.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "views/audit.h"
+
+namespace gpumuster::apps {
+namespace {
+
+sources::Scope scopeWithLabelInputs(const labels::Settings& settings) {
+  sources::Scope scope{.pluginConfigMap = settings.pluginConfigMap};
+  std::ranges::copy(settings.families.neededKinds(), std::back_inserter(scope.kinds));
+  scope.kinds.push_back(ObjectKind::DaemonSet);
+  return scope;
+}
+
+}  // namespace
+
+Result<Verdict> runAudit(const sources::OpinionOptions& options, views::Format format, const views::Query& query,
+                         const Inputs& inputs) {
+  const labels::Settings settings = TRY(loadLabelSettings(inputs));
+  sources::SourceOptions sourceOptions = inputs.sources;
+  sourceOptions.takesInventory = sourceOptions.needsPods = true;
+  sources::Selection selection = TRY(sources::selectSources(sourceOptions));
+  const auto opinions = std::make_shared<const audit::Opinions>(TRY(sources::gatherOpinions(options, selection)));
+  sources::Scope scope;
+  scope.cephClusters = [&](const auto& classes) { return akash::offeredCephClusters(classes, *settings.akash); };
+  const auto fleet = TRY(readFleetShowingProgress(selection, sourceOptions.scan, scope));
+  views::Picture whole{fleet, settings.akash, selection.description, fleet->takenAt.value_or(systemClock().wallTime())};
+  whole.opinions = opinions;
+  const audit::Report report = views::auditOf(TRY(serve::narrowed(std::move(whole), query)));
+  TRY(print(views::renderAuditReport(report, selection.description, format)));
+  return answerTo(report.verdict);
+}
+
+Result<Verdict> runTakeoverAudit(views::Format format, const views::Query& query, const Inputs& inputs) {
+  const labels::Settings settings = TRY(loadLabelSettings(inputs));
+  sources::SourceOptions options = inputs.sources;
+  options.scan.nfdConfigs = inputs.settings.nfdConfigs;
+  const sources::Selection selection = TRY(sources::selectSources(options));
+  const auto fleet = TRY(readFleetShowingProgress(selection, options.scan, scopeWithLabelInputs(settings)));
+  if (!query.node.empty() && !fleet->node(query.node)) return sources::noSuchNode(query.node, selection.description);
+  const audit::Report report = audit::auditTakeover(*fleet, settings, query.node);
+  TRY(print(views::renderAuditReport(report, selection.description, format)));
+  return answerTo(report.verdict);
+}
+
+Result<Verdict> runSnapshot(const std::string& path, const Inputs& inputs) {
+  const labels::Settings settings = TRY(loadLabelSettings(inputs));
+  sources::Recorder recorder;
+  sources::SourceOptions options = inputs.sources;
+  options.recorder = &recorder;
+  const sources::Selection selection = TRY(sources::selectSources(options));
+  sources::Scope scope = scopeWithLabelInputs(settings);
+  scope.cephClusters = [](const std::vector<Shared<StorageClass>>& classes) {
+    Names clusters;
+    for (const auto& one : classes) {
+      if (akash::isCeph(*one)) clusters.insert(one->cephCluster);
+    }
+    return clusters;
+  };
+  const auto fleet = TRY(readFleetShowingProgress(selection, options.scan, scope));
+  const std::string text = recorder.snapshot(*fleet, selection.description, systemClock().wallTime());
+  TRY(path == "-" ? print(text) : replaceFile(path, path.ends_with(".gz") ? gzip(text) : text));
+  if (path != "-") log::info("saved {} to {}", counted(std::ssize(fleet->nodes), "node"), path);
+  for (const Unchecked& server : fleet->witnesses->unread) log::warning("{}", server.reason);
+  return fleet->witnesses->unread.empty() ? Verdict(true) : Verdict();
+}
+
+}  // namespace gpumuster::apps

@@ -1,0 +1,240 @@
+#include <algorithm>
+
+#include "audit/checks.h"
+#include "base/text.h"
+#include "ledger/accounts.h"
+#include "ledger/inferred_cards.h"
+
+namespace gpumuster::audit {
+namespace {
+
+using ledger::Scheme;
+
+bool isVendorsResource(std::string_view resource, std::string_view vendor) {
+  if (vendor == "amd") return resource.starts_with("amd.com/");
+  return (resource.starts_with("nvidia.com/") && !resource.starts_with("nvidia.com/gpumem") &&
+          !resource.starts_with("nvidia.com/gpucores") && !contains(resource, "hostdev") &&
+          !contains(resource, "rdma") && !contains(resource, "mlnx")) ||
+         resource == "volcano.sh/vgpu-number" || resource == "volcano.sh/gpu-number";
+}
+
+// One vendor's cards on one node, as each party counts them. A party whose units cannot be turned into cards abstains.
+class Census {
+ public:
+  Census(const ledger::NodeLedger& node, std::string_view vendor, const Catalog& catalog)
+      : ledger_(node),
+        node_(node.node()),
+        report_(node.state->report()),
+        vendor_(vendor),
+        isNvidia_(vendor == "nvidia") {
+    countHardware();
+    countRegistrations();
+    if (const auto& witnessed = node.state->witnessed;
+        witnessed && witnessed->exportedCards && witnessed->cards.front().vendor == vendor)
+      vote("the GPU exporter", *witnessed->exportedCards);
+    countGfdLabel();
+    countAkashLabels(catalog);
+    countCapacity();
+  }
+
+  void judge(Report& report) const {
+    if (std::ranges::any_of(votes_, [&](std::int64_t count) { return count != votes_.front(); })) {
+      report.findings.push_back({.code = "count-mismatch",
+                                 .severity = Severity::Failed,
+                                 .node = node_.name,
+                                 .summary = fmt::format("its {} cards are counted differently, from {} to {}", vendor_,
+                                                        std::ranges::min(votes_), std::ranges::max(votes_)),
+                                 .evidence = evidence_,
+                                 .action = cure_});
+    }
+    judgeOffer(report);
+  }
+
+ private:
+  [[nodiscard]] std::string_view label(std::string_view name) const {
+    return labelValue(node_.labels, fmt::format("{}.com/{}", vendor_, name));
+  }
+
+  // The first party is the one nearest the hardware, so the first that differs from it is the one to cure.
+  void vote(const std::string& party, std::int64_t count, const std::string& detail = "",
+            const char* cure = "restart the exporter; if it still differs, see 'gpumuster health'") {
+    evidence_.push_back(fmt::format("{}: {}{}", party, count, detail.empty() ? "" : " (" + detail + ')'));
+    votes_.push_back(count);
+    if (cure_.empty() && count != votes_.front())
+      cure_ =
+          count > votes_.front() ? fmt::format("a card may be gone: see 'gpumuster health'. Otherwise {}", cure) : cure;
+  }
+
+  void countHardware() {
+    if (report_ != nullptr && report_->pci && std::ranges::none_of(report_->pci->devices, &PciDevice::isUnread)) {
+      std::int64_t count = 0;
+      for (const PciDevice& device : report_->pci->devices) {
+        if (device.role == PciRole::Gpu && device.vendorId == (isNvidia_ ? kNvidiaVendorId : kAmdVendorId))
+          ++(device.isPassedThrough() ? passedThrough_ : count);
+      }
+      vote("the PCI bus", count, passedThrough_ > 0 ? fmt::format("and {} passed through", passedThrough_) : "");
+    }
+    if (isNvidia_ && report_ != nullptr && report_->nvml && report_->problemWith("nvml") == nullptr) {
+      const auto lost = std::ranges::count_if(report_->nvml->devices, &NvmlDevice::lost);
+      vote("NVML", std::ssize(report_->nvml->devices) - lost, lost > 0 ? fmt::format("and {} lost", lost) : "",
+           "see 'gpumuster health', and the node's kernel log");
+    }
+    for (const ledger::CardAccount& account : ledger_.cards) {
+      if (account.card.model.vendor != vendor_) continue;
+      isDivided_ = isDivided_ || account.card.migEnabled == true || account.scheme == Scheme::Mig ||
+                   account.scheme == Scheme::Partition;
+      isHandedOut_ =
+          isHandedOut_ || (account.scheme && !ledger::isDevicePlugin(*account.scheme) && account.scheme != Scheme::Kai);
+      ++models_[account.card.model.name];
+    }
+    const auto isInstance = [](const auto& entry) {
+      return entry.first.starts_with("nvidia.com/mig-") && !entry.second.isZero();
+    };
+    const auto partition = label("compute-memory-partition");
+    isDivided_ = isDivided_ ||
+                 (isNvidia_ ? contains(label("gpu.product"), "-MIG-") || std::ranges::any_of(node_.capacity, isInstance)
+                            : !partition.empty() && !partition.starts_with("spx"));
+  }
+
+  void countRegistrations() {
+    std::map<Scheme, std::int64_t> registered;
+    for (const ledger::CardAccount& account : ledger_.cards) {
+      if (account.card.model.vendor != vendor_) continue;
+      for (const ledger::Registration& one : account.registrations) {
+        ++registered[one.scheme];
+        if (one.scheme == Scheme::Hami) hamiSlots_ += one.slots;
+      }
+      if (account.scheme == Scheme::Dra) ++registered[Scheme::Dra];
+    }
+    for (const auto& [scheme, count] : registered)
+      vote(fmt::format("{}'s registration", ledger::schemeName(scheme)), count, "",
+           "restart that scheme's device plugin on the node, unless it is set to leave cards out");
+  }
+
+  // GFD counts one model, and under MIG it counts instances.
+  void countGfdLabel() {
+    const auto count = parseInteger(label("gpu.count"));
+    const auto isOfOneModel = [&](const auto& model) { return model.second == count; };
+    if (!isNvidia_ || !count || isDivided_ || passedThrough_ > 0 ||
+        (models_.size() > 1 && std::ranges::any_of(models_, isOfOneModel)))
+      return;
+    vote("the label nvidia.com/gpu.count", *count, "", "restart GPU Feature Discovery on the node");
+  }
+
+  void countAkashLabels(const Catalog& catalog) {
+    const auto labelled = std::ranges::count_if(cardsFromAkashLabels(node_.labels, catalog),
+                                                [&](const Card& card) { return card.model.vendor == vendor_; });
+    const auto unnamed = std::ranges::count_if(ledger_.cards, [&](const auto& one) {
+      return one.card.model.vendor == vendor_ && one.card.evidence == Evidence::Report && !one.card.catalogued;
+    });
+    // They count every catalogued card on the bus, whatever its driver.
+    const bool countsAll = !votes_.empty() && labelled == votes_.front() + passedThrough_;
+    if (labelled == 0 || (report_ == nullptr && node_.capacity["nvidia.com/pgpu"].whole() > 0)) return;
+    vote("Akash's labels", labelled - passedThrough_ + (countsAll ? 0 : unnamed),
+         unnamed > 0 && !countsAll ? fmt::format("with {} in no catalog", unnamed) : "",
+         "restart Akash's inventory operator");
+  }
+
+  void countCapacity() {
+    constexpr const char* kCure = "restart the device plugin on the node, and read its log";
+    const std::string resource = fmt::format("{}.com/gpu", vendor_);
+    const std::int64_t plain = node_.capacity[resource].whole();
+    const std::int64_t shared = node_.capacity[resource + ".shared"].whole();
+    if (plain + shared == 0 || isDivided_) return;
+    const auto replicas = parseInteger(label("gpu.replicas"));
+    std::int64_t perCard = std::max<std::int64_t>(replicas.value_or(1), 1);
+    if (hamiSlots_ > 0 && plain == hamiSlots_) return;
+    if (hamiSlots_ > 0)
+      perCard = std::max<std::int64_t>(
+          hamiSlots_ / std::max<std::int64_t>(std::ranges::count_if(ledger_.cards,
+                                                                    [](const auto& one) {
+                                                                      return one.registration(Scheme::Hami) != nullptr;
+                                                                    }),
+                                              1),
+          1);
+    // With no label to say how many slots a card has, any whole multiple may be right.
+    if (!replicas && hamiSlots_ == 0 &&
+        (shared > 0 ||
+         (!votes_.empty() && votes_.front() > 0 && plain > votes_.front() && plain % votes_.front() == 0)))
+      return;
+    if (models_.size() > 1 && perCard > 1) return;
+    const std::int64_t cards = shared > 0 ? plain + shared / perCard : (plain + perCard - 1) / perCard;
+    vote("the kubelet's capacity", cards,
+         perCard > 1 ? fmt::format("{} units, {} to a card", plain + shared, perCard) : "", kCure);
+  }
+
+  void judgeOffer(Report& report) const {
+    std::vector<std::string> withdrawn;
+    bool isOffered = isHandedOut_;
+    for (const auto& [resource, capacity] : node_.capacity) {
+      if (capacity.isZero() || !isVendorsResource(resource, vendor_)) continue;
+      isOffered = true;
+      if (node_.allocatable[resource] < capacity)
+        withdrawn.push_back(fmt::format("{}: capacity {}, allocatable {}", resource, capacity.text(),
+                                        node_.allocatable[resource].text()));
+    }
+    if (!withdrawn.empty()) {
+      report.findings.push_back(
+          {.code = "cards-withdrawn",
+           .node = node_.name,
+           .summary = "the kubelet has fewer GPUs to give than it counts",
+           .evidence = withdrawn,
+           .action = "see 'gpumuster health' and the device plugin's log; it keeps a card out until it is restarted"});
+    }
+    // AMD's processors have GPUs of their own, which nobody means to offer.
+    const auto isOfUse = [&](const auto& one) {
+      return one.card.model.vendor == vendor_ && (isNvidia_ || one.card.catalogued);
+    };
+    if (isOffered || votes_.empty() || std::ranges::max(votes_) == 0 || std::ranges::none_of(ledger_.cards, isOfUse))
+      return;
+    Finding finding{
+        .code = "cards-not-offered",
+        .node = node_.name,
+        .summary = fmt::format("it has {} cards, and nothing hands them out", vendor_),
+        .evidence = evidence_,
+        .action =
+            "check that the driver and the device plugin run on the node; if it has no such cards, remove the labels"};
+    finding.evidence.emplace_back("the kubelet's capacity: 0");
+    report.findings.push_back(std::move(finding));
+  }
+
+  const ledger::NodeLedger& ledger_;
+  const Node& node_;
+  const NodeReport* report_;
+  const std::string_view vendor_;
+  const bool isNvidia_;
+  std::int64_t passedThrough_ = 0;
+  std::int64_t hamiSlots_ = 0;
+  bool isDivided_ = false;
+  /// By something other than a device plugin.
+  bool isHandedOut_ = false;
+  std::map<std::string, std::int64_t> models_;
+  std::vector<std::int64_t> votes_;
+  std::vector<std::string> evidence_;
+  std::string cure_;
+};
+
+}  // namespace
+
+void checkCounts(const Subject& subject, Report& report) {
+  for (const auto& node : subject.ledger.nodes) {
+    const Node& plain = node->node();
+    if (node->cards.empty() && accountsOf({node->state->node}).gpu.capacity.isZero()) continue;
+    if (!plain.ready || isInFlux(plain)) {
+      triage::addOpenCheck(
+          report.unchecked,
+          {"counts", plain.ready ? "the GPU operator is at work on the node" : "the node is not ready"}, plain.name);
+      continue;
+    }
+    for (const char* vendor : {"nvidia", "amd"}) Census(*node, vendor, subject.settings.catalog).judge(report);
+    if (node->state->report() == nullptr)
+      triage::addOpenCheck(
+          report.unchecked,
+          {"hardware", "no NodeReport, so the PCI bus and NVML are not heard; gpumuster-node makes one"}, plain.name);
+    if (!node->state->witnessed || !node->state->witnessed->exportedCards)
+      triage::addOpenCheck(report.unchecked,
+                           {"exporter", "no GPU exporter is heard; name its Prometheus with --prometheus"}, plain.name);
+  }
+}
+
+}  // namespace gpumuster::audit

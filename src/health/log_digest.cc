@@ -1,0 +1,148 @@
+#include "health/log_digest.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "health/meaning.h"
+
+namespace gpumuster::health {
+namespace {
+
+constexpr std::string_view kByReboot = "a reboot";
+constexpr Duration kRememberedFor = 72h;
+constexpr std::size_t kMaxLineBytes = 300;
+constexpr std::size_t kMaxLoggedCards = 256;
+
+// What fails nothing goes first, so that no flood of notices can push out a failure.
+bool makeRoom(LogDigest& digest, const Incident& newcomer) {
+  if (digest.incidents.size() < kMaxIncidents) return true;
+  const auto weight = [](const Incident& one) { return !one.clearedBy.empty() ? 0 : meaningOf(one).fails() ? 2 : 1; };
+  const auto lightest = std::ranges::min_element(digest.incidents, {}, weight);
+  if (weight(*lightest) >= weight(newcomer)) return false;
+  digest.incidents.erase(lightest);
+  return true;
+}
+
+void beginBurst(Incident& incident, const Incident& seen, WallTime time) {
+  if (incident.clearedBy == kByReboot) ++incident.returns;
+  if (!incident.clearedBy.empty() || (!incident.bursts.empty() && time - incident.bursts.back() > kRepeatWindow)) {
+    incident.bursts.clear();
+    incident.unit.clear();
+  }
+  if (incident.bursts.size() >= kMaxBursts) incident.bursts.erase(incident.bursts.begin());
+  incident.bursts.push_back(time);
+  incident.clearedBy.clear();
+  incident.line = printable(seen.line, kMaxLineBytes);
+  incident.process.clear();
+  incident.detail = seen.detail;
+}
+
+template <class Ends>
+Change endIncidents(LogDigest& digest, std::string_view cause, const Ends& ends) {
+  Change change = Change::None;
+  for (Incident& incident : digest.incidents) {
+    if (!incident.clearedBy.empty() || !ends(incident)) continue;
+    incident.clearedBy = cause;
+    change = Change::Minor;
+  }
+  return change;
+}
+
+Change noteCard(LogDigest& digest, const CardId& card) {
+  const CardId* known = findCard(digest.cards, card);
+  if (card.pciAddress.empty() || (known != nullptr && (*known == card || card.uuid.empty()))) return Change::None;
+  if (digest.cards.size() >= kMaxLoggedCards) return Change::None;
+  addCard(digest.cards, card);
+  return Change::Minor;
+}
+
+// Some messages say that an earlier one no longer holds.
+bool cancels(const Incident& later, const Incident& earlier) {
+  return later.kind == earlier.kind && later.device == earlier.device &&
+         (later.kind == kSxid ? later.code == 10005 && earlier.code == 10004
+                              : later.code == 162 && earlier.code == 163);
+}
+
+}  // namespace
+
+bool isOfCard(const Incident& incident) { return incident.kind != kSxid && !incident.device.empty(); }
+
+Change record(LogDigest& digest, const Incident& seen, WallTime time) {
+  auto incident = std::ranges::find_if(digest.incidents, [&](const Incident& one) {
+    return one.code == seen.code && one.fatal == seen.fatal && one.kind == seen.kind && one.device == seen.device;
+  });
+  if (incident == digest.incidents.end()) {
+    if (!makeRoom(digest, seen)) return Change::None;
+    incident = digest.incidents.insert(digest.incidents.end(), {seen.kind, seen.code, seen.fatal, seen.device});
+  }
+  const bool isNew = incident->bursts.empty() || !incident->clearedBy.empty() ||
+                     (seen.code == kXidRecoveryAction && seen.detail != incident->detail) ||
+                     (seen.detail != incident->detail && meaningOf(seen).remedy > meaningOf(*incident).remedy);
+  bool changed = isNew || std::chrono::abs(time - incident->bursts.back()) >= kBurstLength;
+  if (changed) beginBurst(*incident, seen, time);
+  if (incident->process.empty() && !seen.process.empty()) {
+    incident->process = seen.process;
+    changed = true;
+  }
+  if (!seen.unit.empty() && incident->unit != seen.unit && incident->unit != kManyUnits) {
+    incident->unit = incident->unit.empty() ? seen.unit : kManyUnits;
+    changed = true;
+  }
+  if (changed) endIncidents(digest, "a later message", [&](const Incident& one) { return cancels(seen, one); });
+  return !changed ? Change::None : isNew && meaningOf(seen).fails() ? Change::Failure : Change::Minor;
+}
+
+Change record(LogDigest& digest, const LogMessage& message, std::string_view line, WallTime time) {
+  const CardId device{printable(message.uuid, 80), canonicalPciAddress(message.address)};
+  switch (message.type) {
+    case LogMessage::Type::Identity:
+      return noteCard(digest, device);
+    case LogMessage::Type::Boot:
+      noteReboot(digest);
+      return Change::Minor;
+    case LogMessage::Type::Recovered:
+      return endIncidents(digest, "the driver's word",
+                          [&](const Incident& one) { return one.device == device && meaningOf(one).fails(); });
+    case LogMessage::Type::DriverLoaded:
+      // Loading it starts every card anew, as a reset does.
+      return endIncidents(digest, "a reload of the driver", [](const Incident& one) {
+        const Remedy remedy = meaningOf(one).remedy;
+        return one.kind == kInitFailed || one.kind == kApiMismatch ||
+               (!one.kind.starts_with("amd") && (remedy == Remedy::Reset || remedy == Remedy::ResetAll));
+      });
+    case LogMessage::Type::Incident:
+      break;
+  }
+  Incident seen{std::string(message.kind),
+                message.code,
+                message.fatal,
+                device,
+                message.detail,
+                std::string(line.substr(0, 2 * kMaxLineBytes))};
+  if (!message.pid.empty()) seen.process = printable(fmt::format("pid {} {}", message.pid, message.processName), 60);
+  seen.unit = printable(message.unit, 30);
+  const Change change = record(digest, seen, time);
+  if (change != Change::None && isOfCard(seen)) noteCard(digest, device);
+  return change;
+}
+
+void noteReboot(LogDigest& digest) {
+  std::erase_if(digest.incidents, [](const Incident& one) { return !meaningOf(one).fails(); });
+  for (Incident& incident : digest.incidents) incident.clearedBy = kByReboot;
+  digest = {.incidents = std::move(digest.incidents)};
+}
+
+void clearIncidents(LogDigest& digest, const CardId& card, WallTime upTo, std::string_view cause) {
+  endIncidents(digest, cause, [&](const Incident& one) {
+    return one.bursts.back() <= upTo && (card.empty() ? !isOfCard(one) : one.device.matches(card));
+  });
+}
+
+void forgetOldIncidents(LogDigest& digest, WallTime now) {
+  std::erase_if(digest.incidents, [&](const Incident& one) {
+    const Duration age = now - one.bursts.back();
+    return meaningOf(one).fails() ? !one.clearedBy.empty() && age > kRememberedFor : age > kRepeatWindow;
+  });
+}
+
+}  // namespace gpumuster::health

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "health/log_message.h"
+#include "model/health.h"
+
+// Folding a log into a LogDigest. The lines of one kind that follow within three minutes of a first are one burst, and
+// change nothing, so a storm costs neither memory nor writes.
+namespace gpumuster::health {
+
+constexpr Duration kBurstLength = 3min;
+/// How long an incident that fails nothing is kept, and within which bursts count as repeats.
+constexpr Duration kRepeatWindow = 24h;
+constexpr std::size_t kMaxIncidents = 128;
+constexpr std::size_t kMaxBursts = 5;
+
+enum class Change : std::uint8_t { None, Minor, Failure };
+
+/// `line` is what to show as evidence.
+Change record(LogDigest& digest, const LogMessage& message, std::string_view line, WallTime time);
+/// One burst, or a further line of one. Of `seen`, only what a single line can say is used.
+Change record(LogDigest& digest, const Incident& seen, WallTime time);
+
+/// What stood is over, and is remembered for three days in case it returns.
+void noteReboot(LogDigest& digest);
+/// Ends the card's incidents that are no later than `upTo`; for an empty card, those that are of no card.
+void clearIncidents(LogDigest& digest, const CardId& card, WallTime upTo, std::string_view cause);
+void forgetOldIncidents(LogDigest& digest, WallTime now);
+
+/// Whether a report holds it against a card, and not a switch or the machine.
+bool isOfCard(const Incident& incident);
+
+}  // namespace gpumuster::health

@@ -1,0 +1,134 @@
+#include "health/log_message.h"
+
+#include "base/text.h"
+#include "health/meaning.h"
+
+namespace gpumuster::health {
+namespace {
+
+using Type = LogMessage::Type;
+
+bool consume(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+std::string_view upTo(std::string_view text, std::string_view characters) {
+  return text.substr(0, text.find_first_of(characters));
+}
+
+std::optional<std::int64_t> codeAt(std::string_view text) {
+  const auto code = parseInteger(upTo(text, ", "));
+  return code > 0 && code < 1'000'000 ? code : std::nullopt;
+}
+
+// "NETIR_LINK_EVT Fatal XC0 i0 Link 08 (0x004505c6 0x00000000 ...".
+void readNvlink5(std::string_view text, LogMessage& xid) {
+  const auto [first, rest] = cut(cut(text, "(0x").second, " 0x");
+  const std::int64_t status = parseInteger(upTo(rest, " )"), 16).value_or(0);
+  xid.detail = parseInteger(upTo(first, " )"), 16).value_or(0) >> 20 & 0x3f;
+  // For these, an XID 154 follows if anything is to be done.
+  const bool defers = (contains(text, "RLW_REMAP") && status > 0 && status <= 0x20) ||
+                      (contains(text, "RLW_SRC_TRACK") && (status == 0x4 || status == 0x8));
+  xid.fatal = contains(text, " Fatal ") && !defers;
+}
+
+// "PCI:0000:3b:00 GPU-I:05): 94, pid=1, name=python, text".
+std::optional<LogMessage> readXid(std::string_view text) {
+  consume(text, "PCI:");
+  const std::string_view body = cut(text, "): ").second;
+  const auto code = codeAt(body);
+  if (!code) return std::nullopt;
+  LogMessage xid{.kind = kXid, .address = upTo(text, " )"), .code = *code};
+  text = cut(body, ", ").second;
+  if (consume(text, "pid=")) std::tie(xid.pid, text) = cut(text, ", ");
+  if (consume(text, "name=")) std::tie(xid.processName, text) = cut(text, ", ");
+  if (!isDigits(xid.pid)) xid.pid = xid.processName = {};
+
+  if (const std::size_t at = code == 13 ? text.find("(GPC ") : std::string_view::npos; at != std::string_view::npos)
+    xid.unit = cut(upTo(text.substr(at + 1), ")"), ", SM").first;
+  if (code == 74) xid.fatal = contains(text, ": fatal error");
+  if (code >= 144 && code <= 150) readNvlink5(text, xid);
+  if (code == kXidRecoveryAction) {
+    const auto action = parseInteger(upTo(cut(text, " to 0x").second, " ("), 16);
+    if (action >= 0 && action < 256) xid.detail = action;
+    if (action == 0) xid.type = Type::Recovered;
+  }
+  return xid;
+}
+
+std::optional<LogMessage> readNvrm(std::string_view text) {
+  if (consume(text, "Xid (")) return readXid(text);
+  if (consume(text, "GPU at PCI:"))
+    return LogMessage{.type = Type::Identity, .address = cut(text, ": ").first, .uuid = trim(cut(text, ": ").second)};
+  if (text.starts_with("loading NVIDIA")) return LogMessage{Type::DriverLoaded};
+  if (text.starts_with("API mismatch")) return LogMessage{.kind = kApiMismatch};
+  if (consume(text, "The NVIDIA GPU ")) {
+    // The same words begin "is not supported by this driver".
+    const LogMessage card{.kind = kXid, .address = upTo(text, " \\\n"), .code = kXidCardLost};
+    return contains(text, "fallen off the bus") ? std::optional(card) : std::nullopt;
+  }
+  const auto [address, rest] = consume(text, "GPU ") ? cut(text, ": ") : std::pair(std::string_view(), text);
+  if (rest.starts_with("GPU has fallen off the bus"))
+    return LogMessage{.kind = kXid, .address = address, .code = kXidCardLost};
+  if (rest.starts_with("RmInitAdapter failed")) return LogMessage{.kind = kInitFailed, .address = address};
+  if (contains(upTo(rest, ":"), "knvlink") &&
+      (contains(rest, "Failed to update Rx Detect Link mask") || contains(rest, "postRxDetLinkMask failed")))
+    return LogMessage{.kind = kLinkDiscovery};
+  return std::nullopt;
+}
+
+// "1: SXid (PCI:0000:06:00.0): 20034, Fatal, Link 48 ...". Lines of severity and data only repeat the code.
+std::optional<LogMessage> readSxid(std::string_view text) {
+  text = cut(text, ": ").second;
+  if (!consume(text, "SXid (PCI:")) return std::nullopt;
+  const auto [address, body] = cut(text, "): ");
+  const std::string_view rest = cut(body, ", ").second;
+  const auto code = codeAt(body);
+  if (!code || rest.starts_with("Severity") || rest.starts_with("Data")) return std::nullopt;
+  return LogMessage{.kind = kSxid, .address = address, .code = *code, .fatal = rest.starts_with("Fatal")};
+}
+
+// Fabric Manager's "fatal error 20034 on fid 0 on NVSwitch pci bus id 00000000:86:00.0 ...".
+std::optional<LogMessage> readFabricManager(std::string_view text) {
+  const auto code = codeAt(cut(text, " error ").second);
+  if (!code) return std::nullopt;
+  return LogMessage{.kind = kSxid,
+                    .address = upTo(cut(text, "bus id ").second, " "),
+                    .code = *code,
+                    .fatal = text.starts_with("fatal")};
+}
+
+std::optional<LogMessage> readAmdgpu(std::string_view address, std::string_view text) {
+  consume(text, "amdgpu: ");
+  const auto incident = [&](std::string_view kind) { return LogMessage{.kind = kind, .address = address}; };
+  // This line names the process, so it must be judged first.
+  if (contains(text, "page fault")) return incident(kAmdPageFault);
+  if (text.starts_with("ring ") && contains(text, " timeout")) return incident(kAmdTimeout);
+  if (text.starts_with("GPU reset begin")) return incident(kAmdReset);
+  if (text.starts_with("GPU reset") && contains(text, "succeeded"))
+    return LogMessage{.type = Type::Recovered, .address = address};
+  if ((text.starts_with("GPU reset") || text.starts_with("ASIC reset")) && contains(text, "failed"))
+    return incident(kAmdResetFailed);
+  const bool isUncorrectable = contains(text, "uncorrectable hardware error") && !contains(text, "process");
+  const bool isNone =
+      text.starts_with("0 ") || contains(text, " 0 uncorrectable") || contains(text, " 0 new uncorrectable");
+  return isUncorrectable && !isNone ? std::optional(incident(kAmdUncorrectable)) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<LogMessage> readLogMessage(std::string_view message) {
+  if (consume(message, "message repeated ")) message = cut(message, "[ ").second;
+  if (consume(message, "NVRM: ")) return readNvrm(message);
+  if (consume(message, "nvidia-nvswitch")) return readSxid(message);
+  if (consume(message, "detected NVSwitch ")) return readFabricManager(message);
+  if (consume(message, "amdgpu ")) return readAmdgpu(cut(message, ": ").first, cut(message, ": ").second);
+  if (message.starts_with("[drm:amdgpu_job_timedout")) return readAmdgpu("", cut(message, "*ERROR* ").second);
+  if (message.starts_with("Linux version ") || message.starts_with("-- Boot ") || message.starts_with("-- Reboot "))
+    return LogMessage{Type::Boot};
+  return std::nullopt;
+}
+
+}  // namespace gpumuster::health

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "model/health.h"
+
+// What XIDs, SXIDs and the drivers' other messages mean.
+namespace gpumuster::health {
+
+/// Incident::kind. They are stored in reports.
+constexpr std::string_view kXid = "xid";
+/// A gauge's value, of unknown age.
+constexpr std::string_view kUndatedXid = "undated-xid";
+constexpr std::string_view kSxid = "sxid";
+constexpr std::string_view kInitFailed = "init-failed";
+constexpr std::string_view kApiMismatch = "api-mismatch";
+constexpr std::string_view kLinkDiscovery = "link-discovery";
+constexpr std::string_view kAmdPageFault = "amd-page-fault";
+constexpr std::string_view kAmdTimeout = "amd-timeout";
+constexpr std::string_view kAmdReset = "amd-reset";
+constexpr std::string_view kAmdResetFailed = "amd-reset-failed";
+constexpr std::string_view kAmdUncorrectable = "amd-uncorrectable";
+
+constexpr std::int64_t kXidCardLost = 79;
+constexpr std::int64_t kXidRecoveryAction = 154;
+
+enum class Blame : std::uint8_t { Nobody, Application, Driver, Hardware, Link, Unknown };
+
+/// From the mildest. Those from Reset on fail a card.
+enum class Remedy : std::uint8_t { None, RestartApplication, Watch, Reset, ResetAll, Reboot, Inspect, Replace };
+
+struct Meaning {
+  Blame blame = Blame::Unknown;
+  Remedy remedy = Remedy::Watch;
+  std::string text;
+  /// It usually follows from another incident.
+  bool isFallout = false;
+
+  [[nodiscard]] bool fails() const { return remedy >= Remedy::Reset; }
+};
+
+inline bool isXid(const Incident& incident) { return incident.kind == kXid || incident.kind == kUndatedXid; }
+
+Meaning meaningOf(const Incident& incident);
+/// Of the number in XID 154 and in NVML's field.
+Meaning meaningOfRecoveryAction(std::int64_t action);
+
+std::string_view blameName(Blame blame);
+/// The next step.
+std::string adviceFor(Remedy remedy);
+
+}  // namespace gpumuster::health

@@ -1,0 +1,172 @@
+#include "health/monitor.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "health/card_rules.h"
+#include "health/diagnosis.h"
+#include "health/log_digest.h"
+#include "health/meaning.h"
+#include "health/roster.h"
+
+namespace gpumuster::health {
+namespace {
+
+const PciDevice* deviceOf(const NodeReport& report, const CardId& card) {
+  return report.pci ? report.pci->find(card.pciAddress) : nullptr;
+}
+
+bool hasSample(const Testimony& testimony, const CardId& card, bool (*holds)(const CardSample&)) {
+  return std::ranges::any_of(testimony.cards,
+                             [&](const CardSample& one) { return one.id.matches(card) && holds(one); });
+}
+
+// Gives NVML a silent sample for each card of its own that it left out, and returns those cards if it should not have.
+std::vector<Fault> markUnlisted(Testimony& nvml, const NodeReport& report, bool isConfined) {
+  std::vector<Fault> faults;
+  if (nvml.driver == DriverTrouble::NotInstalled) return faults;
+  const bool listsAll = nvml.problem.empty() && std::ranges::none_of(nvml.cards, [](const CardSample& one) {
+                          return one.id.pciAddress.empty();
+                        });
+  for (const CardId& card : presentCards(report)) {
+    const PciDevice* device = deviceOf(report, card);
+    const bool isNvidias = device != nullptr && device->vendorId == kNvidiaVendorId &&
+                           (device->driver == "nvidia" || device->driver.empty());
+    if (!isNvidias || hasSample(nvml, card, [](const CardSample&) { return true; })) continue;
+    nvml.cards.push_back({.id = card, .error = "NVML does not list it"});
+    if (listsAll && !isConfined && device->driver == "nvidia")
+      faults.push_back(missingCard(card, "it is on the PCI bus, and NVML does not list it"));
+  }
+  return faults;
+}
+
+// A log that can be read vouches for the cards whose drivers would write to it, and for no others.
+Testimony vouching(Testimony log, const NodeReport& report) {
+  if (!log.log) return log;
+  std::vector<CardId> cards;
+  for (const CardId& card : log.problem.empty() ? presentCards(report) : std::vector<CardId>()) {
+    const PciDevice* device = deviceOf(report, card);
+    if ((device != nullptr && (device->driver == "nvidia" || device->driver == "amdgpu")) ||
+        findCard(log.log->cards, card) != nullptr)
+      cards.push_back(card);
+  }
+  log.log->cards = std::move(cards);
+  return log;
+}
+
+std::vector<std::string> trackPorts(Testimony& sysfs, std::vector<std::string> active, bool isAcknowledged) {
+  if (!sysfs.ports) return active;
+  if (isAcknowledged) active.clear();
+  std::vector<std::string> tracked;
+  for (PortSample& port : *sysfs.ports) {
+    port.wasActive = isAmong(active, port.name);
+    if (port.active || port.wasActive) tracked.push_back(port.name);
+  }
+  return tracked;
+}
+
+// Unloading a driver upsets much that is well again afterwards. What is not is raised when the pause ends.
+void holdBack(std::vector<Fault>& faults, const std::vector<Fault>& earlier, const std::string& label) {
+  std::erase_if(faults, [&](const Fault& fault) {
+    return std::ranges::none_of(earlier, [&](const Fault& one) { return isSameCause(one, fault); });
+  });
+  faults.push_back({"maintenance",
+                    Severity::Info,
+                    "the GPU operator has paused the node for maintenance, so NVML is left alone",
+                    "wait for the operator to finish",
+                    {label}});
+}
+
+}  // namespace
+
+std::string maintenanceOf(const Node& node) {
+  constexpr std::string_view kPrefix = "nvidia.com/gpu.deploy.";
+  for (auto label = node.labels.lower_bound(kPrefix); label != node.labels.end() && label->first.starts_with(kPrefix);
+       ++label) {
+    if (label->second.starts_with("paused")) return label->first + '=' + label->second;
+  }
+  return "";
+}
+
+// A reset leaves no line in the log, but it zeroes the readings that called for it.
+void Monitor::noticeResets(const Testimony& nvml, LogDigest& digest, WallTime at) {
+  for (const CardSample& card : nvml.cards) {
+    const auto& read = card.readings;
+    const bool calls = read[Gauge::RecoveryAction] > 0 || read[Gauge::EccUncorrected] > 0 ||
+                       read[Gauge::RemapPending] > 0 || read[Gauge::DriverError] == kErrorLost ||
+                       read[Gauge::DriverError] == kErrorResetRequired;
+    if (calls) addCard(awaitingReset_, card.id);
+    if (!calls && isEvidence(card) &&
+        std::erase_if(awaitingReset_, [&](const CardId& one) { return one.matches(card.id); }) > 0)
+      clearIncidents(digest, card.id, at, "a reset");
+  }
+}
+
+HealthSection Monitor::assess(const HealthSection& earlier, const NodeReport& report, Look look, Testimony& log,
+                              const Node& node, WallTime now) {
+  const Acknowledgements acknowledged = acknowledgementsOf(node);
+  const auto isAcknowledged = [&](const Fault& fault) {
+    return fault.since && acknowledgedAt(acknowledged, fault.card) >= fault.since;
+  };
+  const auto wasAcknowledged = [&](std::string_view code, const CardId& card) {
+    return std::ranges::any_of(earlier.diagnosis.faults, [&](const Fault& one) {
+      return one.code == code && one.card == card && isAcknowledged(one);
+    });
+  };
+  const std::string maintenance = maintenanceOf(node);
+  if (!maintenance.empty()) look.nvml.reset();
+
+  const std::vector<CardId> present = presentCards(report);
+  HealthSection health{.roster = earlier.roster};
+  std::erase_if(health.roster, [&](const CardId& card) {
+    return findCard(present, card) == nullptr && wasAcknowledged("card-missing", card);
+  });
+  if (report.pci || report.nvml) health.roster = updateRoster(health.roster, present);
+
+  LogDigest& digest = log.log.value();
+  for (const CardId& card : health.roster) {
+    if (const auto at = acknowledgedAt(acknowledged, card)) clearIncidents(digest, card, *at, "an acknowledgement");
+  }
+  for (const auto& [card, at] : acknowledged) clearIncidents(digest, card, at, "an acknowledgement");
+  if (look.nvml) noticeResets(*look.nvml, digest, look.nvmlAt);
+  forgetOldIncidents(digest, now);
+  health.log = digest;
+  health.activePorts = trackPorts(look.sysfs, earlier.activePorts,
+                                  digest.bootId != earlier.log.bootId || wasAcknowledged("infiniband-down", {}));
+
+  std::vector<Fault> more =
+      report.pci || report.nvml ? missingFaults(health.roster, present, limits_) : std::vector<Fault>();
+  std::vector<Testimony> testimonies{std::move(look.sysfs), vouching(log, report)};
+  if (look.nvml) {
+    std::ranges::move(markUnlisted(*look.nvml, report, look.isConfined), std::back_inserter(more));
+    testimonies.insert(testimonies.begin(), *look.nvml);
+  }
+  for (Testimony& testimony : testimonies) {
+    if (isContinuous_) trends_.apply(testimony, now);
+  }
+  if (look.fabricManagerRuns == false) {
+    more.push_back({"fabric-manager-down",
+                    Severity::Warning,
+                    "Fabric Manager does not run, so CUDA cannot start on this NVSwitch board",
+                    "start nvidia-fabricmanager, in the driver's version",
+                    {"no process is called nv-fabricmanager"}});
+  }
+  health.diagnosis = diagnose(testimonies, health.roster, limits_, now);
+  std::vector<Fault>& faults = health.diagnosis.faults;
+  faults.insert(faults.end(), more.begin(), more.end());
+  if (!maintenance.empty()) holdBack(faults, earlier.diagnosis.faults, maintenance);
+  tidy(faults);
+
+  const auto isUnseen = [&](const Fault& fault) {
+    if (fault.latched || fault.code == "maintenance" || isAcknowledged(fault)) return false;
+    if (fault.card.empty()) return !look.nvml && maintenance.empty() && fault.code.starts_with("driver-");
+    const PciDevice* device = deviceOf(report, fault.card);
+    const bool isHere = findCard(present, fault.card) != nullptr && (device == nullptr || !device->isPassedThrough());
+    const auto answers = [&](const Testimony& one) { return hasSample(one, fault.card, isEvidence); };
+    return isHere && fault.code != "card-missing" && std::ranges::none_of(testimonies, answers);
+  };
+  persistence_.settle(faults, earlier.diagnosis.faults, isUnseen, look.nvmlAt, now);
+  return health;
+}
+
+}  // namespace gpumuster::health

@@ -1,0 +1,43 @@
+#include "host/health_keeper.h"
+
+#include <algorithm>
+
+namespace gpumuster::host {
+
+HealthKeeper::HealthKeeper(const HostRoot& root, const health::Limits& limits, std::function<void()> onChange)
+    : onChange_(std::move(onChange)), reader_(root), monitor_(limits, onChange_ != nullptr) {}
+
+std::optional<HealthSection> HealthKeeper::assess(const NodeReport& earlier, const NodeReport& report,
+                                                  const health::Look& look, const Node& node, WallTime now) {
+  const std::scoped_lock lock(mutex_);
+  const HealthSection before = earlier.health.value_or(HealthSection());
+  if (!log_ && !earlier.health && look.sysfs.cards.empty() && !report.nvml) return std::nullopt;
+  if (!log_) {
+    log_ = {.witness = "kernel-log", .log = before.log};
+    reader_.read(*log_->log, now);
+    resumed_.notify();
+  }
+  log_->problem = reader_.problem();
+  return monitor_.assess(before, report, look, *log_, node, now);
+}
+
+void HealthKeeper::start(Loops& loops) {
+  loops.start([this](const std::stop_token& stop) { return step(stop); }, &resumed_);
+}
+
+Duration HealthKeeper::step(const std::stop_token& stop) {
+  using health::Change;
+  std::unique_lock lock(mutex_);
+  if (!log_) return kUntilWoken;
+  unannounced_ = std::max(unannounced_, reader_.read(*log_->log, systemClock().wallTime()));
+  lock.unlock();
+  if (unannounced_ != Change::None) {
+    if (!(unannounced_ == Change::Failure ? failureTurns_ : minorTurns_).take(systemClock().now())) return 100ms;
+    unannounced_ = Change::None;
+    onChange_();
+  }
+  reader_.wait(stop);
+  return 0ms;
+}
+
+}  // namespace gpumuster::host

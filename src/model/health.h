@@ -1,0 +1,135 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/time.h"
+#include "model/finding.h"
+
+// What is known of one machine's health. Nothing here changes with a mere reading, so all of it can be in a report.
+namespace gpumuster {
+
+/// Of the Node: the condition, the taint, and the annotation that holds an operator's acknowledgements.
+constexpr std::string_view kHealthCondition = "GPUHealthy";
+constexpr std::string_view kFailedTaint = "gpumuster.dev/gpu-failed";
+constexpr std::string_view kAcknowledgedAnnotation = "gpumuster.dev/acknowledged";
+
+/// "0000:3b:00.0" for any way of writing it: in capitals, with a longer domain, or with no function. Empty if it is no
+/// PCI address.
+std::string canonicalPciAddress(std::string_view text);
+
+/// A witness may know a card by either, or both.
+struct CardId {
+  std::string uuid;
+  std::string pciAddress;
+
+  [[nodiscard]] bool empty() const { return uuid.empty() && pciAddress.empty(); }
+  [[nodiscard]] const std::string& name() const { return uuid.empty() ? pciAddress : uuid; }
+  /// They have something in common, and contradict each other in nothing.
+  [[nodiscard]] bool matches(const CardId& other) const;
+  /// Takes from `other` what it lacks.
+  void complete(const CardId& other);
+  auto operator<=>(const CardId&) const = default;
+};
+
+/// Null if none matches.
+const CardId* findCard(const std::vector<CardId>& cards, const CardId& wanted);
+/// Completes the one that matches, or else adds it.
+void addCard(std::vector<CardId>& cards, const CardId& card);
+
+/// One cause of trouble on one card, or on the machine if `card` is empty.
+struct Fault {
+  /// Stable.
+  std::string code;
+  Severity severity = Severity::Warning;
+  std::string summary;
+  std::string action;
+  std::vector<std::string> evidence;
+  CardId card;
+  /// It puts every NVIDIA card of the machine out of use.
+  bool allCards = false;
+  /// It was an event, so no later reading refutes it.
+  bool latched = false;
+  std::optional<std::int64_t> xid;
+  std::optional<std::int64_t> sxid;
+  /// When it was first seen or, if latched, when it last happened.
+  std::optional<WallTime> since;
+
+  bool operator==(const Fault&) const = default;
+};
+
+struct Unchecked {
+  std::string check;
+  std::string reason;
+  auto operator<=>(const Unchecked&) const = default;
+};
+
+struct Diagnosis {
+  /// The worst first.
+  std::vector<Fault> faults;
+  /// The cards of which there is evidence, good or bad.
+  std::vector<CardId> examined;
+  std::vector<Unchecked> unchecked;
+
+  bool operator==(const Diagnosis&) const = default;
+};
+
+/// All the log's lines of one kind about one device.
+struct Incident {
+  /// One of those in health/meaning.h.
+  std::string kind;
+  std::int64_t code = 0;
+  /// The line itself says that it is fatal.
+  bool fatal = false;
+  /// Or an NVSwitch.
+  CardId device;
+  /// XID 154's recovery action, or NVLink 5's sub-code.
+  std::optional<std::int64_t> detail;
+  /// The first line of the latest burst.
+  std::string line;
+  /// The latest process that was named.
+  std::string process;
+  /// "GPC 8, TPC 5" while every line has named that one; then kManyUnits.
+  std::string unit;
+  /// When the latest few bursts began, oldest first.
+  std::vector<WallTime> bursts;
+  /// What ended it, such as "a reboot"; empty while it stands.
+  std::string clearedBy;
+  /// How often it has come back after a reboot.
+  std::int64_t returns = 0;
+
+  bool operator==(const Incident&) const = default;
+};
+
+constexpr std::string_view kManyUnits = "several";
+
+/// A kernel log of any length, in bounded space.
+struct LogDigest {
+  std::string bootId;
+  /// Of the record that last changed it.
+  std::optional<std::int64_t> sequence;
+  std::vector<Incident> incidents;
+  /// Those that the driver has named.
+  std::vector<CardId> cards;
+  /// Some records were overwritten before they were read.
+  bool hasGap = false;
+
+  bool operator==(const LogDigest&) const = default;
+};
+
+struct HealthSection {
+  Diagnosis diagnosis;
+  /// The rest is what the daemon must remember across its own restart.
+  LogDigest log;
+  /// The cards that the machine should have.
+  std::vector<CardId> roster;
+  /// The InfiniBand ports that have been active in this boot.
+  std::vector<std::string> activePorts;
+
+  bool operator==(const HealthSection&) const = default;
+};
+
+}  // namespace gpumuster

@@ -1,0 +1,188 @@
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/health.h"
+
+// What witnesses measure, in one vocabulary.
+namespace gpumuster {
+
+enum class Gauge : std::uint8_t {
+  Temperature,
+  TemperatureMargin,
+  MaxTemperature,
+  SlowdownTemperature,
+  MemoryTemperature,
+  MaxMemoryTemperature,
+  Power,
+  PowerLimit,
+  Utilization,
+  MemoryUtilization,
+  MemoryUsed,
+  MemoryFree,
+  MemoryTotal,
+  SmClock,
+  MemoryClock,
+  ClockReasons,
+  EccCorrected,
+  EccUncorrected,
+  EccUncorrectedEver,
+  SramExceeded,
+  Unrepairable,
+  RepairPending,
+  RowsCorrected,
+  RowsUncorrected,
+  RemapPending,
+  RemapFailed,
+  PagesCorrected,
+  PagesUncorrected,
+  PagesPending,
+  PcieWidth,
+  PcieMaxWidth,
+  PcieGeneration,
+  PcieMaxGeneration,
+  PcieReplays,
+  LinksUp,
+  LinkFlitErrors,
+  LinkDataErrors,
+  LinkReplays,
+  LinkRecoveries,
+  FabricState,
+  FabricStatus,
+  FabricSummary,
+  FabricMask,
+  RecoveryAction,
+  Xid,
+  DriverError,
+  // The rest are not exported. AMD's exporter's own verdict:
+  Healthy,
+  // For each minute, over the last five:
+  PcieReplayRate,
+  LinkCrcRate,
+  LinkErrorRate,
+  // How many of the last ten minutes had a hardware slowdown:
+  SlowdownMinutes,
+};
+constexpr std::size_t kGauges = static_cast<std::size_t>(Gauge::SlowdownMinutes) + 1;
+
+struct GaugeInfo {
+  Gauge gauge;
+  /// After "gpumuster_card_".
+  std::string_view name;
+  std::string_view help;
+  /// After "DCGM_FI_DEV_". Either may be empty.
+  std::string_view dcgmName;
+  std::string_view dcgmAlias;
+  /// What one of DCGM's units is in ours.
+  double dcgmUnit = 1;
+};
+
+/// Those that are exported.
+std::span<const GaugeInfo> gaugeTable();
+
+/// Each gauge has a value, or does not apply to the card, or is not known.
+class Readings {
+ public:
+  [[nodiscard]] std::optional<double> operator[](Gauge gauge) const {
+    return known_[index(gauge)] ? std::optional(values_.at(index(gauge))) : std::nullopt;
+  }
+  [[nodiscard]] bool isInapplicable(Gauge gauge) const { return inapplicable_[index(gauge)] && !(*this)[gauge]; }
+  /// What is not finite, or is too large to be whole, is no reading.
+  void set(Gauge gauge, std::optional<double> value);
+  void add(Gauge gauge, double more) { set(gauge, (*this)[gauge].value_or(0) + more); }
+  void markInapplicable(Gauge gauge) { inapplicable_.set(index(gauge)); }
+
+ private:
+  static std::size_t index(Gauge gauge) { return static_cast<std::size_t>(gauge); }
+
+  std::array<double, kGauges> values_{};
+  std::bitset<kGauges> known_;
+  std::bitset<kGauges> inapplicable_;
+};
+
+struct GpuProcess {
+  std::int64_t pid = 0;
+  std::string name;
+  std::optional<std::int64_t> memoryBytes;
+};
+
+/// One witness's look at one card.
+struct CardSample {
+  CardId id;
+  std::string vendor = "nvidia";
+  std::string product;
+  Readings readings;
+  /// Why the driver could not describe it.
+  std::string error;
+  std::vector<GpuProcess> processes;
+  /// "namespace/name", as an exporter has them.
+  std::vector<std::string> pods;
+  /// The memory of each MIG instance that the witness can see.
+  struct Instance {
+    std::optional<double> usedBytes;
+    std::optional<double> totalBytes;
+  };
+  std::vector<Instance> instances;
+};
+
+/// One InfiniBand port.
+struct PortSample {
+  /// "mlx5_0/1".
+  std::string name;
+  bool active = false;
+  /// "DOWN, Polling".
+  std::string state;
+  std::optional<double> gigabits;
+  struct Counter {
+    std::string name;
+    double value = 0;
+    /// Over the window that the rules give that counter.
+    double rise = 0;
+  };
+  std::vector<Counter> counters;
+  bool wasActive = false;
+};
+
+/// What is amiss with NVIDIA's driver as a whole.
+enum class DriverTrouble : std::uint8_t { None, NotInstalled, NotLoaded, Mismatched, Hung, Refusing };
+
+/// What one witness says of one machine.
+struct Testimony {
+  /// "NVML", "dmesg.txt".
+  std::string witness;
+  /// What the machine may be called, the likeliest first.
+  std::vector<std::string> hostNames;
+  /// "namespace/name" of a pod that runs there.
+  std::string pod;
+  std::vector<CardSample> cards;
+  /// It would list every working card of those vendors.
+  bool isRollCall = false;
+  /// How many cards it says that there are, and those that it used to list.
+  std::int64_t claimedCards = 0;
+  std::vector<CardId> vanished;
+  std::optional<LogDigest> log;
+  /// The end of a saved log, against which its lines' ages are taken.
+  std::optional<WallTime> asOf;
+  std::optional<std::vector<PortSample>> ports;
+  DriverTrouble driver = DriverTrouble::None;
+  /// Why it could say nothing, or less than it should.
+  std::string problem;
+};
+
+/// What witnesses other than its daemon say of a machine.
+struct Witnessed {
+  Diagnosis diagnosis;
+  /// One for each card, with all that any of them has read.
+  std::vector<CardSample> cards;
+  /// How many of them an exporter other than gpumuster's own lists.
+  std::optional<std::int64_t> exportedCards;
+};
+
+}  // namespace gpumuster

@@ -1,0 +1,53 @@
+#include "serve/health_metrics.h"
+
+#include "health/reading_metrics.h"
+#include "views/audit.h"
+
+namespace gpumuster::serve {
+
+void writeHealthMetrics(const Fleet& fleet, const ledger::Ledger& ledger, WallTime now, MetricsText& text) {
+  std::map<std::array<std::string, 4>, std::int64_t> findings;
+  text.family("gpumuster_node_health",
+              "1, with the verdict, for each node whose GPUs a daemon or an exporter watches.");
+  for (const auto& node : ledger.nodes) {
+    const NodeReport* report = node->state->report();
+    if (!node->state->witnessed && (report == nullptr || !report->health)) continue;
+    const triage::NodeHealth health = triage::assess(*node, now);
+    text.sample(1, {{"node", health.name}, {"verdict", triage::verdictName(health.verdict)}});
+    for (const Fault& fault : health.faults)
+      ++findings[{health.name, fault.card.name(), fault.code, std::string(severityName(fault.severity))}];
+  }
+  text.family("gpumuster_health_findings", "The faults that stand now.");
+  for (const auto& [key, count] : findings)
+    text.sample(count, {{"node", key[0]}, {"gpu", key[1]}, {"code", key[2]}, {"severity", key[3]}});
+  text.family("gpumuster_failed_cards", "Failed cards, by whether they are withheld or are beyond --max-withheld.");
+  text.sample(fleet.withholding.withheld, {{"withheld", "true"}});
+  text.sample(fleet.withholding.failed - fleet.withholding.withheld, {{"withheld", "false"}});
+  text.family("gpumuster_health_sources_unread", "Named servers that could not be read in full.")
+      .sample(std::ssize(fleet.witnesses->unread));
+}
+
+const std::string& AuditMetrics::text(const views::Picture& picture) {
+  const Instant started = systemClock().now();
+  if (started < expires_) return text_;
+  std::map<std::array<std::string, 3>, std::int64_t> counts;
+  for (const Finding& finding : views::auditOf(picture).findings)
+    ++counts[{finding.node, finding.code, std::string(severityName(finding.severity))}];
+  MetricsText metrics;
+  metrics.family("gpumuster_audit_findings",
+                 "Where the cluster's systems disagree about its GPUs; see 'gpumuster audit'.");
+  for (const auto& [key, count] : counts)
+    metrics.sample(count, {{"node", key[0]}, {"code", key[1]}, {"severity", key[2]}});
+  const Instant now = systemClock().now();
+  expires_ = now + std::max<Duration>(100 * (now - started), 2s);
+  return text_ = metrics.take();
+}
+
+void writeLocalReadings(const Fleet& fleet, bool asDcgm, MetricsText& text) {
+  for (const auto& state : fleet.nodes) {
+    if (state->report() != nullptr && !state->stored->samples.empty())
+      return health::writeReadingMetrics(state->node->name, *state->report(), state->stored->samples, asDcgm, text);
+  }
+}
+
+}  // namespace gpumuster::serve

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "base/metrics.h"
+#include "views/roll_call.h"
+
+namespace gpumuster::serve {
+
+/// Each watched node's verdict, the findings, and what is withheld.
+void writeHealthMetrics(const Fleet& fleet, const ledger::Ledger& ledger, WallTime now, MetricsText& text);
+
+/// The audit's findings, by node, code and severity. An audit reads the whole fleet, so its text is kept for a hundred
+/// times as long as it took, and at least two seconds. Not thread-safe.
+class AuditMetrics {
+ public:
+  const std::string& text(const views::Picture& picture);
+
+ private:
+  std::string text_;
+  Instant expires_;
+};
+
+/// The readings of this machine, if it is one of the fleet's.
+void writeLocalReadings(const Fleet& fleet, bool asDcgm, MetricsText& text);
+
+}  // namespace gpumuster::serve

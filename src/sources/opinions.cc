@@ -1,0 +1,77 @@
+#include "sources/opinions.h"
+
+#include "akash/inventory_reader.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "sources/witness_panel.h"
+#include "witness/captures.h"
+
+namespace gpumuster::sources {
+namespace {
+
+bool isUrl(std::string_view place) { return place.starts_with("http://") || place.starts_with("https://"); }
+
+// A URL with no path stands for the usual one. What a server does wrong is Unavailable, and never Invalid.
+Result<> readPlace(const std::string& place, const char* usualPath,
+                   FunctionRef<Result<>(const std::string& text, const std::string& name)> use) {
+  constexpr std::size_t kMaxBytes = 512 << 20;
+  if (!isUrl(place)) return use(TRY(readSavedText(place, kMaxBytes)), place).in(place);
+  const net::Url url = TRY(net::parseUrl(place, "http"));
+  const std::string whole = url.target.size() <= 1 ? std::string(trim(place, "/")) + usualPath : place;
+  const auto text = net::download(whole, Deadline::after(30s), kMaxBytes);
+  const auto used = text ? use(*text, url.origin()).in(url.origin()) : text.error();
+  return used ? used : unavailable("{}", used.error().message);
+}
+
+Result<> takeScrape(const std::string& text, const std::string& name, Selection& selection, audit::Opinions& opinions) {
+  const std::vector<std::string> wanted = audit::schedulerGaugeNames();
+  std::vector<witness::Series> gauges;
+  bool isOwn = false;
+  TRY(witness::readScrape(text, [&](const witness::Series& series) {
+    isOwn = isOwn || series.name() == "gpumuster_build_info";
+    if (isAmong(wanted, series.name())) gauges.push_back(series);
+  }));
+  if (isOwn) {
+    opinions.passedOver.push_back({"metrics", name + " is gpumuster's own, so it is no second opinion"});
+    return {};
+  }
+  auto captures = TRY(witness::readExporter(text)).value_or(witness::Testimonies());
+  std::erase_if(captures, [](const Testimony& one) { return one.cards.empty(); });
+  if (gauges.empty() && captures.empty())
+    opinions.unread.push_back({"metrics", name + " holds no series of Volcano, HAMi or a GPU exporter"});
+  for (Testimony& one : captures) selection.captures.emplace_back(std::move(one)).witness = name;
+  std::ranges::move(gauges, std::back_inserter(opinions.gauges));
+  return {};
+}
+
+}  // namespace
+
+Result<audit::Opinions> gatherOpinions(const OpinionOptions& options, Selection& selection) {
+  audit::Opinions opinions{selection.inventory};
+  const auto heed = [&](const char* check, Result<> outcome) {
+    if (outcome || outcome.error().kind == ErrorKind::Invalid) return outcome;
+    opinions.unread.push_back({check, outcome.error().message});
+    return Result<>();
+  };
+  const auto takeInventory = [&](const std::string& text, const std::string&) -> Result<> {
+    opinions.inventory = TRY(akash::readInventory(text));
+    return opinions.inventory ? Result<>() : invalid("this is not an Akash inventory or a provider's status as JSON");
+  };
+  if (!options.akash.empty()) TRY(heed("akash", readPlace(options.akash, "/v1/inventory", takeInventory)));
+  for (const std::string& place : options.metrics)
+    TRY(heed("metrics", readPlace(place, "/metrics", [&](const auto& text, const auto& name) {
+               return takeScrape(text, name, selection, opinions);
+             })));
+  for (const auto& [name, text] : selection.schedulerScrapes) TRY(takeScrape(text, name, selection, opinions).in(name));
+
+  // If it cannot be read, asking it for the exporters' series will say so.
+  if (const auto prometheus = prometheusOf(selection, {})) {
+    const auto asked = prometheus->query(
+        prometheus->select(audit::schedulerGaugeNames()) + " unless on (job, instance) gpumuster_build_info",
+        [&](const witness::Series& series) { opinions.gauges.push_back(series); }, {});
+    selection.prometheus.mayLackExporters = asked && !opinions.gauges.empty();
+  }
+  return opinions;
+}
+
+}  // namespace gpumuster::sources

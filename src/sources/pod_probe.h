@@ -1,0 +1,20 @@
+#pragma once
+
+#include "kube/client.h"
+#include "triage/inspection.h"
+
+namespace gpumuster::sources {
+
+struct PodChoice {
+  std::string namespaceName;
+  std::string pod;
+  /// Empty for the one that holds a GPU.
+  std::string container;
+  Duration timeout = 20s;
+};
+
+/// Runs nvidia-smi in a container. It fails if the pod is missing or not running, or cannot be entered; a container
+/// without a working nvidia-smi is a sight with a problem.
+Result<triage::PodSight> probePod(kube::Client& cluster, const PodChoice& choice, const std::stop_token& stop);
+
+}  // namespace gpumuster::sources

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+#include <string>
+
+#include "kube/client.h"
+#include "witness/series.h"
+
+namespace gpumuster::sources {
+
+constexpr std::string_view kFindPrometheus = "auto";
+constexpr std::string_view kNoPrometheus = "none";
+
+struct PrometheusOptions {
+  /// A URL, or one of the two words above. Empty stands for the command's default.
+  std::string url;
+  std::string tokenFile;
+  std::string authorityFile;
+  /// Label matchers that every query adds, such as cluster="prod".
+  std::string selector;
+  Duration timeout = 30s;
+  /// It has been of other use, so it is no failure if it scrapes no GPU exporter.
+  bool mayLackExporters = false;
+
+  [[nodiscard]] bool isNamed() const { return !url.empty() && url != kFindPrometheus && url != kNoPrometheus; }
+};
+
+/// The query API of Prometheus or Thanos. TLS is always verified.
+class Prometheus {
+ public:
+  /// Reads the token and the authority now. Fails with Invalid if the flags or those files are wrong.
+  static Result<Prometheus> at(const PrometheusOptions& options);
+  /// OpenShift's monitoring, with the cluster's own token. Fails with NotFound on other clusters.
+  static Result<Prometheus> find(kube::Client& cluster, const PrometheusOptions& options, const std::stop_token& stop);
+
+  /// An instant query. An answer with warnings is delivered, and then fails as partial.
+  Result<> query(const std::string& expression, witness::SeriesVisitor visit, const std::stop_token& stop) const;
+  /// A selector for these metrics, with the operator's matchers and `more`.
+  [[nodiscard]] std::string select(const std::vector<std::string>& names, const std::string& more = "") const;
+  /// Safe to show.
+  [[nodiscard]] std::string origin() const { return http_->endpoint().url.origin(); }
+
+ private:
+  static Result<Prometheus> connect(const std::string& url, const std::string& authorization,
+                                    const std::string& authorityPem, const PrometheusOptions& options);
+
+  std::shared_ptr<net::HttpClient> http_;
+  net::Headers headers_;
+  PrometheusOptions options_;
+};
+
+}  // namespace gpumuster::sources

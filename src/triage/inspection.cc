@@ -1,0 +1,139 @@
+#include "triage/inspection.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "health/diagnosis.h"
+#include "triage/fleet_health.h"
+
+namespace gpumuster::triage {
+namespace {
+
+std::vector<Grant> grantsTo(const PodSight& sight, const ledger::NodeLedger& node) {
+  std::vector<Grant> grants;
+  node.forEachHolding([&](const ledger::Holding& holding, const ledger::CardAccount* card, const std::string&) {
+    if (holding.namespaceName() != sight.namespaceName || holding.podName() != sight.pod) return;
+    for (const ledger::Holder& holder : holding.holders) {
+      if (holder.container.empty() || holder.container == sight.container)
+        grants.push_back({card, holding.scheme, holder});
+    }
+  });
+  return grants;
+}
+
+class Comparison {
+ public:
+  Comparison(const PodSight& sight, Inspection& result) : sight_(sight), cards_(sight.seen->cards), result_(result) {}
+
+  void run() {
+    const auto isNamed = [](const Grant& grant) { return grant.card != nullptr && !grant.card->card.id().empty(); };
+    if (std::ranges::all_of(result_.grants, isNamed)) return byIdentity();
+    // Several slots or instances may lie on one card.
+    std::int64_t fewest = 0;
+    std::int64_t most = 0;
+    for (const Grant& grant : result_.grants) {
+      most += grant.holder.count;
+      if (grant.holder.share >= 1) fewest += grant.holder.count;
+    }
+    const std::string evidence = fmt::format("the ledger has {}, and nvidia-smi shows {}", most, cards_.size());
+    if (std::ssize(cards_) < std::max<std::int64_t>(fewest, 1)) lacks("", evidence);
+    if (std::ssize(cards_) > most) exceeds("", evidence);
+    result_.unchecked.push_back(
+        {"identity", "the ledger does not know which cards the pod has, so only their number is compared"});
+  }
+
+ private:
+  // A sandbox gives cards addresses of its own, so the UUID decides where both have one.
+  static bool isSame(const CardId& a, const CardId& b) {
+    return a.uuid.empty() || b.uuid.empty() ? a.matches(b) : a.uuid == b.uuid;
+  }
+
+  void byIdentity() {
+    for (const Grant& grant : result_.grants) {
+      const auto seen =
+          std::ranges::find_if(cards_, [&](const CardSample& one) { return isSame(one.id, grant.card->card.id()); });
+      seen == cards_.end() ? lacks(grant.card->id, "nvidia-smi does not list " + grant.card->id)
+                           : compareMemory(grant, *seen);
+    }
+    for (const CardSample& seen : cards_) {
+      if (std::ranges::none_of(result_.grants,
+                               [&](const Grant& grant) { return isSame(seen.id, grant.card->card.id()); }))
+        exceeds(seen.id.name(), "the ledger does not give it " + seen.id.name());
+    }
+  }
+
+  void compareMemory(const Grant& grant, const CardSample& seen) {
+    const std::int64_t granted = grant.holder.memoryBytes.value_or(0) * grant.holder.count;
+    const auto total = std::llround(seen.readings[Gauge::MemoryTotal].value_or(0));
+    if (granted == 0 || grant.holder.share >= 1 || !grant.holder.migProfile.empty() || total <= granted + granted / 20)
+      return;
+    add("pod-memory-unlimited", Severity::Info, grant.card->id, "it sees more of the card's memory than it was given",
+        fmt::format("given {}, and it sees {}", formatBytes(granted), formatBytes(total)),
+        "if the scheme is to enforce shares, check that its library is loaded in the container");
+  }
+
+  void lacks(const std::string& gpu, std::string evidence) {
+    add("pod-lacks-card", Severity::Failed, gpu, "it does not see a card that it was given", std::move(evidence),
+        "see 'gpumuster health'; if the card is well, restart the pod");
+  }
+
+  void exceeds(const std::string& gpu, std::string evidence) {
+    add("pod-sees-more", Severity::Warning, gpu, "it sees a card that it was not given", std::move(evidence),
+        "look for NVIDIA_VISIBLE_DEVICES=all in its image, or a privileged container");
+  }
+
+  void add(const char* code, Severity severity, const std::string& gpu, const char* summary, std::string evidence,
+           const char* action) {
+    result_.findings.push_back(
+        {code, severity, sight_.node, gpu, sight_.namespaceName, sight_.pod, summary, {std::move(evidence)}, action});
+  }
+
+  const PodSight& sight_;
+  const std::vector<CardSample>& cards_;
+  Inspection& result_;
+};
+
+}  // namespace
+
+Inspection inspect(const PodSight& sight, const ledger::NodeLedger* node, const std::string& whyNoLedger,
+                   WallTime now) {
+  Inspection result;
+  std::vector<Fault> faults;
+  if (node != nullptr) {
+    result.grants = grantsTo(sight, *node);
+    for (const Fault& fault : faultsOf(*node->state)) {
+      const auto isOnIt = [&](const Grant& grant) {
+        return grant.card == nullptr || concerns(fault, grant.card->card.id(), grant.card->card.model.vendor);
+      };
+      if (fault.card.empty() || std::ranges::any_of(result.grants, isOnIt)) faults.push_back(fault);
+    }
+  } else {
+    result.unchecked.push_back({"ledger", whyNoLedger});
+  }
+  const bool isSeen = sight.seen && (sight.seen->problem.empty() || !sight.seen->cards.empty());
+  if (sight.seen) {
+    std::ranges::move(health::diagnose({&*sight.seen, 1}, {}, {}, now).faults, std::back_inserter(faults));
+    // Of a card that is not known to be the pod's, what the pod sees is the judge.
+    std::erase_if(faults, [&](const Fault& fault) {
+      const auto isIt = [&](const CardSample& one) { return one.id.matches(fault.card); };
+      const auto isGranted = [&](const Grant& one) {
+        return one.card != nullptr && one.card->card.id().matches(fault.card);
+      };
+      return isSeen && !fault.card.empty() && std::ranges::none_of(sight.seen->cards, isIt) &&
+             std::ranges::none_of(result.grants, isGranted);
+    });
+  }
+  if (isSeen && node != nullptr) Comparison(sight, result).run();
+  if (!isSeen) {
+    result.verdict = Verdict::Unknown;
+    result.unchecked.push_back({"nvidia-smi", sight.problem});
+  }
+  health::tidy(faults);
+  for (const Fault& fault : faults) result.findings.push_back(findingOf(fault, sight.node, node, nullptr));
+  std::ranges::stable_sort(result.findings, std::greater(), &Finding::severity);
+  if (!result.findings.empty()) result.verdict = std::max(result.verdict, verdictOf(result.findings.front().severity));
+  return result;
+}
+
+}  // namespace gpumuster::triage

@@ -1,0 +1,54 @@
+#include "triage/marks.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "health/acknowledgements.h"
+
+namespace gpumuster::triage {
+
+std::string reasonFor(const Fault& fault) {
+  std::string reason;
+  bool beginsWord = true;
+  for (const char c : fault.code.substr(0, 60)) {
+    if (isAlphanumeric(c)) reason += beginsWord && c >= 'a' ? static_cast<char>(c - 'a' + 'A') : c;
+    beginsWord = !isAlphanumeric(c);
+  }
+  return reason.empty() ? "Failed" : reason;
+}
+
+std::string describe(const Fault& fault) {
+  const CardId& card = fault.card;
+  if (card.empty()) return fault.summary;
+  const bool hasBoth = !card.uuid.empty() && !card.pciAddress.empty();
+  return fmt::format("{}: {}", hasBoth ? fmt::format("{} ({})", card.pciAddress, card.uuid) : card.name(),
+                     fault.summary);
+}
+
+Condition conditionFor(const NodeState& state, const NodeHealth& health, WallTime now) {
+  if (health.verdict == Verdict::Failed) {
+    std::vector<std::string> failures;
+    for (const Fault& fault : health.faults) {
+      if (fault.severity == Severity::Failed) failures.push_back(describe(fault));
+    }
+    const Fault& first = *std::ranges::find(health.faults, Severity::Failed, &Fault::severity);
+    return {"False", reasonFor(first), printable(fmt::format("{}. Next: {}", nameSome(failures), first.action), 2000)};
+  }
+  const bool isWatched = !state.node->health.status.empty() || state.witnessed || hasFreshHealth(state, now);
+  if (health.cards.empty() || !isWatched) return {};
+  if (const auto paused = std::ranges::find(health.faults, "maintenance", &Fault::code); paused != health.faults.end())
+    return {"Unknown", "Maintenance", printable(paused->summary)};
+  if (health.verdict == Verdict::Unknown) return {"Unknown", "NoEvidence", health.blindness};
+  return {"True", "NoFailure", "no card has failed"};
+}
+
+bool wantsTaint(const Node& node, const NodeHealth& health) {
+  if (health.verdict == Verdict::Failed) return true;
+  const auto taint = std::ranges::find(node.taints, kFailedTaint, &Taint::key);
+  const auto isUnknown = [](const CardHealth& card) { return card.verdict == Verdict::Unknown; };
+  if (taint == node.taints.end() || health.cards.empty() || !std::ranges::all_of(health.cards, isUnknown)) return false;
+  return std::ranges::none_of(health::acknowledgementsOf(node),
+                              [&](const auto& one) { return one.at >= parseTimestamp(taint->timeAdded); });
+}
+
+}  // namespace gpumuster::triage

@@ -1,0 +1,120 @@
+#include "triage/placement.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/text.h"
+#include "health/roster.h"
+#include "ledger/cards.h"
+
+namespace gpumuster::triage {
+namespace {
+
+std::vector<std::string> uuidsIn(const Testimony& testimony) {
+  std::vector<std::string> uuids;
+  const auto add = [&](const CardId& card) {
+    if (card.uuid.starts_with("GPU-")) uuids.push_back(card.uuid);
+  };
+  for (const CardSample& sample : testimony.cards) add(sample.id);
+  if (testimony.log) std::ranges::for_each(testimony.log->cards, add);
+  return uuids;
+}
+
+class Placer {
+ public:
+  explicit Placer(const Fleet& fleet) {
+    for (const auto& state : fleet.nodes) {
+      const std::size_t index = cases_.size();
+      cases_.push_back({state, state->node->name});
+      byName_[state->node->name] = index;
+      for (const CardId& card :
+           state->report() != nullptr ? health::presentCards(*state->report()) : std::vector<CardId>())
+        learn(card.uuid, index);
+      for (const auto& pod : state->pods) {
+        if (contains(pod->name, "exporter"))
+          byPod_[objectKey(pod->namespaceName, pod->name)] = byPod_[pod->name] = index;
+      }
+    }
+    // A short name stands for its node only if no other node has it.
+    std::unordered_map<std::string, std::vector<std::size_t>> byShortName;
+    for (std::size_t index = 0; index < cases_.size(); ++index)
+      byShortName[std::string(cut(cases_[index].name, ".").first)].push_back(index);
+    for (const auto& [name, indices] : byShortName) {
+      if (indices.size() == 1 && !isDigits(name)) byName_.emplace(name, indices.front());
+    }
+  }
+
+  void add(Testimony testimony) {
+    std::optional<std::size_t> index = identify(testimony);
+    if (!index && testimony.hostNames.empty()) index = onlyCandidate(testimony);
+    if (!index) {
+      const std::string name = testimony.hostNames.empty() ? "" : testimony.hostNames.front();
+      index = byName_.emplace(lowerCase(name), cases_.size()).first->second;
+      if (index == cases_.size()) cases_.push_back({nullptr, name});
+    }
+    for (const std::string& uuid : uuidsIn(testimony)) learn(uuid, *index);
+    cases_[*index].testimonies.push_back(std::move(testimony));
+  }
+
+  std::vector<Case> take() && {
+    std::erase_if(cases_, [](const Case& one) { return one.testimonies.empty(); });
+    return std::move(cases_);
+  }
+
+ private:
+  void learn(const std::string& uuid, std::size_t index) {
+    if (uuid.empty()) return;
+    byUuid_.emplace(uuid, index);
+    withUuids_.insert(index);
+  }
+
+  [[nodiscard]] std::optional<std::size_t> identify(const Testimony& testimony) const {
+    const auto in = [](const Index& index, const std::string& key) {
+      const auto found = key.empty() ? index.end() : index.find(key);
+      return found == index.end() ? std::nullopt : std::optional(found->second);
+    };
+    for (const std::string& uuid : uuidsIn(testimony)) {
+      if (const auto found = in(byUuid_, uuid)) return found;
+    }
+    for (const std::string& name : testimony.hostNames) {
+      const std::string host(cut(lowerCase(name), ":").first);
+      for (const auto found : {in(byName_, lowerCase(name)), in(byName_, host), in(byPod_, name),
+                               in(byName_, std::string(cut(host, ".").first))}) {
+        if (found && (cases_[*found].node || name == testimony.hostNames.front())) return found;
+      }
+    }
+    return in(byPod_, testimony.pod);
+  }
+
+  [[nodiscard]] std::optional<std::size_t> onlyCandidate(const Testimony& testimony) const {
+    std::optional<std::size_t> only;
+    for (std::size_t index = 0; index < cases_.size(); ++index) {
+      const Case& one = cases_[index];
+      if (one.node && cases_.size() > 1 && cardsOf(*one.node, Catalog::builtIn()).empty()) continue;
+      if (only) return std::nullopt;
+      only = index;
+    }
+    // Its cards are known, and these are not among them.
+    return only && withUuids_.contains(*only) && !uuidsIn(testimony).empty() ? std::nullopt : only;
+  }
+
+  using Index = std::unordered_map<std::string, std::size_t>;
+  std::vector<Case> cases_;
+  Index byName_;
+  Index byUuid_;
+  Index byPod_;
+  std::set<std::size_t> withUuids_;
+};
+
+}  // namespace
+
+std::vector<Case> place(std::vector<Testimony> testimonies, const Fleet& fleet) {
+  if (testimonies.empty()) return {};
+  std::ranges::stable_sort(testimonies, {},
+                           [](const Testimony& one) { return std::pair(one.hostNames.empty(), one.cards.empty()); });
+  Placer placer(fleet);
+  for (Testimony& testimony : testimonies) placer.add(std::move(testimony));
+  return std::move(placer).take();
+}
+
+}  // namespace gpumuster::triage

@@ -1,0 +1,147 @@
+#include <algorithm>
+#include <pugixml.hpp>
+
+#include "base/text.h"
+#include "health/card_rules.h"
+#include "witness/captures.h"
+#include "witness/lines.h"
+#include "witness/smi_fields.h"
+
+namespace gpumuster::witness {
+namespace {
+
+constexpr std::size_t kMaxSmiBytes = 64 << 20;
+constexpr std::size_t kMaxSmiDepth = 12;
+constexpr std::string_view kNoHandle = "Unable to determine the device handle for ";
+
+// With --loop, a card comes again and again; the last look counts.
+Result<> addSample(Testimony& testimony, CardSample sample) {
+  std::erase_if(testimony.cards, [&](const CardSample& one) { return one.id == sample.id && !one.id.empty(); });
+  if (testimony.cards.size() == kMaxCards) return invalid("it describes more than {} cards", kMaxCards);
+  testimony.cards.push_back(std::move(sample));
+  return {};
+}
+
+void addElements(pugi::xml_node element, const std::string& section, std::size_t depth, SmiCard& card) {
+  const std::string parent = depth == 0 ? "" : fieldName(element.name());
+  for (const pugi::xml_node child : element.children()) {
+    if (child.type() != pugi::node_element || depth == kMaxSmiDepth) continue;
+    const std::string name = fieldName(child.name());
+    card.add(section, parent, name, trim(child.child_value()));
+    if (name != "supported_clocks") addElements(child, depth == 0 ? name : section, depth + 1, card);
+  }
+}
+
+Result<> readSmiXml(std::string_view text, Testimony& testimony) {
+  pugi::xml_document document;
+  const std::string_view xml = text.substr(text.find("<nvidia_smi_log"));
+  if (const auto parsed = document.load_buffer(xml.data(), xml.size(), pugi::parse_default, pugi::encoding_utf8);
+      !parsed) {
+    const auto before = text.substr(0, text.size() - xml.size() + static_cast<std::size_t>(parsed.offset));
+    return invalid("line {}: the XML is broken or cut short ({}); save it with 'nvidia-smi -q -x'",
+                   std::ranges::count(before, '\n') + 1, parsed.description());
+  }
+  for (const pugi::xml_node log : document.children("nvidia_smi_log")) {
+    for (const pugi::xml_node gpu : log.children("gpu")) {
+      SmiCard card(gpu.attribute("id").value());
+      addElements(gpu, "", 0, card);
+      TRY(addSample(testimony, std::move(card).take()));
+    }
+  }
+  return {};
+}
+
+Result<> readSmiText(std::string_view text, Testimony& testimony) {
+  std::optional<SmiCard> card;
+  std::vector<std::pair<std::size_t, std::string>> headings;
+  std::int64_t attached = 0;
+  while (!text.empty()) {
+    const std::string_view line = takeLine(text);
+    const std::size_t indent = line.find_first_not_of(" \t");
+    if (indent == std::string_view::npos) continue;
+    const auto [label, value] = cut(line, " : ");
+    if (trim(label) == "Attached GPUs") attached = parseInteger(trim(value)).value_or(0);
+    if (const auto words = trim(line); words.starts_with("GPU ") && !canonicalPciAddress(words.substr(4)).empty()) {
+      if (card) TRY(addSample(testimony, std::move(*card).take()));
+      card.emplace(words.substr(4));
+      headings.clear();
+      continue;
+    }
+    while (!headings.empty() && (headings.back().first >= indent || headings.size() > kMaxSmiDepth))
+      headings.pop_back();
+    std::string name = fieldName(label);
+    if (card)
+      card->add(headings.empty() ? "" : headings.front().second, headings.empty() ? "" : headings.back().second, name,
+                trim(value));
+    headings.emplace_back(indent, std::move(name));
+  }
+  if (card) TRY(addSample(testimony, std::move(*card).take()));
+  if (attached > std::ssize(testimony.cards))
+    testimony.problem = fmt::format("it describes {} of {} attached cards", testimony.cards.size(), attached);
+  return {};
+}
+
+// "GPU 0: NAME (UUID: GPU-...)", and a line for each link.
+Result<> readLinkStatus(std::string_view text, Testimony& testimony) {
+  while (!text.empty()) {
+    const std::string_view line = trim(takeLine(text));
+    if (line.starts_with("GPU ") && contains(line, " (UUID: ")) {
+      const auto [product, uuid] = cut(cut(line, ": ").second, " (UUID: ");
+      TRY(addSample(testimony, {.id = {printable(cut(uuid, ")").first, 80)}, .product = printable(product, 200)}));
+    }
+    if (testimony.cards.empty()) continue;
+    Readings& readings = testimony.cards.back().readings;
+    if (line.starts_with("Link ") && (line.ends_with("/s") || contains(line, "inactive")))
+      readings.add(Gauge::LinksUp, line.ends_with("/s") ? 1 : 0);
+    if (contains(line, "all links are inActive")) readings.set(Gauge::LinksUp, 0);
+    if (contains(line, "support")) readings.markInapplicable(Gauge::LinksUp);
+  }
+  return {};
+}
+
+// What it prints instead of a report, or before one.
+Result<> readComplaints(std::string_view text, Testimony& testimony) {
+  for (text = headOf(text); !text.empty();) {
+    const std::string_view line = takeLine(text);
+    if (line.starts_with(kNoHandle)) {
+      CardSample sample{.error = printable(line, 300)};
+      for (const auto word : split(line.substr(kNoHandle.size()), " ")) {
+        if (sample.id.empty()) sample.id.pciAddress = canonicalPciAddress(trim(word, "GPU:"));
+      }
+      // For a card that has fallen off the bus, it usually says only "Unknown Error".
+      const bool isRefused = contains(line, "Permission") || contains(line, "blocked");
+      const int code = errorCodeOf(line);
+      sample.readings.set(Gauge::DriverError, code == health::kErrorUnknown && !isRefused ? health::kErrorLost : code);
+      TRY(addSample(testimony, std::move(sample)));
+    } else if (line.starts_with("Failed to initialize NVML") || line.starts_with("NVIDIA-SMI has failed") ||
+               line.starts_with("No devices were found")) {
+      testimony.problem = printable(line, 300);
+      testimony.driver = contains(line, "version mismatch") ? DriverTrouble::Mismatched
+                         : contains(line, "communicate")    ? DriverTrouble::NotLoaded
+                                                            : DriverTrouble::Refusing;
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Capture readNvidiaSmi(std::string_view text) {
+  if (trim(headOf(text)).starts_with('{')) return std::nullopt;
+  const bool isXml = contains(headOf(text), "<nvidia_smi_log");
+  const bool isText = hasLineWith(text, "==============NVSMI LOG") || hasLineWith(text, "Attached GPUs ") ||
+                      (hasLineWith(text, "GPU 0000") && hasLineWith(text, "Product Name "));
+  const bool isList = hasLineWith(text, "GPU 0: ") && contains(headOf(text), " (UUID: ");
+  if ((isXml || isText || isList) && text.size() > kMaxSmiBytes)
+    return invalid("nvidia-smi's output is larger than 64 MiB");
+  Testimony testimony;
+  if (isXml || isText || isList) TRY((isXml ? readSmiXml : isText ? readSmiText : readLinkStatus)(text, testimony));
+  TRY(readComplaints(isXml ? text.substr(0, text.find("<nvidia_smi_log")) : text, testimony));
+  if (isXml || isText || isList || !testimony.cards.empty() || !testimony.problem.empty())
+    return Testimonies{std::move(testimony)};
+  if (hasLineWith(text, "| NVIDIA-SMI "))
+    return invalid("nvidia-smi's table leaves out what health depends on; save 'nvidia-smi -q -x' instead");
+  return std::nullopt;
+}
+
+}  // namespace gpumuster::witness

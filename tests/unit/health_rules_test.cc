@@ -1,0 +1,254 @@
+#include "health/card_rules.h"
+#include "health/diagnosis.h"
+#include "health/monitor.h"
+#include "host/sensors.h"
+#include "support.h"
+#include "witness/exporter.h"
+
+namespace gpumuster::health {
+namespace {
+
+using enum Gauge;
+using GaugeValues = std::vector<std::pair<Gauge, double>>;
+
+CardSample sampleWith(const GaugeValues& values, const char* product = "NVIDIA H100 80GB HBM3",
+                      const char* address = "0000:01:00.0") {
+  CardSample sample{{"", address}, "nvidia", product};
+  for (const auto& [gauge, value] : values) sample.readings.set(gauge, value);
+  return sample;
+}
+
+std::string gistOf(const std::vector<Fault>& faults) {
+  std::vector<std::string> gist;
+  for (const Fault& one : faults) gist.push_back(fmt::format("{} {}", severityName(one.severity), one.code));
+  return join(gist, ", ");
+}
+
+TEST(CardRules, EachReadingGetsItsFinding) {
+  const std::vector<std::pair<GaugeValues, const char*>> cases{
+      {{{ClockReasons, 0x1 | 0x2 | 0x4 | 0x10 | 0x100}}, ""},
+      {{{ClockReasons, 0x8}}, "warning hardware-slowdown"},
+      {{{ClockReasons, 0x8}, {SlowdownMinutes, 6}}, "failed hardware-slowdown"},
+      {{{ClockReasons, 0x20}}, "warning thermal-slowdown"},
+      {{{ClockReasons, 0x68}}, "failed thermal-slowdown"},
+      {{{ClockReasons, 0x88}}, "failed power-brake"},
+      {{{ClockReasons, 0x4000}}, "info clock-reason-unknown"},
+      {{{Temperature, 79}}, ""},
+      {{{Temperature, 80}}, "warning temperature"},
+      {{{Temperature, 90}, {MaxTemperature, 93}, {SlowdownTemperature, 95}}, ""},
+      {{{Temperature, 93}, {MaxTemperature, 93}, {SlowdownTemperature, 95}}, "warning temperature"},
+      {{{Temperature, 95}, {MaxTemperature, 93}, {SlowdownTemperature, 95}}, "failed temperature"},
+      {{{Temperature, 79}, {SlowdownTemperature, 82}}, "warning temperature"},
+      {{{Temperature, 84}, {TemperatureMargin, 3}}, ""},
+      {{{Temperature, 87}, {TemperatureMargin, 0}}, "warning temperature"},
+      {{{Temperature, 89}, {TemperatureMargin, -2}}, "failed temperature"},
+      {{{Temperature, 35}, {TemperatureMargin, 0}}, ""},
+      {{{MemoryTemperature, 92}}, ""},
+      {{{MemoryTemperature, 95}, {MaxMemoryTemperature, 95}}, "warning memory-temperature"},
+      {{{Power, 720}, {PowerLimit, 700}}, ""},
+      {{{Power, 900}, {PowerLimit, 700}}, "warning power"},
+      {{{EccCorrected, 500}, {EccUncorrectedEver, 2}}, "info ecc-history"},
+      {{{EccUncorrected, 1}, {EccUncorrectedEver, 2}}, "failed ecc-uncorrected"},
+      {{{SramExceeded, 1}}, "failed memory-worn-out"},
+      {{{RowsUncorrected, 4}}, ""},
+      {{{RowsUncorrected, 512}}, "warning memory-wearing"},
+      {{{RemapPending, 1}}, "failed row-remap-pending"},
+      {{{RemapPending, 1}, {RemapFailed, 1}}, "failed row-remap-failed"},
+      {{{PagesPending, 1}}, "failed page-retirement-pending"},
+      {{{PagesCorrected, 60}, {PagesUncorrected, 3}}, "failed memory-worn-out"},
+      {{{RepairPending, 1}}, "failed repair-pending"},
+      {{{PcieWidth, 8}, {PcieMaxWidth, 16}}, "warning pcie-width"},
+      {{{PcieGeneration, 1}, {PcieMaxGeneration, 4}, {Utilization, 0}}, ""},
+      {{{PcieGeneration, 1}, {PcieMaxGeneration, 4}, {Utilization, 99}}, "warning pcie-speed"},
+      {{{PcieReplays, 9000}, {PcieReplayRate, 16}, {PcieWidth, 16}, {PcieMaxGeneration, 4}}, ""},
+      {{{PcieReplayRate, 17}, {PcieWidth, 16}, {PcieMaxGeneration, 4}}, "warning pcie-replays"},
+      {{{LinkErrorRate, 0.2}}, "warning nvlink-errors"},
+      {{{LinkCrcRate, 6000}}, "failed nvlink-errors"},
+      {{{FabricState, 3}, {FabricMask, 0b10101010}}, ""},
+      {{{FabricState, 2}}, "warning fabric-not-ready"},
+      {{{FabricState, 3}, {FabricStatus, 999}}, "failed fabric-unhealthy"},
+      {{{FabricState, 3}, {FabricMask, 0b10101001}}, "warning fabric-degraded"},
+      {{{RecoveryAction, 1}}, "failed recovery-action"},
+      {{{DriverError, 15}}, "failed card-lost"},
+      {{{DriverError, 999}}, ""},
+  };
+  for (std::size_t index = 0; index < cases.size(); ++index)
+    EXPECT_EQ(gistOf(cardFaults(sampleWith(cases[index].first), {}, {})), cases[index].second) << "case " << index;
+  EXPECT_EQ(gistOf(cardFaults(sampleWith({{Temperature, 80}}), {}, {.fallbackCelsius = 85})), "");
+}
+
+TEST(CardRules, LinksMatterOnlyOnABoardThatHasThem) {
+  const auto judge = [](const char* product, double up, double neighbours) {
+    const std::array cards{sampleWith({{LinksUp, up}}, product),
+                           sampleWith({{LinksUp, neighbours}}, product, "0000:02:00.0")};
+    return gistOf(cardFaults(cards[0], cards, {}));
+  };
+  EXPECT_EQ(judge("NVIDIA A100 80GB PCIe", 0, 0), "");
+  EXPECT_EQ(judge("NVIDIA A100 80GB PCIe", 0, 12), "");
+  EXPECT_EQ(judge("NVIDIA A100-SXM4-80GB", 0, 12), "failed nvlink-down");
+  EXPECT_EQ(judge("NVIDIA H200", 17, 18), "warning nvlink-down");
+  EXPECT_EQ(judge("NVIDIA H200", 18, 17), "");
+}
+
+// A daemon's successive looks at a machine with two cards.
+class WatchedMachine : public testing::Test {
+ protected:
+  std::string look(const GaugeValues& first = {}, Duration after = 1min) {
+    clock.advance(after);
+    GaugeValues values{{Temperature, 40}};
+    values.insert(values.end(), first.begin(), first.end());
+    Look seen{.nvmlAt = clock.wallTime(), .sysfs = host::readSensors(host::HostRoot(tree.path()), report.pci)};
+    seen.nvml = nvml;
+    for (const PciDevice& device : nvml.problem.empty() ? std::span(report.pci->devices) : std::span<PciDevice>())
+      seen.nvml->cards.push_back(sampleWith(seen.nvml->cards.empty() ? values : GaugeValues{{Temperature, 40}}, "H100",
+                                            device.address.c_str()));
+    section = monitor.assess(section, report, seen, log, node, clock.wallTime());
+    return gistOf(section.diagnosis.faults);
+  }
+
+  void acknowledge(const CardId& card) {
+    node.annotations[std::string(kAcknowledgedAnnotation)] = withAcknowledgements(node, {{card, clock.wallTime()}});
+  }
+
+  TempTree tree;
+  ManualClock clock;
+  NodeReport report = reportWith({"10de:2330", "10de:2330"});
+  Testimony nvml{.witness = "NVML"};
+  Testimony log{.log = LogDigest()};
+  Node node;
+  Monitor monitor{{}, true};
+  HealthSection section;
+};
+
+TEST_F(WatchedMachine, MovingReadingsChangeNothingAndHeatEndsAfterThreeLooks) {
+  EXPECT_EQ(look({{Temperature, 85}}), "warning temperature");
+  const HealthSection first = section;
+  for (const double celsius : {88, 60, 60, 81, 60, 60}) {
+    look({{Temperature, celsius}});
+    EXPECT_EQ(section, first);
+  }
+  EXPECT_EQ(look(), "");
+}
+
+TEST_F(WatchedMachine, ASlowdownFailsOnlyWhenItLasts) {
+  for (int minute = 0; minute < 6; ++minute) EXPECT_EQ(look({{ClockReasons, 0x8}}), "warning hardware-slowdown");
+  for (int minute = 0; minute < 5; ++minute) EXPECT_EQ(look({{ClockReasons, 0x8}}), "failed hardware-slowdown");
+}
+
+TEST_F(WatchedMachine, CountersAreJudgedByTheirRise) {
+  EXPECT_EQ(look({{PcieReplays, 90'000}}), "");
+  EXPECT_EQ(look({{PcieReplays, 90'500}}), "warning pcie-replays");
+  EXPECT_EQ(look({{PcieReplays, 0}}, 6min), "");
+}
+
+TEST_F(WatchedMachine, AFaultOutlastsASilentDriverAndEndsWhenTheCardIsSeenWell) {
+  EXPECT_EQ(look({{RemapPending, 1}}), "failed row-remap-pending");
+  nvml = {.witness = "NVML", .driver = DriverTrouble::Refusing, .problem = "NVML did not start"};
+  EXPECT_EQ(look(), "failed row-remap-pending");
+  EXPECT_THAT(section.diagnosis.examined, IsEmpty());
+  nvml = {.witness = "NVML"};
+  EXPECT_EQ(look(), "");
+}
+
+TEST_F(WatchedMachine, APauseHoldsBackNewFaultsAndKeepsOldOnes) {
+  look({{RemapPending, 1}});
+  node.labels["nvidia.com/gpu.deploy.device-plugin"] = "paused-for-driver-upgrade";
+  nvml = {.witness = "NVML", .driver = DriverTrouble::Mismatched, .problem = "mismatch"};
+  EXPECT_EQ(look(), "failed row-remap-pending, info maintenance");
+  node.labels.clear();
+  EXPECT_EQ(look(), "failed driver-mismatch, failed row-remap-pending");
+}
+
+TEST_F(WatchedMachine, OnlyASmallerCountIsAMissingCard) {
+  look();
+  report.pci->devices[1].address = "0000:77:00.0";
+  EXPECT_EQ(look(), "");
+  report.pci->devices.pop_back();
+  EXPECT_EQ(look(), "failed card-missing");
+  EXPECT_EQ(section.diagnosis.faults.at(0).card.pciAddress, "0000:77:00.0");
+  acknowledge({"", "0000:77:00.0"});
+  EXPECT_EQ(look(), "");
+  EXPECT_EQ(section.roster.size(), 1);
+}
+
+TEST_F(WatchedMachine, AnInfinibandPortMattersOnceItHasBeenActive) {
+  const std::string port = "sys/class/infiniband/mlx5_0/ports/1/";
+  tree.write(port + "state", "1: DOWN\n");
+  tree.write(port + "counters/symbol_error", "7000\n");
+  EXPECT_EQ(look(), "");
+  tree.write(port + "state", "4: ACTIVE\n");
+  EXPECT_EQ(look(), "");
+  tree.write(port + "state", "1: DOWN\n");
+  EXPECT_EQ(look(), "warning infiniband-down");
+  EXPECT_EQ(look({}, 4min), "failed infiniband-down");
+  tree.write(port + "state", "4: ACTIVE\n");
+  tree.write(port + "counters/symbol_error", "7121\n");
+  EXPECT_EQ(look(), "failed infiniband-errors");
+  EXPECT_EQ(look({}, 61min), "");
+  monitor = Monitor({.activePorts = 2}, true);
+  EXPECT_EQ(look(), "failed infiniband-too-few");
+}
+
+TEST(Sensors, AmdgpuIsReadFromSysfsUnlessItSleeps) {
+  const TempTree tree;
+  NodeReport report = reportWith({"1002:74a1"});
+  report.pci->devices[0].driver = "amdgpu";
+  const std::string card = "sys/bus/pci/devices/" + report.pci->devices[0].address + '/';
+  for (const auto& [file, text] : Labels{{"ras/umc_err_count", "ue: 2\nce: 9\n"},
+                                         {"hwmon/hwmon3/temp2_input", "95000"},
+                                         {"hwmon/hwmon3/temp2_crit", "110000"},
+                                         {"current_link_width", "8"},
+                                         {"max_link_width", "16"}})
+    tree.write(card + file, text);
+  const auto judge = [&] {
+    return gistOf(cardFaults(host::readSensors(host::HostRoot(tree.path()), report.pci).cards.at(0), {}, {}));
+  };
+  EXPECT_EQ(judge(), "failed ecc-uncorrected, warning pcie-width");
+  tree.write(card + "power/runtime_status", "suspended\n");
+  EXPECT_EQ(judge(), "");
+}
+
+// The XID gauge's samples, a minute apart and ending now.
+std::string judgeGauge(const std::vector<double>& codes) {
+  const WallTime now = ManualClock().wallTime();
+  witness::Series series{{{"__name__", "DCGM_FI_DEV_XID_ERROR"}, {"UUID", "GPU-1"}}};
+  for (const double code : codes)
+    series.points.push_back({now - (std::ssize(codes) - std::ssize(series.points) - 1) * 1min, code});
+  witness::ExporterReadings readings;
+  readings.add(series);
+  const auto faults = diagnose(std::move(readings).finish(), {}, {}, now).faults;
+  return faults.empty() ? "" : fmt::format("{} {}", gistOf(faults), faults[0].xid.value());
+}
+
+TEST(Exporter, TheXidGaugeIsDatedByItsHistory) {
+  std::vector<double> forHours(300, 31);
+  EXPECT_EQ(judgeGauge(forHours), "info xid-application 31");
+  forHours.front() = 0;
+  EXPECT_EQ(judgeGauge(forHours), "info xid-application 31");
+  EXPECT_EQ(judgeGauge({0, 0, 31}), "warning xid-application 31");
+  EXPECT_EQ(judgeGauge({0, 62, 45, 45}), "failed xid-hardware 62");
+  EXPECT_EQ(judgeGauge({79}), "failed card-lost 79");
+  EXPECT_EQ(judgeGauge({79, 0}), "");
+  EXPECT_EQ(judgeGauge({79, 0, 43}), "info xid-application 43");
+  EXPECT_EQ(judgeGauge({9223372036854775794.0}), "");
+}
+
+TEST(Exporter, BlanksAreNoReadingsAndMigRowsAreOneCard) {
+  const auto card = must(witness::readCapture(R"(DCGM_FI_DEV_GPU_TEMP{UUID="GPU-1",GPU_I_ID="1"} 2147483634
+DCGM_FI_DEV_MEMORY_TEMP_CELSIUS{UUID="GPU-1"} NaN
+DCGM_FI_DEV_BOARD_POWER_WATTS{UUID="GPU-1",GPU_I_ID="1"} 200
+DCGM_FI_DEV_BOARD_POWER_WATTS{UUID="GPU-1",GPU_I_ID="2"} 200
+DCGM_FI_DEV_FB_USED{UUID="GPU-1",GPU_I_ID="1",exported_pod="a",exported_namespace="ml",pod="dcgm-exporter-x"} 1
+DCGM_FI_DEV_FB_USED{UUID="GPU-1",GPU_I_ID="2",pod="dcgm-exporter-x"} 2
+)"))
+                        .value()
+                        .at(0)
+                        .cards.at(0);
+  EXPECT_FALSE(card.readings[Temperature] || card.readings[MemoryTemperature] || isEvidence(card));
+  EXPECT_EQ(card.readings[Power], 200);
+  EXPECT_EQ(card.readings[MemoryUsed], 3 << 20);
+  EXPECT_THAT(card.pods, ElementsAre("ml/a"));
+}
+
+}  // namespace
+}  // namespace gpumuster::health
