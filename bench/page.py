@@ -51,6 +51,25 @@ const box = document.querySelector(".search input");
 box.value = "gpu-4321".slice(0, 1 + round % 8);
 box.dispatchEvent(new Event("input"))""")
 
+# The saved fleet never changes, so the page is given a map in which every node's first card has.
+UPDATING = """
+const original = await (await fetch("api/v1/map")).text();
+const times = [];
+for (let round = 0; round < 5; ++round) {
+  const changed = original.replaceAll(/("cards":\\[[^}]*"held":)0/g, `$1 0.${round + 2}`);
+  const started = await new Promise((asked) => {
+    window.fetch = async (url) => {
+      if (!url.endsWith("/map")) return new Response(null, {status: 304});
+      asked(performance.now());
+      return new Response(changed);
+    };
+  });
+  while (!document.querySelector(".tile").title.includes(`0.${round + 2} held`)) await painted();
+  times.push(performance.now() - started);
+}
+return times;
+"""
+
 
 def timings(browser: Browser, script: str) -> list[float]:
     return list(browser.run(f"{PAINTED} return (async () => {{ {script} }})()"))
@@ -71,10 +90,13 @@ def measure(directory: Path) -> list[Figure]:
             frames = timings(browser, SCROLLING)
             recolourings = timings(browser, RECOLOURING)
             searches = timings(browser, SEARCHING)
+            browser.open(address)
+            updates = timings(browser, UPDATING)
     finally:
         server.kill()
     return [
         Figure(f"The page shows {8 * NODES:,} cards, median of 5 loads", statistics.median(loads), "ms"),
+        Figure("A changed map is read and painted, median of 5", statistics.median(updates), "ms"),
         Figure("Between frames while the map scrolls, median of 300", statistics.median(frames), "ms", at_most=17),
         Figure("The same, 95th percentile", statistics.quantiles(frames, n=20)[-1], "ms"),
         Figure("A change of colouring is painted, median of 20", statistics.median(recolourings), "ms"),

@@ -85,8 +85,9 @@ class Api:
 
 @pytest.fixture
 def saved(start):
-    def serve(example):
-        return Api(start(GPUMUSTER, "serve", *ANY_PORTS, "--from", ROOT / "examples" / example).wait_until_ready())
+    def serve(*examples):
+        sources = [f"--from={ROOT / 'examples' / example}" for example in examples]
+        return Api(start(GPUMUSTER, "serve", *ANY_PORTS, *sources).wait_until_ready())
 
     return serve
 
@@ -99,9 +100,9 @@ def test_the_schemas_are_valid_and_every_reference_resolves(saved):
     json.loads(json.dumps(api.document), object_hook=api.resolve)
 
 
-@pytest.mark.parametrize("example", ["fleet", "shared-gpus.yaml"])
-def test_every_route_answers_as_described_for_saved_files(saved, example):
-    saved(example).read_everything()
+@pytest.mark.parametrize("examples", ["fleet", "shared-gpus.yaml", "fleet health"])
+def test_every_route_answers_as_described_for_saved_files(saved, examples):
+    saved(*examples.split()).read_everything()
 
 
 def test_every_route_answers_as_described_for_a_cluster(cluster, controller):

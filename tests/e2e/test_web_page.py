@@ -10,7 +10,7 @@ from selenium.webdriver.common.keys import Keys
 from browser.chromium import OTHER_NAME, chromium
 from browser.large_fleet import write_large_fleet
 from harness.objects import H100, add_node, add_pod
-from harness.program import ANY_PORTS, GPUMUSTER, ROOT
+from harness.program import ANY_PORTS, GPUMUSTER, ROOT, output_of
 from harness.relays import refusal
 from harness.waiting import becomes, eventually
 
@@ -102,6 +102,12 @@ def test_a_picture_that_cannot_be_renewed_is_kept_and_called_old(cluster, api_re
     controller.kill()
     browser.wait_for_text("gpumuster cannot be reached", ".notices")
     assert looks(browser, "gpu-1") == {"idle": 8}
+
+
+def test_a_snapshot_is_called_one(tmp_path, serve, browser):
+    output_of(GPUMUSTER, "snapshot", tmp_path / "snapshot.json", "--from", FLEET)
+    browser.open(serve(tmp_path / "snapshot.json"))
+    browser.wait_for_text("This is a snapshot. It was taken on", ".notices")
 
 
 def test_a_token_is_asked_for_and_must_allow_listing(cluster, start_controller, browser):
@@ -234,5 +240,7 @@ def test_of_40000_cards_only_those_in_sight_are_drawn_and_all_can_be_reached(tmp
     browser.wait_for_text("gpu-4999: 8 cards", ".readout")
     eventually(lambda: "gpu-4900" in tiles(browser))
     assert "gpu-100" not in tiles(browser)
-    browser.press("/", "gpu-4321")
+    browser.press("/", "gpu-4")
+    eventually(lambda: tiles(browser)[0] == "gpu-4")
+    browser.press("321")
     becomes(lambda: tiles(browser), ["gpu-4321"])

@@ -29,8 +29,16 @@ const nameAt = ({ target }: Event) => (target as Element).closest<HTMLElement>("
 /** The tile that last had the focus, so that coming back from a node's page returns to it. */
 let lastVisited = "";
 
+interface Props {
+  nodes: MapNode[];
+  /** Stands for the choice and order of the nodes. When it changes, the grid goes back to its start. */
+  selection: string;
+  colouring: Colouring;
+  size: Size;
+}
+
 /** A scrolling grid of tiles, of which only those in sight exist. It is one stop for Tab, and arrows move within. */
-export function Grid({ nodes, colouring, size }: { nodes: MapNode[]; colouring: Colouring; size: Size }) {
+export function Grid({ nodes, selection, colouring, size }: Props) {
   const viewport = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLDivElement>(null);
   const [width, setWidth] = useState(0);
@@ -56,6 +64,14 @@ export function Grid({ nodes, colouring, size }: { nodes: MapNode[]; colouring: 
     measure();
     return () => observer.disconnect();
   }, []);
+
+  useLayoutEffect(() => {
+    if (isReturning.current) return;
+    viewport.current?.scrollTo(0, 0);
+    setScrollTop(0);
+    setCurrentName("");
+    setPointedName("");
+  }, [selection]);
 
   // The focus follows the current node, which an update may also move to another tile.
   useLayoutEffect(() => {

@@ -56,7 +56,7 @@ export function MapPanel({ route, nodes }: { route: Route; nodes: MapNode[] }) {
   return (
     <Panel title="Map" tools={tools}>
       {shown.length > 0 ? (
-        <Grid key={[q, model, namespace, order].join("\n")} nodes={shown} colouring={colouring} size={size} />
+        <Grid nodes={shown} selection={[q, model, namespace, order].join("\n")} colouring={colouring} size={size} />
       ) : (
         <p class="empty" data-results>
           {nodes.length === 0 ? "No node has a GPU." : "No node matches."}{" "}

@@ -23,8 +23,9 @@ export function sorted(nodes: MapNode[], order: Order) {
 }
 
 function wordsOf(node: MapNode) {
-  const ofCards = node.cards.map((card) => `${card.model} ${card.health}`);
-  return [node.name, node.health, remarkOn(node), ...node.namespaces, ...ofCards].join(" ");
+  const words = new Set([node.name, node.health, remarkOn(node), ...node.namespaces]);
+  for (const card of node.cards) words.add(card.model).add(card.health);
+  return [...words].join(" ");
 }
 
 /** An empty model or namespace stands for any. */

@@ -7,8 +7,8 @@ import { amend } from "../route";
 import { joined, moment, NOTHING, search } from "../text";
 
 const STATES: Record<string, string> = {
-  pending: "to be written",
-  untrue: "to be removed",
+  pending: "would be written",
+  untrue: "would be removed",
   kept: "left as it is",
   foreign: "not gpumuster's",
 };
