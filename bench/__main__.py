@@ -7,10 +7,10 @@ from pathlib import Path
 
 from harness.control_plane import ControlPlane
 
-from . import deployments, health, idle, ledger, repair, scan
+from . import deployments, health, idle, ledger, page, repair, scan
 from .figures import Figure
 
-NAMES = ["scan", "deployments", "ledger", "repair", "health", "idle"]
+NAMES = ["scan", "deployments", "page", "ledger", "repair", "health", "idle"]
 
 
 def main() -> int:
@@ -29,8 +29,8 @@ def main() -> int:
             continue
         print(f"running {name}", file=sys.stderr)
         with tempfile.TemporaryDirectory(prefix="gpumuster-bench-") as directory:
-            if name == "deployments":
-                figures += deployments.measure(Path(directory))
+            if name in ("deployments", "page"):
+                figures += (page.measure if name == "page" else deployments.measure)(Path(directory))
                 continue
             with ControlPlane(Path(directory)) as cluster:
                 figures += (scan.measure(cluster, options.nfd_worker) if name == "scan"

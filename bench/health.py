@@ -24,7 +24,7 @@ def latencies(cluster: ControlPlane, size: int) -> list[float]:
     milliseconds = []
     with labelled_fleet(cluster, size) as fleet:
         for number in range(ROUNDS):
-            becomes(lambda: health_condition(cluster, fleet.nodes[0]).get("status"), "True")
+            becomes(lambda: health_condition(cluster, fleet.nodes[0]).get("status", ""), "True")
             version = cluster.call("GET", "/api/v1/nodes?limit=1")["metadata"]["resourceVersion"]
             with contextlib.closing(cluster.connect()) as watch:
                 watch.request("GET", f"/api/v1/nodes?watch=true&resourceVersion={version}",

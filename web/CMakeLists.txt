@@ -16,7 +16,7 @@ add_custom_command(
   COMMAND ${CMAKE_COMMAND} -E env NODE_PATH=${CMAKE_CURRENT_BINARY_DIR}/node_modules ${ESBUILD} app=${CMAKE_CURRENT_SOURCE_DIR}/src/main.tsx
           --bundle --minify --format=esm --target=es2020 --jsx=automatic --jsx-import-source=preact --log-level=warning
           --outdir=${CMAKE_CURRENT_BINARY_DIR}
-  DEPENDS ${page_sources} node_modules/.package-lock.json)
+  DEPENDS ${page_sources} tsconfig.json node_modules/.package-lock.json)
 
 set(files ${CMAKE_CURRENT_SOURCE_DIR}/index.html ${CMAKE_CURRENT_SOURCE_DIR}/openapi.json ${CMAKE_CURRENT_BINARY_DIR}/app.js
           ${CMAKE_CURRENT_BINARY_DIR}/app.css)

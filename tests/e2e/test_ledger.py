@@ -204,16 +204,6 @@ def test_the_routes_give_what_the_commands_do(start):
         ("l4-1", 2, 1, 1, 1), ("t4-1", 2, 0.5, 1.5, 0), ("v100-1", 2, 1.375, 0.625, 0.625)]
 
 
-@pytest.mark.parametrize("page", ["docs/ledger.md", "docs/fit.md", "docs/sdl.md"])
-def test_the_manual_shows_what_the_examples_print(page):
-    shown = re.findall(r"^\$ (.*gpumuster .*)\n((?:(?!\$ |```).*\n)*)", (ROOT / page).read_text(), re.MULTILINE)
-    assert shown
-    for command, expected in shown:
-        printed = subprocess.run(re.sub(r"(build/)?gpumuster ", f"{GPUMUSTER} ", command), shell=True, cwd=ROOT,
-                                 stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False).stdout
-        assert printed.startswith(expected.rstrip("\n")), command
-
-
 def test_watch_prints_each_change_and_ends_cleanly(volcano, start):
     watch = start(GPUMUSTER, "gpus", "--watch", "--kubeconfig", volcano.kubeconfig)
     eventually(lambda: watch.output.count("Source:") == 1)

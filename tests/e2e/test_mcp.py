@@ -50,7 +50,7 @@ def test_the_official_clients_list_and_call_every_tool_on_both_transports(cluste
     assert sum(map(cluster.writes_by_gpumuster, ("nodes", "pods", "events"))) == writes
 
 
-def test_the_conformance_scenarios_that_apply_pass(start, tmp_path):
+def test_the_conformance_scenarios_that_apply_pass(start):
     node = shutil.which("node22")
     if not node:
         pytest.skip("the conformance suite needs Node.js 22 as node22; scripts/test takes it from conda-forge")
