@@ -58,8 +58,10 @@ def measure(cluster: ControlPlane, size: int) -> list[Figure]:
     ordinary = [f"[{line}.123456] cni0: port {line}(veth{line:08x}) entered forwarding state" for line in range(999)]
     log = cluster.directory / "dmesg.txt"
     return [
-        Figure(f"From an XID 79 line to the Node's condition, median of {ROUNDS}", statistics.median(milliseconds), "ms"),
+        Figure(f"From an XID 79 line to the Node's condition, median of {ROUNDS}",
+               statistics.median(milliseconds), "ms"),
         Figure("The same, slowest", max(milliseconds), "ms", 250),
-        Figure("A kernel log of 200 MB with one XID in 1,000 lines", megabytes_a_second(log, [*ordinary, storm[0]]), "MB/s", at_least=200),
+        Figure("A kernel log of 200 MB with one XID in 1,000 lines",
+               megabytes_a_second(log, [*ordinary, storm[0]]), "MB/s", at_least=200),
         Figure("One of nothing but XIDs", megabytes_a_second(log, storm), "MB/s", at_least=200),
     ]

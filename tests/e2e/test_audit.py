@@ -54,7 +54,8 @@ def set_gpus(cluster, capacity, allocatable):
 
 def add_share(cluster, name, mebibytes):
     return add_pod(cluster, name, "v-1", {"volcano.sh/vgpu-number": "1", "volcano.sh/vgpu-memory": str(mebibytes)},
-                   annotations={"volcano.sh/vgpu-ids-new": f"GPU-a,NVIDIA,{mebibytes},0:", "volcano.sh/vgpu-node": "v-1"})
+                   annotations={"volcano.sh/vgpu-ids-new": f"GPU-a,NVIDIA,{mebibytes},0:",
+                                "volcano.sh/vgpu-node": "v-1"})
 
 
 @pytest.fixture
@@ -68,7 +69,8 @@ def volcano(cluster, audit):
 
 
 def test_counts_that_differ(cluster, audit, tmp_path):
-    for capacity, allocatable, code in ((7, 7, "count-mismatch"), (8, 7, "cards-withdrawn"), (0, 0, "cards-not-offered")):
+    for capacity, allocatable, code in ((7, 7, "count-mismatch"), (8, 7, "cards-withdrawn"),
+                                        (0, 0, "cards-not-offered")):
         set_gpus(cluster, capacity, allocatable)
         assert audit() == [(code, "gpu-1")]
     set_gpus(cluster, 8, 8)
@@ -76,8 +78,8 @@ def test_counts_that_differ(cluster, audit, tmp_path):
 
     add_report(cluster, "gpu-1", report_of(tmp_path, 7))
     [finding] = answer_of("--kubeconfig", cluster.kubeconfig)["findings"]
-    assert finding["evidence"] == ["the PCI bus: 7", "NVML: 7", "the label nvidia.com/gpu.count: 8", "Akash's labels: 8",
-                                   "the kubelet's capacity: 8"]
+    assert finding["evidence"] == ["the PCI bus: 7", "NVML: 7", "the label nvidia.com/gpu.count: 8",
+                                   "Akash's labels: 8", "the kubelet's capacity: 8"]
     cluster.call("PATCH", f"{REPORTS}/gpu-1", {"spec": report_of(tmp_path, 8)})
     assert audit() == []
     for cards, expected in ((7, [("count-mismatch", "gpu-2")]), (8, [])):
@@ -88,7 +90,8 @@ def test_counts_that_differ(cluster, audit, tmp_path):
 @pytest.mark.parametrize("labels, resources", [
     ({"nvidia.com/gpu.replicas": "4"}, {"nvidia.com/gpu": 32}),
     ({"nvidia.com/gpu.replicas": "4"}, {"nvidia.com/gpu.shared": 32}),
-    ({"nvidia.com/gpu.product": "NVIDIA-H100-80GB-HBM3-MIG-1g.10gb", "nvidia.com/gpu.count": "56"}, {"nvidia.com/gpu": 56}),
+    ({"nvidia.com/gpu.product": "NVIDIA-H100-80GB-HBM3-MIG-1g.10gb", "nvidia.com/gpu.count": "56"},
+     {"nvidia.com/gpu": 56}),
     ({"nvidia.com/gpu.count": "6"}, {"nvidia.com/gpu": 6, "nvidia.com/mig-3g.40gb": 4}),
     (dict.fromkeys(GFD), {"nvidia.com/pgpu": 8}),
     ({"nvidia.com/gpu.deploy.device-plugin": "paused-for-mig-change"}, {}),
@@ -119,7 +122,8 @@ def test_labels_that_are_missing_or_untrue(cluster, audit, tmp_path):
 
 def test_an_inventory_with_nulls_or_other_accounts(cluster, audit, start, tmp_path):
     for number in (1, 2, 3):
-        add_report(cluster, f"gpu-{number}", json.loads(json.dumps(report_of(tmp_path / str(number), 8)).replace("GPU-", f"GPU-{number}")))
+        report = json.dumps(report_of(tmp_path / str(number), 8)).replace("GPU-", f"GPU-{number}")
+        add_report(cluster, f"gpu-{number}", json.loads(report))
     server = start(GPUMUSTER, "serve", "--kubeconfig", cluster.kubeconfig, *ANY_PORTS).wait_until_ready()
     assert audit("--akash", f"http://{server.http_address}") == []
     inventory = server.get_json("/v1/inventory")
@@ -167,7 +171,8 @@ def test_cards_that_are_overcommitted_stuck_or_idle(cluster, audit, volcano, tmp
 
     pod = add_pod(cluster, "job", "gpu-1", {"nvidia.com/gpu": "8"})
     status = {"name": "main", "image": "job", "imageID": "", "ready": False, "restartCount": 0}
-    for state, expected in (({"waiting": {"reason": "ImagePullBackOff"}}, [("held-by-stuck-pod", "gpu-1")]), ({"running": {}}, [])):
+    for state, expected in (({"waiting": {"reason": "ImagePullBackOff"}}, [("held-by-stuck-pod", "gpu-1")]),
+                            ({"running": {}}, [])):
         cluster.call("PATCH", f"{pod}/status", {"status": {"containerStatuses": [status | {"state": state}]}})
         assert audit() == expected
 
@@ -194,7 +199,8 @@ def test_two_writers_of_a_label_are_found_and_exported(cluster, controller, kube
     access = ["--kubeconfig", kubeconfig("controller")]
     rival = add_pod(cluster, "operator-inventory-6d8f-x", "gpu-1", {})
     assert codes(*access) == [("label-contested", "")]
-    becomes(lambda: 'gpumuster_audit_findings{node="",code="label-contested",severity="warning"} 1' in controller.get("/metrics")[1], True)
+    contested = 'gpumuster_audit_findings{node="",code="label-contested",severity="warning"} 1'
+    becomes(lambda: contested in controller.get("/metrics")[1], True)
     cluster.call("DELETE", rival, NOW)
     assert codes(*access) == []
 
@@ -221,13 +227,15 @@ def test_takeover_shows_what_a_swap_would_change(cluster, audit, tmp_path):
     cluster.call("POST", "/apis/apps/v1/namespaces/default/daemonsets", {"metadata": {"name": "agent"}, "spec": {
         "selector": {"matchLabels": {"app": "agent"}}, "template": {"metadata": {"labels": {"app": "agent"}}, "spec": {
             "nodeSelector": {H100: "7"}, "containers": [{"name": "agent", "image": "agent"}]}}}})
-    assert takeover() == [("takeover-changes-labels", "gpu-1"), ("takeover-daemonset-loses-nodes", ""), ("takeover-old-writer", "")]
+    assert takeover() == [("takeover-changes-labels", "gpu-1"), ("takeover-daemonset-loses-nodes", ""),
+                          ("takeover-old-writer", "")]
 
 
 def test_an_unreachable_url_is_unchecked_and_the_rest_still_prints(cluster, audit):
     set_gpus(cluster, 8, 7)
     nowhere = f"http://127.0.0.1:{free_port()}"
-    answer = answer_of("--kubeconfig", cluster.kubeconfig, "--akash", nowhere, "--metrics", nowhere, "--prometheus", nowhere)
+    answer = answer_of("--kubeconfig", cluster.kubeconfig,
+                       "--akash", nowhere, "--metrics", nowhere, "--prometheus", nowhere)
     assert (answer["verdict"], [one["code"] for one in answer["findings"]]) == ("unknown", ["cards-withdrawn"])
     assert {"akash", "metrics", "prometheus"} <= {one["check"] for one in answer["unchecked"]}
     assert run(GPUMUSTER, "audit", "--kubeconfig", cluster.kubeconfig, "--akash", "no-such-file").returncode == 2
@@ -235,6 +243,7 @@ def test_an_unreachable_url_is_unchecked_and_the_rest_still_prints(cluster, audi
 
 def test_hostile_names_stay_text_in_csv():
     node = {"kind": "Node", "metadata": {"name": '=cmd,"x"\x1b[2J'}, "status": {
-        "capacity": {"nvidia.com/gpu": 2}, "allocatable": {"nvidia.com/gpu": 1}, "conditions": [{"type": "Ready", "status": "True"}]}}
+        "capacity": {"nvidia.com/gpu": 2}, "allocatable": {"nvidia.com/gpu": 1},
+        "conditions": [{"type": "Ready", "status": "True"}]}}
     shown = output_of(GPUMUSTER, "audit", "--from", "-", "-o", "csv", stdin=json.dumps(node))
     assert list(csv.reader(shown.splitlines()))[1][2] == "'=cmd,\"x\"?[2J"

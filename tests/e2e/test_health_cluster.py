@@ -24,7 +24,8 @@ def state(cluster, node="gpu-1"):
 
 
 def is_tainted(cluster, node):
-    return any(taint["key"] == TAINT for taint in cluster.call("GET", f"/api/v1/nodes/{node}")["spec"].get("taints", []))
+    taints = cluster.call("GET", f"/api/v1/nodes/{node}")["spec"].get("taints", [])
+    return any(taint["key"] == TAINT for taint in taints)
 
 
 def events(cluster, node="gpu-1"):
@@ -58,7 +59,8 @@ def test_a_failed_card_is_marked_withheld_and_given_back_once_acknowledged(clust
     assert (offered(controller), fits(controller, 8), fits(controller, 7)) == ((7, 7), False, True)
     assert not is_tainted(cluster, "gpu-1")
     scrape = controller.get("/metrics")[1]
-    assert samples(scrape, "gpumuster_health_findings", "gpu", "severity") == {("GPU-2", "failed"): 1, ("GPU-3", "warning"): 1}
+    assert samples(scrape, "gpumuster_health_findings", "gpu", "severity") == {
+        ("GPU-2", "failed"): 1, ("GPU-3", "warning"): 1}
 
     # The device plugin withdraws the same card.
     cluster.call("PATCH", "/api/v1/nodes/gpu-1/status", {"status": {"allocatable": {"nvidia.com/gpu": "7"}}})
@@ -162,7 +164,8 @@ def test_taints_are_opt_in_stop_at_their_share_and_lift_themselves(cluster, tmp_
     controller = start_controller("--taint-failed").wait_until_ready()
     machines["gpu-1"].describe_h100s("ok pending=1", "ok pending=1")
     eventually(lambda: is_tainted(cluster, "gpu-1"))
-    assert [taint["effect"] for taint in cluster.call("GET", "/api/v1/nodes/gpu-1")["spec"]["taints"]] == ["NoSchedule"] * 2
+    taints = cluster.call("GET", "/api/v1/nodes/gpu-1")["spec"]["taints"]
+    assert [taint["effect"] for taint in taints] == ["NoSchedule"] * 2
     becomes(lambda: list(controller.inventory()), ["gpu-2"])
 
     machines["gpu-2"].describe_h100s("ok pending=1", "ok pending=1")
@@ -197,9 +200,11 @@ def test_the_daemon_exports_its_readings_under_both_names(cluster, machine, star
     daemon = start_daemon(machine, "--http-address", "127.0.0.1:0", "--compat-metrics", "dcgm").wait_until_ready()
     scrape = eventually(lambda: "GPU_TEMP" in (text := daemon.get("/metrics")[1]) and text)
     assert samples(scrape, "gpumuster_card_power_watts", "gpu")["GPU-0"] == 350.5
-    assert samples(scrape, "DCGM_FI_DEV_GPU_TEMP", "UUID", "Hostname", "pci_bus_id")["GPU-0", "gpu-1", "00000000:1A:00.0"] == 61
+    temperatures = samples(scrape, "DCGM_FI_DEV_GPU_TEMP", "UUID", "Hostname", "pci_bus_id")
+    assert temperatures["GPU-0", "gpu-1", "00000000:1A:00.0"] == 61
     assert samples(scrape, "DCGM_FI_DEV_XID_ERRORS", "gpu") == {str(slot): 62 * (slot == 1) for slot in range(8)}
     assert "GPU-0" not in samples(scrape, "DCGM_FI_DEV_GPU_UTIL", "UUID")
     own = "".join(line for line in scrape.splitlines(True) if "DCGM_" not in line)
     assert output_of("promtool", "check", "metrics", stdin=own) == ""
-    assert json.loads(run(GPUMUSTER, "health", "--from", "-", "-o", "json", stdin=scrape).stdout)["cards"]["failed"] == 1
+    judged = run(GPUMUSTER, "health", "--from", "-", "-o", "json", stdin=scrape)
+    assert json.loads(judged.stdout)["cards"]["failed"] == 1

@@ -42,8 +42,8 @@ def gist(answer):
 
 
 def test_every_capture_gets_the_verdict_that_its_description_implies(shared_data):
-    captures = [path for pattern in ("smi-text/q-*", "smi-xml/*", "smi-captures/*/*-q.txt", "kernel/*", "dcgm/*", "amd/*")
-                for path in (shared_data / "health").glob(pattern)]
+    patterns = ("smi-text/q-*", "smi-xml/*", "smi-captures/*/*-q.txt", "kernel/*", "dcgm/*", "amd/*")
+    captures = [path for pattern in patterns for path in (shared_data / "health").glob(pattern)]
     assert len(captures) >= 39
     for path in captures:
         assert gist(health("--from", path)) == NOT_OK.get(path.name, ("ok", [])), path

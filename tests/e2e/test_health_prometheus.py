@@ -49,7 +49,8 @@ def front(cluster, prometheus):
             query = self.rfile.read(int(self.headers["Content-Length"]))
             if self.headers["Authorization"] != f"Bearer {cluster.token}":
                 return self.send_error(403)
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(prometheus.url + self.path, query) as reply:
+            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            with direct.open(prometheus.url + self.path, query) as reply:
                 answer = json.dumps(json.load(reply) | server.extra).encode()
             self.send_response(200)
             self.end_headers()
@@ -118,7 +119,8 @@ def test_a_controller_acts_on_the_exporter_and_keeps_a_failure_through_its_silen
     becomes(lambda: controller.inventory()["gpu-1"]["resources"]["gpu"]["quantity"]["allocatable"], "7")
     exporter.text = "this is not a scrape"
     controller.wait_for_log("cannot scrape dcgm-exporter")
-    eventually(lambda: controller.get_json("/api/v1/health")["cards"] == {"failed": 1, "unknown": 7, "warning": 0, "ok": 0})
+    cards = {"failed": 1, "unknown": 7, "warning": 0, "ok": 0}
+    eventually(lambda: controller.get_json("/api/v1/health")["cards"] == cards)
     export()
     becomes(lambda: health_condition(cluster)["status"], "True")
 

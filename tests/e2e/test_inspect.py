@@ -35,7 +35,8 @@ def test_it_runs_in_the_container_that_holds_the_gpus_and_shows_memory_and_proce
 def test_it_compares_what_the_pod_sees_with_what_it_was_given(inspect, gpu_pod):
     gpu_pod.outcome = (smi_xml(0, 5), "", 0)
     assert findings(inspect("-o", "json")) == (1, [("pod-lacks-card", "GPU-1"), ("pod-sees-more", "GPU-5")])
-    assert findings(inspect("-o", "json", "-c", "proxy")) == (0, [("pod-sees-more", "GPU-0"), ("pod-sees-more", "GPU-5")])
+    assert findings(inspect("-o", "json", "-c", "proxy")) == (
+        0, [("pod-sees-more", "GPU-0"), ("pod-sees-more", "GPU-5")])
     alone = json.loads(inspect("-o", "json", roles=("gpumuster-inspect",)).stdout)
     assert len(alone["gpus"]) == 2 and [one["check"] for one in alone["unchecked"]] == ["ledger"]
 

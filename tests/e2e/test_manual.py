@@ -12,8 +12,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def shell(command, tmp_path):
     command = command.replace("build/gpumuster", "gpumuster").replace("/tmp/", f"{tmp_path}/")
-    return subprocess.run(f'PATH="{BUILD}:$PATH"; {command}', shell=True, cwd=ROOT, env=isolated_environment(), text=True,
-                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=60, check=False)
+    return subprocess.run(f'PATH="{BUILD}:$PATH"; {command}', shell=True, cwd=ROOT, env=isolated_environment(),
+                          text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=60, check=False)
 
 
 def sources(*folders):
@@ -30,14 +30,16 @@ def test_each_shown_output_is_what_its_command_prints(tmp_path):
 
 def test_each_command_on_the_examples_gives_an_answer(tmp_path):
     commands = [line for page in PAGES for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
-                for line in block.splitlines() if re.match(r"(build/)?gpumuster (?!serve)[^|]*(examples|/tmp)/[^|]*$", line)]
+                for line in block.splitlines()
+                if re.match(r"(build/)?gpumuster (?!serve)[^|]*(examples|/tmp)/[^|]*$", line)]
     assert len(commands) >= 9
     for command in commands:
         result = shell(command, tmp_path)
         assert result.returncode in (0, 1) and result.stdout and "error:" not in result.stdout, (command, result.stdout)
 
 
-@pytest.mark.parametrize("name", ["audit", "commands", "configuration", "findings", "health", "limits", "metrics", "security"])
+@pytest.mark.parametrize(
+    "name", ["audit", "commands", "configuration", "findings", "health", "limits", "metrics", "security"])
 def test_each_flag_that_a_page_names_exists(name):
     known = output_of(GPUMUSTER, "man").replace("\\-", "-") + output_of(GPUMUSTER_NODE, "--help")
     flags = set(re.findall(r"`(--[a-z-]+)", (ROOT / f"docs/{name}.md").read_text()))
@@ -50,11 +52,13 @@ def test_each_link_leads_somewhere():
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
-            assert anchor in [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings], (page.name, anchor)
+            anchors = [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings]
+            assert anchor in anchors, (page.name, anchor)
 
 
 def test_each_finding_code_and_metric_is_listed():
-    codes = set(re.findall(r'(?:\.code = |Severity::\w+,\s+|[({])"([a-z]+(?:-[a-z]+)+)",\s+(?:\.|"|Severity)', sources("audit", "health", "triage")))
+    codes = set(re.findall(r'(?:\.code = |Severity::\w+,\s+|[({])"([a-z]+(?:-[a-z]+)+)",\s+(?:\.|"|Severity)',
+                           sources("audit", "health", "triage")))
     listed = set(re.findall(r"`([a-z-]+)`", (ROOT / "docs/findings.md").read_text()))
     assert len(codes) > 40 and codes - listed <= {"kernel-log", "early-kernel-log", "akash-accounts", "report-age"}
     manual = (ROOT / "docs/metrics.md").read_text() + (ROOT / "docs/ledger.md").read_text()
@@ -66,7 +70,8 @@ def test_bash_completes_commands_flags_and_values(tmp_path):
     (tmp_path / "completion").write_text(output_of(GPUMUSTER, "completion", "bash"))
 
     def complete(*words):
-        script = f'source {tmp_path}/completion; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _gpumuster; echo "${{COMPREPLY[@]}}"'
+        script = (f'source {tmp_path}/completion; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); '
+                  '_gpumuster; echo "${COMPREPLY[@]}"')
         return output_of("bash", "-c", script, "bash", "gpumuster", *words).split()
 
     assert (complete("hea"), complete("sdl", "ch")) == (["health"], ["check"])

@@ -23,7 +23,8 @@ JSON = {"Content-Type": "application/json"}
 
 
 def call(name, arguments=None, request_id=1):
-    return {"jsonrpc": "2.0", "id": request_id, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
+    return {"jsonrpc": "2.0", "id": request_id, "method": "tools/call",
+            "params": {"name": name, "arguments": arguments}}
 
 
 @pytest.fixture
@@ -112,7 +113,8 @@ def test_results_are_bounded_on_a_large_fleet(tmp_path):
 
 def test_over_http_a_caller_can_do_only_what_its_own_token_can(cluster, gpu_pod, server):
     def tool(token, name, arguments=None):
-        status, body = server.post("/mcp", json.dumps(call(name, arguments)).encode(), JSON | {"Authorization": f"Bearer {token}"})
+        status, body = server.post("/mcp", json.dumps(call(name, arguments)).encode(),
+                                   JSON | {"Authorization": f"Bearer {token}"})
         return json.loads(body)["result"] if status == 200 else status
 
     reader = token_with(cluster, "reader", "gpumuster-read")
@@ -123,13 +125,15 @@ def test_over_http_a_caller_can_do_only_what_its_own_token_can(cluster, gpu_pod,
     assert gpu_pod.commands == []
     assert "may not list nodes" in tool(tenant, "check_gpu_health")["content"][0]["text"]
     assert server.get("/api/v1/gpus", {"Authorization": f"Bearer {tenant}"})[0] == 403
-    seen = eventually(lambda: tool(tenant, "inspect_gpu_pod", POD)["structuredContent"].get("gpus") and tool(tenant, "inspect_gpu_pod", POD))
+    seen = eventually(lambda: tool(tenant, "inspect_gpu_pod", POD)["structuredContent"].get("gpus")
+                      and tool(tenant, "inspect_gpu_pod", POD))
     assert seen["structuredContent"]["granted"] == []
     assert reader not in server.log and server.get("/mcp")[0] == 405
 
 
 def test_a_review_that_cannot_be_made_is_a_no(cluster, gpu_pod, start, tmp_path):
-    unprivileged = cluster.write_kubeconfig(tmp_path / "config", {"token": token_with(cluster, "reader", "gpumuster-read")})
+    token = token_with(cluster, "reader", "gpumuster-read")
+    unprivileged = cluster.write_kubeconfig(tmp_path / "config", {"token": token})
     server = start(GPUMUSTER, "serve", "--kubeconfig", unprivileged, *ANY_PORTS).wait_until_ready()
     status, body = server.get("/api/v1/gpus", {"Authorization": f"Bearer {cluster.token}"})
     assert status == 503 and "TokenReview failed" in body

@@ -32,9 +32,11 @@ def test_a_cluster_reads_the_same_from_its_snapshot_which_holds_no_secret(cluste
             "metadata": {"name": name, "annotations": {"note": SECRET}, "labels": {"key": SECRET}},
             "spec": {"nodeName": node, "nodeSelector": {"zone": "a"}, "imagePullSecrets": [{"name": SECRET}],
                      "volumes": [{"name": "keys", "secret": {"secretName": SECRET}}],
-                     "containers": [{"name": "main", "image": SECRET, "args": [SECRET], "env": [{"name": "KEY", "value": SECRET}],
+                     "containers": [{"name": "main", "image": SECRET, "args": [SECRET],
+                                     "env": [{"name": "KEY", "value": SECRET}],
                                      "resources": {"limits": {"nvidia.com/gpu": "2"}}}]}})
-    eventually(lambda: controller.get_json("/api/v1/health")["cards"] == {"failed": 1, "unknown": 0, "warning": 0, "ok": 7}
+    cards = {"failed": 1, "unknown": 0, "warning": 0, "ok": 7}
+    eventually(lambda: controller.get_json("/api/v1/health")["cards"] == cards
                and controller.get_json("/api/v1/gpus")["gpus"][7]["uuid"])
     live = ["--kubeconfig", cluster.kubeconfig]
     output_of(GPUMUSTER, "snapshot", tmp_path / "fleet.json", *live)
@@ -47,7 +49,8 @@ def test_a_cluster_reads_the_same_from_its_snapshot_which_holds_no_secret(cluste
 @pytest.mark.parametrize("sources", [["fleet", "health"], ["shared-gpus.yaml"]])
 def test_saved_files_read_the_same_from_a_compressed_snapshot_of_their_snapshot(sources, tmp_path):
     flags = [word for name in sources for word in ("--from", ROOT / "examples" / name)]
-    output_of(GPUMUSTER, "snapshot", "--from", "-", "-o", tmp_path / "again.json.gz", stdin=output_of(GPUMUSTER, "snapshot", *flags))
+    output_of(GPUMUSTER, "snapshot", "--from", "-", "-o", tmp_path / "again.json.gz",
+              stdin=output_of(GPUMUSTER, "snapshot", *flags))
     assert answers(COMMANDS, "--from", tmp_path / "again.json.gz") == answers(COMMANDS, *flags)
 
 
@@ -55,7 +58,8 @@ def test_a_machine_keeps_its_health_and_readings(machine, tmp_path):
     machine.boot().log(xid(0, 48))
     output_of(GPUMUSTER, "snapshot", tmp_path / "machine.json", "--host-root", machine.root, env=machine.env)
     commands = [["gpus"], ["health"], ["utilization"]]
-    assert answers(commands, "--from", tmp_path / "machine.json") == answers(commands, "--host-root", machine.root, env=machine.env)
+    live = answers(commands, "--host-root", machine.root, env=machine.env)
+    assert answers(commands, "--from", tmp_path / "machine.json") == live
 
 
 def test_the_first_format_opens_whole_and_is_judged_as_of_its_time():
@@ -68,6 +72,7 @@ def test_the_first_format_opens_whole_and_is_judged_as_of_its_time():
 
 def test_a_newer_or_truncated_snapshot_is_refused_by_name():
     text = output_of(GPUMUSTER, "snapshot", "--from", ROOT / "examples/fleet")
-    for saved, words in ((text.replace('"version":1', '"version":2', 1), "upgrade"), (text[:len(text) // 2], "truncated")):
+    for saved, words in ((text.replace('"version":1', '"version":2', 1), "upgrade"),
+                         (text[:len(text) // 2], "truncated")):
         result = run(GPUMUSTER, "status", "--from", "-", stdin=saved)
         assert result.returncode == 2 and words in result.stderr
