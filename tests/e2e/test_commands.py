@@ -108,7 +108,8 @@ def test_every_format_carries_the_same_cards():
 
 
 def test_the_readme_shows_what_the_example_prints():
-    shown = re.search(r"\$ scripts/run status --from examples/fleet\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    shown = re.search(r"\$ build/gpumuster status --from examples/fleet\n(.*?)```",
+                      (ROOT / "README.md").read_text(), re.S)
     assert output_of(GPUMUSTER, "status", "--from", EXAMPLE).replace(f"{ROOT}/", "").startswith(shown[1])
 
 

@@ -57,8 +57,9 @@ def test_each_link_leads_somewhere():
 
 
 def test_each_finding_code_and_metric_is_listed():
-    codes = set(re.findall(r'(?:\.code = |Severity::\w+,\s+|[({])"([a-z]+(?:-[a-z]+)+)",\s+(?:\.|"|Severity)',
-                           sources("audit", "health", "triage")))
+    # That table's rows look like findings, but name programs.
+    text = re.sub(r"kOldWriterNames = .*?;", "", sources("audit", "health", "triage"), flags=re.DOTALL)
+    codes = set(re.findall(r'(?:\.code = |Severity::\w+,\s+|[({])"([a-z]+(?:-[a-z]+)+)",\s+(?:\.|"|Severity)', text))
     listed = set(re.findall(r"`([a-z-]+)`", (ROOT / "docs/findings.md").read_text()))
     assert len(codes) > 40 and codes - listed <= {"kernel-log", "early-kernel-log", "akash-accounts", "report-age"}
     manual = (ROOT / "docs/metrics.md").read_text() + (ROOT / "docs/ledger.md").read_text()
