@@ -14,5 +14,5 @@ run_bench() {
     cmake --preset default -DNVML_INCLUDE_DIR="$(nvml_include_dir)" -DGPUMUSTER_TESTS=ON >&2
     build_preset default gpumuster gpumuster-node nvidia-ml
   )
-  PYTHONPATH=$root:$root/tests exec python3 -m "$@"
+  PYTHONPATH=$root:$root/tests exec /usr/bin/python3 -m "$@"
 }

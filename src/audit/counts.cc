@@ -18,6 +18,57 @@ bool isVendorsResource(std::string_view resource, std::string_view vendor) {
          resource == "volcano.sh/vgpu-number" || resource == "volcano.sh/gpu-number";
 }
 
+// Of a scheme that gpumuster does not know, such as aliyun.com/gpu-mem.
+bool isOfOtherScheme(std::string_view resource) {
+  return contains(cut(resource, "/").second, "gpu") && !resource.starts_with("nvidia.com/") &&
+         !resource.starts_with("amd.com/") && !resource.starts_with("volcano.sh/vgpu-");
+}
+
+// The kubelet keeps a resource for some minutes after its plugin has renamed it.
+bool isLeftOver(const Node& node, const std::string& resource) {
+  return node.allocatable[resource].isZero() && !node.capacity[resource + ".shared"].isZero();
+}
+
+bool isDisplayOnly(std::string_view product) { return product.ends_with("DGX Display"); }
+
+// "key=value" by which a labeller says that there are such cards; empty if none does.
+std::string presenceLabel(const Node& node, std::string_view vendor) {
+  for (const char* name : {"gpu.product", "gpu.present", "gpu.device-id"}) {
+    const std::string key = fmt::format("{}.com/{}", vendor, name);
+    if (const auto value = labelValue(node.labels, key); !value.empty() && value != "false")
+      return fmt::format("{}={}", key, value);
+  }
+  return "";
+}
+
+// GFD's labels and the capacity both count MIG instances, so they compare without knowing the cards.
+void compareInstances(const Node& node, Report& report) {
+  std::vector<std::string> evidence;
+  const bool isSingle = contains(labelValue(node.labels, "nvidia.com/gpu.product"), "-MIG-");
+  for (const auto& [key, value] : node.labels) {
+    if (!key.ends_with(".count") ||
+        !(key.starts_with("nvidia.com/mig-") || (isSingle && key == "nvidia.com/gpu.count")))
+      continue;
+    const std::string resource = key.substr(0, key.rfind('.'));
+    const auto replicas = parseInteger(labelValue(node.labels, resource + ".replicas")).value_or(1);
+    const std::int64_t perInstance = std::max<std::int64_t>(replicas, 1);
+    const std::int64_t plain = isLeftOver(node, resource) ? 0 : node.capacity[resource].whole();
+    const std::int64_t shared = node.capacity[resource + ".shared"].whole();
+    const std::int64_t instances = shared > 0 ? plain + shared / perInstance : plain / perInstance;
+    if (instances == 0 || instances == parseInteger(value)) continue;
+    evidence.push_back(fmt::format("the label {}: {}", key, value));
+    evidence.push_back(fmt::format("the kubelet's capacity of {}: {}", resource, instances));
+  }
+  if (evidence.empty()) return;
+  report.findings.push_back({.code = "count-mismatch",
+                             .severity = Severity::Failed,
+                             .node = node.name,
+                             .summary = "its MIG instances are counted differently",
+                             .evidence = std::move(evidence),
+                             .action = "restart the device plugin and GPU Feature Discovery on the node; if they still "
+                                       "differ, see 'gpumuster health'"});
+}
+
 // One vendor's cards on one node, as each party counts them. A party whose units cannot be turned into cards abstains.
 class Census {
  public:
@@ -33,8 +84,10 @@ class Census {
         witnessed && witnessed->exportedCards && witnessed->cards.front().vendor == vendor)
       vote("the GPU exporter", *witnessed->exportedCards);
     countGfdLabel();
+    countAmdLabels();
     countAkashLabels(catalog);
     countCapacity();
+    countVolcanoSlots();
   }
 
   void judge(Report& report) const {
@@ -47,6 +100,10 @@ class Census {
                                  .evidence = evidence_,
                                  .action = cure_});
     }
+    if (isCapacityAmbiguous_)
+      triage::addOpenCheck(report.unchecked,
+                           {"capacity", "it is a multiple of the cards, and no label says whether they are shared"},
+                           node_.name);
     judgeOffer(report);
   }
 
@@ -59,10 +116,27 @@ class Census {
   void vote(const std::string& party, std::int64_t count, const std::string& detail = "",
             const char* cure = "restart the exporter; if it still differs, see 'gpumuster health'") {
     evidence_.push_back(fmt::format("{}: {}{}", party, count, detail.empty() ? "" : " (" + detail + ')'));
+    // Some parties count the cards that are set aside, and some do not.
+    if (!votes_.empty() && count == votes_.front() + setAside_) count = votes_.front();
     votes_.push_back(count);
     if (cure_.empty() && count != votes_.front())
       cure_ =
           count > votes_.front() ? fmt::format("a card may be gone: see 'gpumuster health'. Otherwise {}", cure) : cure;
+  }
+
+  // A display card or a processor's own GPU, beside cards that compute.
+  [[nodiscard]] bool isSetAside(const PciDevice& device) const {
+    const auto computes = [&](const Card& card) {
+      return isNvidia_ ? card.driver == "nvidia" && !isDisplayOnly(card.product) : card.catalogued;
+    };
+    bool hasOthers = false;
+    for (const ledger::CardAccount& one : ledger_.cards) {
+      if (one.card.model.vendor != vendor_ || !computes(one.card)) continue;
+      const PciDevice* other = report_->pci->find(one.card.id().pciAddress);
+      if (other != nullptr && other->deviceId == device.deviceId) return false;
+      hasOthers = hasOthers || other != nullptr;
+    }
+    return hasOthers;
   }
 
   void countHardware() {
@@ -70,21 +144,25 @@ class Census {
       std::int64_t count = 0;
       for (const PciDevice& device : report_->pci->devices) {
         if (device.role == PciRole::Gpu && device.vendorId == (isNvidia_ ? kNvidiaVendorId : kAmdVendorId))
-          ++(device.isPassedThrough() ? passedThrough_ : count);
+          ++(device.isPassedThrough() ? passedThrough_ : isSetAside(device) ? setAside_ : count);
       }
       vote("the PCI bus", count, passedThrough_ > 0 ? fmt::format("and {} passed through", passedThrough_) : "");
     }
     if (isNvidia_ && report_ != nullptr && report_->nvml && report_->problemWith("nvml") == nullptr) {
       const auto lost = std::ranges::count_if(report_->nvml->devices, &NvmlDevice::lost);
-      vote("NVML", std::ssize(report_->nvml->devices) - lost, lost > 0 ? fmt::format("and {} lost", lost) : "",
+      const auto working = std::ranges::count_if(
+          report_->nvml->devices, [](const NvmlDevice& one) { return !one.lost && !isDisplayOnly(one.name); });
+      vote("NVML", working, lost > 0 ? fmt::format("and {} lost", lost) : "",
            "see 'gpumuster health', and the node's kernel log");
     }
     for (const ledger::CardAccount& account : ledger_.cards) {
       if (account.card.model.vendor != vendor_) continue;
       isDivided_ = isDivided_ || account.card.migEnabled == true || account.scheme == Scheme::Mig ||
                    account.scheme == Scheme::Partition;
+      // A registration outlives its plugin.
+      const auto isServed = [&](const ledger::Registration& one) { return !node_.capacity[one.resource].isZero(); };
       isHandedOut_ =
-          isHandedOut_ || (account.scheme && !ledger::isDevicePlugin(*account.scheme) && account.scheme != Scheme::Kai);
+          isHandedOut_ || account.scheme == Scheme::Dra || std::ranges::any_of(account.registrations, isServed);
       ++models_[account.card.model.name];
     }
     const auto isInstance = [](const auto& entry) {
@@ -114,11 +192,42 @@ class Census {
   // GFD counts one model, and under MIG it counts instances.
   void countGfdLabel() {
     const auto count = parseInteger(label("gpu.count"));
+    if (!isNvidia_ || !count || isDivided_ || passedThrough_ > 0) return;
+    std::map<std::string, std::int64_t> exported;
+    if (const auto& witnessed = ledger_.state->witnessed; witnessed && witnessed->exportedCards) {
+      for (const CardSample& card : witnessed->cards) ++exported[card.product];
+    }
+    const auto& models = report_ == nullptr && !exported.empty() ? exported : models_;
     const auto isOfOneModel = [&](const auto& model) { return model.second == count; };
-    if (!isNvidia_ || !count || isDivided_ || passedThrough_ > 0 ||
-        (models_.size() > 1 && std::ranges::any_of(models_, isOfOneModel)))
-      return;
+    const std::int64_t replicas = std::max<std::int64_t>(parseInteger(label("gpu.replicas")).value_or(1), 1);
+    const std::int64_t units =
+        node_.capacity["nvidia.com/gpu"].whole() + node_.capacity["nvidia.com/gpu.shared"].whole();
+    const bool mayBeMixed = report_ == nullptr && exported.empty() && replicas > 1 && units / replicas > count;
+    if (mayBeMixed || (models.size() > 1 && std::ranges::any_of(models, isOfOneModel))) return;
     vote("the label nvidia.com/gpu.count", *count, "", "restart GPU Feature Discovery on the node");
+  }
+
+  void countAmdLabels() {
+    std::int64_t count = 0;
+    for (const auto& [key, value] : node_.labels) {
+      if (key.starts_with("beta.amd.com/gpu.device-id."))
+        count += std::clamp<std::int64_t>(parseInteger(value).value_or(0), 0, kMaxInferredCards);
+    }
+    // Older labellers count partitions without saying so, which only the capacity does too.
+    if (!isNvidia_ && count > 0 && !isDivided_ && votes_.empty())
+      vote("AMD's labels", count, "", "restart AMD's node labeller on the node");
+  }
+
+  void countVolcanoSlots() {
+    for (const ledger::CardAccount& account : ledger_.cards) {
+      const ledger::Registration* one = account.registration(Scheme::VolcanoVgpu);
+      if (one == nullptr || account.card.model.vendor != vendor_ || isDivided_ || one->slots <= 0) continue;
+      if (const std::int64_t units = node_.capacity[one->resource].whole(); units > 0)
+        vote("the kubelet's capacity of " + one->resource, units / one->slots,
+             fmt::format("{} units, {} to a card", units, one->slots),
+             "restart Volcano's device plugin on the node, and read its log");
+      return;
+    }
   }
 
   void countAkashLabels(const Catalog& catalog) {
@@ -138,25 +247,19 @@ class Census {
   void countCapacity() {
     constexpr const char* kCure = "restart the device plugin on the node, and read its log";
     const std::string resource = fmt::format("{}.com/gpu", vendor_);
-    const std::int64_t plain = node_.capacity[resource].whole();
+    const std::int64_t plain = isLeftOver(node_, resource) ? 0 : node_.capacity[resource].whole();
     const std::int64_t shared = node_.capacity[resource + ".shared"].whole();
     if (plain + shared == 0 || isDivided_) return;
     const auto replicas = parseInteger(label("gpu.replicas"));
     std::int64_t perCard = std::max<std::int64_t>(replicas.value_or(1), 1);
     if (hamiSlots_ > 0 && plain == hamiSlots_) return;
-    if (hamiSlots_ > 0)
-      perCard = std::max<std::int64_t>(
-          hamiSlots_ / std::max<std::int64_t>(std::ranges::count_if(ledger_.cards,
-                                                                    [](const auto& one) {
-                                                                      return one.registration(Scheme::Hami) != nullptr;
-                                                                    }),
-                                              1),
-          1);
+    const auto isHamis = [](const auto& one) { return one.registration(Scheme::Hami) != nullptr; };
+    if (hamiSlots_ > 0) perCard = std::max<std::int64_t>(hamiSlots_ / std::ranges::count_if(ledger_.cards, isHamis), 1);
     // With no label to say how many slots a card has, any whole multiple may be right.
-    if (!replicas && hamiSlots_ == 0 &&
-        (shared > 0 ||
-         (!votes_.empty() && votes_.front() > 0 && plain > votes_.front() && plain % votes_.front() == 0)))
-      return;
+    const bool isMultiple =
+        !votes_.empty() && votes_.front() > 0 && plain > votes_.front() && plain % votes_.front() == 0;
+    isCapacityAmbiguous_ = !replicas && hamiSlots_ == 0 && (shared > 0 || isMultiple);
+    if (isCapacityAmbiguous_) return;
     if (models_.size() > 1 && perCard > 1) return;
     const std::int64_t cards = shared > 0 ? plain + shared / perCard : (plain + perCard - 1) / perCard;
     vote("the kubelet's capacity", cards,
@@ -167,7 +270,11 @@ class Census {
     std::vector<std::string> withdrawn;
     bool isOffered = isHandedOut_;
     for (const auto& [resource, capacity] : node_.capacity) {
-      if (capacity.isZero() || !isVendorsResource(resource, vendor_)) continue;
+      isOffered = isOffered || (isOfOtherScheme(resource) && !capacity.isZero());
+      if (isNvidia_ && resource == "volcano.sh/vgpu-memory" && capacity.isZero() &&
+          !node_.capacity["volcano.sh/vgpu-number"].isZero())
+        withdrawn.push_back(resource + ": capacity 0, so no share can be given memory");
+      if (capacity.isZero() || !isVendorsResource(resource, vendor_) || isLeftOver(node_, resource)) continue;
       isOffered = true;
       if (node_.allocatable[resource] < capacity)
         withdrawn.push_back(fmt::format("{}: capacity {}, allocatable {}", resource, capacity.text(),
@@ -185,8 +292,11 @@ class Census {
     const auto isOfUse = [&](const auto& one) {
       return one.card.model.vendor == vendor_ && (isNvidia_ || one.card.catalogued);
     };
-    if (isOffered || votes_.empty() || std::ranges::max(votes_) == 0 || std::ranges::none_of(ledger_.cards, isOfUse))
-      return;
+    const bool isCounted =
+        !votes_.empty() && std::ranges::max(votes_) > 0 && std::ranges::any_of(ledger_.cards, isOfUse);
+    // When the driver dies, the labels that count go with it.
+    const std::string presence = report_ == nullptr ? presenceLabel(node_, vendor_) : "";
+    if (isOffered || (!isCounted && presence.empty())) return;
     Finding finding{
         .code = "cards-not-offered",
         .node = node_.name,
@@ -194,6 +304,7 @@ class Census {
         .evidence = evidence_,
         .action =
             "check that the driver and the device plugin run on the node; if it has no such cards, remove the labels"};
+    if (!isCounted) finding.evidence.push_back(presence);
     finding.evidence.emplace_back("the kubelet's capacity: 0");
     report.findings.push_back(std::move(finding));
   }
@@ -204,7 +315,9 @@ class Census {
   const std::string_view vendor_;
   const bool isNvidia_;
   std::int64_t passedThrough_ = 0;
+  std::int64_t setAside_ = 0;
   std::int64_t hamiSlots_ = 0;
+  bool isCapacityAmbiguous_ = false;
   bool isDivided_ = false;
   /// By something other than a device plugin.
   bool isHandedOut_ = false;
@@ -217,9 +330,16 @@ class Census {
 }  // namespace
 
 void checkCounts(const Subject& subject, Report& report) {
+  std::vector<std::string> strays;
+  for (const auto& [name, witnessed] : subject.fleet.witnesses->strays) strays.push_back(name);
+  const std::string whyUnheard =
+      strays.empty() ? "no GPU exporter is heard; name its Prometheus with --prometheus"
+                     : fmt::format("no GPU exporter is heard for it, and those of {} match no node", nameSome(strays));
   for (const auto& node : subject.ledger.nodes) {
     const Node& plain = node->node();
-    if (node->cards.empty() && accountsOf({node->state->node}).gpu.capacity.isZero()) continue;
+    const bool isLabelled =
+        node->state->report() == nullptr && !(presenceLabel(plain, "nvidia") + presenceLabel(plain, "amd")).empty();
+    if (node->cards.empty() && !isLabelled && accountsOf({node->state->node}).gpu.capacity.isZero()) continue;
     if (!plain.ready || isInFlux(plain)) {
       triage::addOpenCheck(
           report.unchecked,
@@ -227,13 +347,13 @@ void checkCounts(const Subject& subject, Report& report) {
       continue;
     }
     for (const char* vendor : {"nvidia", "amd"}) Census(*node, vendor, subject.settings.catalog).judge(report);
+    compareInstances(plain, report);
     if (node->state->report() == nullptr)
       triage::addOpenCheck(
           report.unchecked,
           {"hardware", "no NodeReport, so the PCI bus and NVML are not heard; gpumuster-node makes one"}, plain.name);
     if (!node->state->witnessed || !node->state->witnessed->exportedCards)
-      triage::addOpenCheck(report.unchecked,
-                           {"exporter", "no GPU exporter is heard; name its Prometheus with --prometheus"}, plain.name);
+      triage::addOpenCheck(report.unchecked, {"exporter", whyUnheard}, plain.name);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include "audit/checks.h"
 #include "base/text.h"
+#include "ledger/accounts.h"
 
 namespace gpumuster::audit {
 namespace {
@@ -50,6 +51,18 @@ void addStuck(const ledger::NodeLedger& node, WallTime now, Report& report) {
                                                                   ledger::roundShare(holding.charge.share),
                                                                   card != nullptr ? card->id : "the node's cards"));
   });
+}
+
+// The ledger judges card by card, and a device plugin's holders are tied to none.
+void addOvercommitted(const ledger::NodeLedger& node, Report& report) {
+  const auto gpus = accountsOf(*node.state).gpu;
+  if (gpus.capacity.isZero() || gpus.requested <= gpus.capacity) return;
+  report.findings.push_back(
+      {.code = "card-overcommitted",
+       .node = node.node().name,
+       .summary = "its pods hold more GPUs than it has",
+       .evidence = {"pods hold: " + gpus.requested.text(), "the kubelet's capacity: " + gpus.capacity.text()},
+       .action = "see 'gpumuster health' for a card that has gone, and delete the pod that held it"});
 }
 
 // A model that is loaded and waits for requests has no load, but it fills the memory.
@@ -104,6 +117,7 @@ void addIdle(const ledger::NodeLedger& node, Report& report) {
 void checkHolders(const Subject& subject, Report& report) {
   for (const auto& node : subject.ledger.nodes) {
     addStuck(*node, subject.now, report);
+    addOvercommitted(*node, report);
     if (node->state->witnessed) addIdle(*node, report);
   }
 }

@@ -48,9 +48,15 @@ bool deserves(const ledger::NodeLedger& node, const LabelGroup& group, const aka
                              !node.node().capacity["nvidia.com/pgpu"].isZero();
   if (!node.node().ready || isInFlux(node.node()) || (group.needsCatalog && settings.excludes(node.node().name)))
     return false;
+  // Akash's operator takes its labels off a cordoned node.
+  if (node.node().cordoned && contains(group.writer, "Akash")) return false;
   return std::ranges::any_of(node.cards, [&](const ledger::CardAccount& one) {
     const Card& card = one.card;
-    const bool isKnownUnnamed = !card.catalogued && card.evidence == Evidence::Report;
+    const bool isKnownUnnamed =
+        !card.catalogued && (card.evidence == Evidence::Report || card.evidence == Evidence::GfdLabels);
+    const auto isOnChip = [&](const char* chip) { return contains(card.product, chip); };
+    if (contains(group.keys, "/pci-") && std::ranges::any_of(std::array{"Tegra", "Xavier", "Orin", "Thor"}, isOnChip))
+      return false;
     return card.model.vendor == group.vendor &&
            !(group.needsDriver && (isForMachines || contains(card.driver, "vfio"))) &&
            !((group.needsCatalog || group.vendor == "amd") && isKnownUnnamed);

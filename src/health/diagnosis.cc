@@ -111,6 +111,21 @@ bool isEvidence(const CardSample& sample) {
          std::ranges::any_of(kTelling, [&](Gauge gauge) { return wasAsked(sample.readings, gauge); });
 }
 
+bool couldRefute(std::span<const CardSample> samples, const Fault& fault) {
+  using Source = std::pair<std::string_view, Gauge>;
+  constexpr auto kSources = std::to_array<Source>({{"ecc-uncorrected", Gauge::EccUncorrected},
+                                                   {"row-remap-pending", Gauge::RemapPending},
+                                                   {"row-remap-failed", Gauge::RemapFailed},
+                                                   {"page-retirement-pending", Gauge::PagesPending},
+                                                   {"repair-pending", Gauge::RepairPending},
+                                                   {"recovery-action", Gauge::RecoveryAction}});
+  const auto* source = std::ranges::find(kSources, fault.code, &Source::first);
+  return std::ranges::any_of(samples, [&](const CardSample& one) {
+    return one.id.matches(fault.card) && isEvidence(one) &&
+           (source == kSources.end() || wasAsked(one.readings, source->second));
+  });
+}
+
 std::vector<CardSample> mergeSamples(std::span<const Testimony> testimonies) {
   std::vector<CardSample> merged;
   for (const Testimony& testimony : testimonies) {

@@ -16,6 +16,8 @@ Diagnosis diagnose(std::span<const Testimony> testimonies, std::vector<CardId> k
 
 /// Whether the witness has looked at the card's health, and the card has answered.
 bool isEvidence(const CardSample& sample);
+/// Whether one of them has the reading that would show the card's fault to be over.
+bool couldRefute(std::span<const CardSample> samples, const Fault& fault);
 
 /// One sample for each card, with all that any witness has read.
 std::vector<CardSample> mergeSamples(std::span<const Testimony> testimonies);

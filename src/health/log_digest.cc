@@ -24,6 +24,8 @@ bool makeRoom(LogDigest& digest, const Incident& newcomer) {
 }
 
 void beginBurst(Incident& incident, const Incident& seen, WallTime time) {
+  const bool isMilder = !incident.bursts.empty() && incident.clearedBy.empty() && seen.code != kXidRecoveryAction &&
+                        meaningOf(incident).fails() && meaningOf(incident).remedy > meaningOf(seen).remedy;
   if (incident.clearedBy == kByReboot) ++incident.returns;
   if (!incident.clearedBy.empty() || (!incident.bursts.empty() && time - incident.bursts.back() > kRepeatWindow)) {
     incident.bursts.clear();
@@ -32,6 +34,7 @@ void beginBurst(Incident& incident, const Incident& seen, WallTime time) {
   if (incident.bursts.size() >= kMaxBursts) incident.bursts.erase(incident.bursts.begin());
   incident.bursts.push_back(time);
   incident.clearedBy.clear();
+  if (isMilder) return;
   incident.line = printable(seen.line, kMaxLineBytes);
   incident.process.clear();
   incident.detail = seen.detail;
@@ -46,6 +49,12 @@ Change endIncidents(LogDigest& digest, std::string_view cause, const Ends& ends)
     change = Change::Minor;
   }
   return change;
+}
+
+// What needs hands outlasts a reset.
+bool isMendedByReset(const Incident& incident) {
+  const Meaning meaning = meaningOf(incident);
+  return incident.code == kXidRecoveryAction || (meaning.fails() && meaning.remedy < Remedy::Inspect);
 }
 
 Change noteCard(LogDigest& digest, const CardId& card) {
@@ -101,8 +110,10 @@ Change record(LogDigest& digest, const LogMessage& message, std::string_view lin
       noteReboot(digest);
       return Change::Minor;
     case LogMessage::Type::Recovered:
-      return endIncidents(digest, "the driver's word",
-                          [&](const Incident& one) { return one.device == device && meaningOf(one).fails(); });
+      return endIncidents(digest, "the driver's word", [&](const Incident& one) {
+        const bool wasReset = !message.detail || meaningOfRecoveryAction(*message.detail).fails();
+        return one.device == device && (wasReset ? isMendedByReset(one) : one.code == kXidRecoveryAction);
+      });
     case LogMessage::Type::DriverLoaded:
       // Loading it starts every card anew, as a reset does.
       return endIncidents(digest, "a reload of the driver", [](const Incident& one) {
@@ -136,6 +147,21 @@ void clearIncidents(LogDigest& digest, const CardId& card, WallTime upTo, std::s
   endIncidents(digest, cause, [&](const Incident& one) {
     return one.bursts.back() <= upTo && (card.empty() ? !isOfCard(one) : one.device.matches(card));
   });
+}
+
+void noteReset(LogDigest& digest, const CardId& card, WallTime at) {
+  endIncidents(digest, "a reset", [&](const Incident& one) {
+    return one.bursts.back() <= at && one.device.matches(card) && isMendedByReset(one);
+  });
+}
+
+void noteZeroedEccCount(LogDigest& digest, const CardId& card, WallTime at) {
+  std::optional<WallTime> error;
+  for (const Incident& one : digest.incidents) {
+    if (one.kind == kXid && (one.code == 48 || one.code == 95) && one.clearedBy.empty() && one.device.matches(card))
+      error = std::max(error.value_or(one.bursts.back()), one.bursts.back());
+  }
+  if (error && at - *error > kBurstLength) noteReset(digest, card, *error + kBurstLength);
 }
 
 void forgetOldIncidents(LogDigest& digest, WallTime now) {

@@ -28,6 +28,10 @@ Change record(LogDigest& digest, const Incident& seen, WallTime time);
 void noteReboot(LogDigest& digest);
 /// Ends the card's incidents that are no later than `upTo`; for an empty card, those that are of no card.
 void clearIncidents(LogDigest& digest, const CardId& card, WallTime upTo, std::string_view cause);
+/// Ends those of the card's incidents up to then that a reset mends.
+void noteReset(LogDigest& digest, const CardId& card, WallTime at);
+/// Only a reset zeroes the count of uncorrected errors, so a zero well after such an error's XID shows one.
+void noteZeroedEccCount(LogDigest& digest, const CardId& card, WallTime at);
 void forgetOldIncidents(LogDigest& digest, WallTime now);
 
 /// Whether a report holds it against a card, and not a switch or the machine.

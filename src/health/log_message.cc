@@ -25,6 +25,9 @@ std::optional<std::int64_t> codeAt(std::string_view text) {
 
 // "NETIR_LINK_EVT Fatal XC0 i0 Link 08 (0x004505c6 0x00000000 ...".
 void readNvlink5(std::string_view text, LogMessage& xid) {
+  // A process chooses its own name, which comes earlier and may hold anything.
+  if (const std::size_t comma = text.rfind(", ", text.rfind("atal XC")); comma != std::string_view::npos)
+    text.remove_prefix(comma + 2);
   const auto [first, rest] = cut(cut(text, "(0x").second, " 0x");
   const std::int64_t status = parseInteger(upTo(rest, " )"), 16).value_or(0);
   xid.detail = parseInteger(upTo(first, " )"), 16).value_or(0) >> 20 & 0x3f;
@@ -32,6 +35,13 @@ void readNvlink5(std::string_view text, LogMessage& xid) {
   const bool defers = (contains(text, "RLW_REMAP") && status > 0 && status <= 0x20) ||
                       (contains(text, "RLW_SRC_TRACK") && (status == 0x4 || status == 0x8));
   xid.fatal = contains(text, " Fatal ") && !defers;
+}
+
+std::optional<std::int64_t> actionAfterLast(std::string_view text, std::string_view words) {
+  const std::size_t at = text.rfind(words);
+  const auto action =
+      at == std::string_view::npos ? std::nullopt : parseInteger(upTo(text.substr(at + words.size()), " ("), 16);
+  return action >= 0 && action < 256 ? action : std::nullopt;
 }
 
 // "PCI:0000:3b:00 GPU-I:05): 94, pid=1, name=python, text".
@@ -48,12 +58,14 @@ std::optional<LogMessage> readXid(std::string_view text) {
 
   if (const std::size_t at = code == 13 ? text.find("(GPC ") : std::string_view::npos; at != std::string_view::npos)
     xid.unit = cut(upTo(text.substr(at + 1), ")"), ", SM").first;
-  if (code == 74) xid.fatal = contains(text, ": fatal error");
+  if (code == 74) xid.fatal = contains(text, ": fatal error") && !contains(text, "non-fatal error");
   if (code >= 144 && code <= 150) readNvlink5(text, xid);
   if (code == kXidRecoveryAction) {
-    const auto action = parseInteger(upTo(cut(text, " to 0x").second, " ("), 16);
-    if (action >= 0 && action < 256) xid.detail = action;
-    if (action == 0) xid.type = Type::Recovered;
+    xid.detail = actionAfterLast(text, " to 0x");
+    if (xid.detail == 0) {
+      xid.type = Type::Recovered;
+      xid.detail = actionAfterLast(text, " from 0x");
+    }
   }
   return xid;
 }

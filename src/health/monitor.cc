@@ -21,10 +21,27 @@ bool hasSample(const Testimony& testimony, const CardId& card, bool (*holds)(con
                              [&](const CardSample& one) { return one.id.matches(card) && holds(one); });
 }
 
+std::vector<Gauge> callsForReset(const Readings& read) {
+  std::vector<Gauge> calls;
+  if (meaningOfRecoveryAction(
+          static_cast<std::int64_t>(std::clamp(read[Gauge::RecoveryAction].value_or(0), 0.0, 255.0)))
+          .fails())
+    calls.push_back(Gauge::RecoveryAction);
+  for (const Gauge gauge : {Gauge::EccUncorrected, Gauge::RemapPending}) {
+    if (read[gauge] > 0) calls.push_back(gauge);
+  }
+  if (read[Gauge::DriverError] == kErrorLost || read[Gauge::DriverError] == kErrorResetRequired)
+    calls.push_back(Gauge::DriverError);
+  return calls;
+}
+
 // Gives NVML a silent sample for each card of its own that it left out, and returns those cards if it should not have.
 std::vector<Fault> markUnlisted(Testimony& nvml, const NodeReport& report, bool isConfined) {
   std::vector<Fault> faults;
   if (nvml.driver == DriverTrouble::NotInstalled) return faults;
+  for (CardSample& card : nvml.cards) {
+    if (card.error.empty() && !isEvidence(card)) card.error = "NVML gives no reading of it";
+  }
   const bool listsAll = nvml.problem.empty() && std::ranges::none_of(nvml.cards, [](const CardSample& one) {
                           return one.id.pciAddress.empty();
                         });
@@ -54,9 +71,24 @@ Testimony vouching(Testimony log, const NodeReport& report) {
   return log;
 }
 
-std::vector<std::string> trackPorts(Testimony& sysfs, std::vector<std::string> active, bool isAcknowledged) {
+// A port that works may leave for a pod's namespace. One that was down is not mended by leaving.
+void keepVanishedPorts(Testimony& sysfs, const HealthSection& earlier) {
+  for (const std::string& name : earlier.activePorts) {
+    const auto isOfPort = [&](const std::string& line) { return line.starts_with(name + ':'); };
+    const bool wasDown = std::ranges::any_of(earlier.diagnosis.faults, [&](const Fault& one) {
+      return one.code == "infiniband-down" && std::ranges::any_of(one.evidence, isOfPort);
+    });
+    if (!wasDown) continue;
+    auto& ports = sysfs.ports ? *sysfs.ports : sysfs.ports.emplace();
+    if (std::ranges::find(ports, name, &PortSample::name) == ports.end())
+      ports.push_back({.name = name, .state = "gone"});
+  }
+}
+
+std::vector<std::string> trackPorts(Testimony& sysfs, const HealthSection& earlier, bool isAcknowledged) {
+  if (!isAcknowledged) keepVanishedPorts(sysfs, earlier);
+  std::vector<std::string> active = isAcknowledged ? std::vector<std::string>() : earlier.activePorts;
   if (!sysfs.ports) return active;
-  if (isAcknowledged) active.clear();
   std::vector<std::string> tracked;
   for (PortSample& port : *sysfs.ports) {
     port.wasActive = isAmong(active, port.name);
@@ -88,17 +120,21 @@ std::string maintenanceOf(const Node& node) {
   return "";
 }
 
-// A reset leaves no line in the log, but it zeroes the readings that called for it.
+// A reset leaves no line in the log, but it zeroes the readings that called for it. One that cannot be read is no zero.
 void Monitor::noticeResets(const Testimony& nvml, LogDigest& digest, WallTime at) {
   for (const CardSample& card : nvml.cards) {
-    const auto& read = card.readings;
-    const bool calls = read[Gauge::RecoveryAction] > 0 || read[Gauge::EccUncorrected] > 0 ||
-                       read[Gauge::RemapPending] > 0 || read[Gauge::DriverError] == kErrorLost ||
-                       read[Gauge::DriverError] == kErrorResetRequired;
-    if (calls) addCard(awaitingReset_, card.id);
-    if (!calls && isEvidence(card) &&
-        std::erase_if(awaitingReset_, [&](const CardId& one) { return one.matches(card.id); }) > 0)
-      clearIncidents(digest, card.id, at, "a reset");
+    const std::vector<Gauge> calls = callsForReset(card.readings);
+    const auto isOfThisCard = [&](const auto& one) { return one.first.matches(card.id); };
+    for (const Gauge gauge : calls) {
+      if (std::ranges::count(awaitingReset_, std::pair(card.id, gauge)) == 0)
+        awaitingReset_.emplace_back(card.id, gauge);
+    }
+    const auto isUnread = [&](const auto& one) {
+      return isOfThisCard(one) && one.second != Gauge::DriverError && !card.readings[one.second];
+    };
+    if (!calls.empty() || !isEvidence(card) || std::ranges::any_of(awaitingReset_, isUnread)) continue;
+    if (std::erase_if(awaitingReset_, isOfThisCard) > 0) noteReset(digest, card.id, at);
+    if (card.readings[Gauge::EccUncorrected] == 0) noteZeroedEccCount(digest, card.id, at);
   }
 }
 
@@ -131,8 +167,8 @@ HealthSection Monitor::assess(const HealthSection& earlier, const NodeReport& re
   if (look.nvml) noticeResets(*look.nvml, digest, look.nvmlAt);
   forgetOldIncidents(digest, now);
   health.log = digest;
-  health.activePorts = trackPorts(look.sysfs, earlier.activePorts,
-                                  digest.bootId != earlier.log.bootId || wasAcknowledged("infiniband-down", {}));
+  health.activePorts =
+      trackPorts(look.sysfs, earlier, digest.bootId != earlier.log.bootId || wasAcknowledged("infiniband-down", {}));
 
   std::vector<Fault> more =
       report.pci || report.nvml ? missingFaults(health.roster, present, limits_) : std::vector<Fault>();
@@ -162,7 +198,7 @@ HealthSection Monitor::assess(const HealthSection& earlier, const NodeReport& re
     if (fault.card.empty()) return !look.nvml && maintenance.empty() && fault.code.starts_with("driver-");
     const PciDevice* device = deviceOf(report, fault.card);
     const bool isHere = findCard(present, fault.card) != nullptr && (device == nullptr || !device->isPassedThrough());
-    const auto answers = [&](const Testimony& one) { return hasSample(one, fault.card, isEvidence); };
+    const auto answers = [&](const Testimony& one) { return couldRefute(one.cards, fault); };
     return isHere && fault.code != "card-missing" && std::ranges::none_of(testimonies, answers);
   };
   persistence_.settle(faults, earlier.diagnosis.faults, isUnseen, look.nvmlAt, now);

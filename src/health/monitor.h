@@ -43,8 +43,8 @@ class Monitor {
   bool isContinuous_;
   Trends trends_;
   Persistence persistence_;
-  /// The cards whose readings have called for a reset.
-  std::vector<CardId> awaitingReset_;
+  /// The readings that have called for a reset.
+  std::vector<std::pair<CardId, Gauge>> awaitingReset_;
 };
 
 }  // namespace gpumuster::health

@@ -65,7 +65,8 @@ Change KernelLog::fold(std::string_view text, LogDigest& digest, std::optional<B
                         : health::isDate(*stamp) ? *stamp
                                                  : now - backlog->uptime + stamp->time_since_epoch();
   const Change change = health::record(digest, *message, line.message, std::clamp(time, now - 24h * 3650, now));
-  if (change != Change::None && line.sequence <= kMaxReportNumber) digest.sequence = line.sequence;
+  if (line.sequence <= kMaxReportNumber) lastSequence_ = line.sequence;
+  if (change != Change::None) digest.sequence = lastSequence_;
   return change;
 }
 
@@ -106,6 +107,7 @@ Change KernelLog::read(LogDigest& digest, WallTime now) {
   if (isNewBoot) {
     if (!digest.bootId.empty()) health::noteReboot(digest);
     digest.bootId = bootId;
+    lastSequence_.reset();
   }
   const std::string problemBefore = problem_;
   Change change = isNewBoot ? Change::Minor : Change::None;

@@ -23,6 +23,8 @@ class KernelLog {
   void wait(const std::stop_token& stop);
   /// Why it cannot be read; empty if it can.
   [[nodiscard]] const std::string& problem() const { return problem_; }
+  /// Of the latest record about a GPU, whether or not it changed anything.
+  [[nodiscard]] std::optional<std::int64_t> lastSequence() const { return lastSequence_; }
 
  private:
   struct Backlog {
@@ -35,7 +37,7 @@ class KernelLog {
   [[nodiscard]] bool wasReplaced() const;
   bool open();
   health::Change drain(LogDigest& digest, std::optional<Backlog> backlog, WallTime now);
-  static health::Change fold(std::string_view text, LogDigest& digest, std::optional<Backlog>& backlog, WallTime now);
+  health::Change fold(std::string_view text, LogDigest& digest, std::optional<Backlog>& backlog, WallTime now);
 
   HostRoot root_;
   Descriptor file_;
@@ -43,6 +45,7 @@ class KernelLog {
   /// A file cannot be polled, so this is an inotify instance.
   Descriptor modifications_;
   std::string partLine_;
+  std::optional<std::int64_t> lastSequence_;
   std::string problem_;
   bool hasOpened_ = false;
   bool hasMore_ = false;

@@ -103,7 +103,8 @@ bool isReadAnnotation(ObjectKind kind, std::string_view key) {
   if (kind == ObjectKind::Pod) return kube::isSharingKey(key);
   if (kind != ObjectKind::Node)
     return key == "storageclass.kubernetes.io/is-default-class" || key.starts_with("resource.kubernetes.io/");
-  return std::ranges::any_of(kDomains, [&](const char* domain) { return cut(key, "/").first.ends_with(domain); });
+  const std::string host = fmt::format(".{}", cut(key, "/").first);
+  return std::ranges::any_of(kDomains, [&](const char* domain) { return host.ends_with(fmt::format(".{}", domain)); });
 }
 
 void keepOnly(Tree& metadata, const char* member, FunctionRef<bool(const std::string&)> isKept) {

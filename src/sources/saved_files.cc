@@ -193,7 +193,7 @@ Result<SavedObjects> readSavedObjects(const std::string& path, Recorder* recorde
     if (saved.snapshot) all.snapshot = std::move(saved.snapshot);
     if (saved.objects.empty() && hasSchedulerGauges(text)) {
       all.schedulerScrapes.emplace_back(name, text);
-      continue;
+      std::erase_if(saved.captures, [](const Testimony& one) { return one.cards.empty(); });
     }
     for (Testimony& testimony : saved.captures) {
       testimony.witness = name;

@@ -138,6 +138,19 @@ Result<> measureCeph(kube::Client& client, const Names& ids, Intake& store, cons
   return {};
 }
 
+// Any ConfigMap may hold a secret, so a snapshot gets only the device plugin's.
+void takeSaved(const std::vector<Object>& objects, const Scope& scope, Intake& store) {
+  std::vector<Shared<ConfigMap>> configMaps;
+  for (const Object& object : objects) {
+    const auto* map = store.recorder != nullptr ? std::get_if<Shared<ConfigMap>>(&object) : nullptr;
+    map != nullptr ? configMaps.push_back(*map) : void(store.take(object));
+  }
+  const auto plugins = configMaps.empty() ? std::nullopt : store.labelInputs()->pluginConfigMap(scope.pluginConfigMap);
+  for (const auto& map : configMaps) {
+    if (plugins && map->name == plugins->name) store.take(map);
+  }
+}
+
 }  // namespace
 
 Error noSuchNode(const std::string& name, const std::string& description) {
@@ -192,7 +205,7 @@ Result<Shared<Fleet>> readFleetOnce(const Selection& selection, const host::Scan
     const host::Scan machine = TRY(host::scanOnce(scan));
     for (const auto& object : localObjects(host::HostRoot(scan.root), machine)) store.take(object);
   }
-  for (const auto& object : selection.saved) store.take(object);
+  takeSaved(selection.saved, scope, store);
   if (selection.takenAt()) {
     store.setTakenAt(selection.takenAt());
     store.setCephUsage(selection.snapshot->ceph);

@@ -23,7 +23,7 @@ std::vector<Card> expectedCards(const NodeState& state, std::string_view vendor)
 
 // A roll call that lacks cards. They are named where the report or an earlier roll call knows them.
 std::vector<Fault> absentees(const Testimony& roll, const NodeState* state,
-                             const health::Acknowledgements& acknowledged, std::int64_t expected) {
+                             const health::Acknowledgements& acknowledged, std::int64_t expected, WallTime now) {
   std::vector<CardId> seen;
   for (const CardSample& sample : roll.cards) seen.push_back(sample.id);
   std::vector<CardId> gone = roll.vanished;
@@ -43,7 +43,10 @@ std::vector<Fault> absentees(const Testimony& roll, const NodeState* state,
   const std::string count =
       fmt::format("{} expected, and {} has {}", counted(expected, "card"), roll.witness, seen.size());
   const bool hasUnnamed = expected > std::ssize(seen) + std::ssize(gone);
-  std::erase_if(gone, [&](const CardId& card) { return health::acknowledgedAt(acknowledged, card).has_value(); });
+  // These were last seen within the history that was asked for, or by a daemon that fell silent before that.
+  WallTime lastSeen = now - health::kRepeatWindow;
+  if (state != nullptr && state->heartbeat) lastSeen = std::min(lastSeen, state->heartbeat->renewed);
+  std::erase_if(gone, [&](const CardId& card) { return health::acknowledgedAt(acknowledged, card) >= lastSeen; });
   std::vector<Fault> faults;
   for (const CardId& card : gone) faults.push_back(health::missingCard(card, count));
   if (hasUnnamed) faults.push_back(health::missingCard({}, count));
@@ -56,7 +59,7 @@ std::vector<Fault> missingCards(const Case& one, const Witnessed& witnessed,
   if (one.node && (hasFreshHealth(*one.node, now) || !health::maintenanceOf(*one.node->node).empty())) return {};
   const auto roll = std::ranges::find_if(one.testimonies,
                                          [](const Testimony& said) { return said.isRollCall && !said.cards.empty(); });
-  if (roll != one.testimonies.end()) return absentees(*roll, one.node.get(), acknowledged, expected);
+  if (roll != one.testimonies.end()) return absentees(*roll, one.node.get(), acknowledged, expected, now);
   std::vector<CardId> seen;
   for (const CardSample& sample : witnessed.cards) seen.push_back(sample.id);
   return health::missingFaults(seen, seen, {.cards = expected});
@@ -81,6 +84,11 @@ Shared<Witnessed> Hearing::judge(const Case& one, Memory& memory, WallTime now) 
     return health::acknowledgedAt(acknowledged, fault.card) >= fault.since.value_or(now - health::kRepeatWindow);
   };
   std::erase_if(faults, [&](const Fault& fault) { return fault.latched && isAcknowledged(fault); });
+  for (Fault& fault : faults) {
+    if (!fault.latched || fault.since || !health::acknowledgedAt(acknowledged, fault.card)) continue;
+    fault.severity = std::min(fault.severity, Severity::Warning);
+    fault.action = "it may be the one that was acknowledged; restart the exporter, which keeps a card's last XID";
+  }
   health::tidy(faults);
 
   const bool hasRollCall = std::ranges::any_of(one.testimonies, &Testimony::isRollCall);

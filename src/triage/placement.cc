@@ -78,8 +78,10 @@ class Placer {
     }
     for (const std::string& name : testimony.hostNames) {
       const std::string host(cut(lowerCase(name), ":").first);
-      for (const auto found : {in(byName_, lowerCase(name)), in(byName_, host), in(byPod_, name),
-                               in(byName_, std::string(cut(host, ".").first))}) {
+      // Of two full names that differ, neither stands for the other: a Prometheus may serve several clusters.
+      auto byShortName = in(byName_, std::string(cut(host, ".").first));
+      if (byShortName && contains(cases_[*byShortName].name, ".")) byShortName.reset();
+      for (const auto found : {in(byName_, lowerCase(name)), in(byName_, host), in(byPod_, name), byShortName}) {
         if (found && (cases_[*found].node || name == testimony.hostNames.front())) return found;
       }
     }

@@ -42,6 +42,26 @@ std::string withoutColours(std::string_view line) {
   return plain.append(line);
 }
 
+// As 'journalctl -r' writes it. Read in that order, a boot would end the faults that came after it.
+bool isNewestFirst(std::string_view text) {
+  int rises = 0;
+  std::optional<WallTime> previous;
+  for (std::string_view rest = headOf(text); !rest.empty();) {
+    const auto time = health::splitLogLine(takeLine(rest)).time();
+    if (!time || !health::isDate(*time)) continue;
+    if (previous && time != previous) rises += time > previous ? 1 : -1;
+    previous = time;
+  }
+  return rises < 0;
+}
+
+std::string_view takeLastLine(std::string_view& text) {
+  const std::size_t end = text.rfind('\n');
+  std::string_view line = text.substr(end + 1);
+  text = text.substr(0, end == std::string_view::npos ? 0 : end);
+  return takeLine(line);
+}
+
 class LogReader {
  public:
   Result<> add(std::string_view raw) {
@@ -111,8 +131,9 @@ Capture readKernelLog(std::string_view text) {
   if (!isKernelLog(withoutColours(headOf(text))) && !hasBareMessage(text)) return std::nullopt;
   LogReader reader;
   std::string_view last;
+  const bool isReversed = isNewestFirst(text);
   for (std::string_view rest = text; !rest.empty();) {
-    const std::string_view line = takeLine(rest);
+    const std::string_view line = isReversed ? takeLastLine(rest) : takeLine(rest);
     if (line.empty()) continue;
     TRY(isColoured ? reader.add(withoutColours(line)) : reader.add(line));
     last = line;

@@ -83,7 +83,7 @@ def test_a_timer_refreshes_it_and_it_heals_after_failures(ceph, start_controller
     becomes(lambda: free_gibibytes(controller), [60])
     ceph.answer = answer
     becomes(lambda: free_gibibytes(controller), [])
-    assert words in controller.get("/")[1] and words in controller.log
+    assert words in controller.get("/api/v1/status")[1] and words in controller.log
     ceph.answer = df(35, 165)
     becomes(lambda: free_gibibytes(controller), [160])
 

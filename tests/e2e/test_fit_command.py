@@ -64,7 +64,7 @@ def test_the_servers_own_inventory_and_status_are_sources(server, tmp_path):
     for source in (FLEET, tmp_path / "inventory.json", tmp_path / "status.json"):
         _, answer = fit(EXAMPLE.read_text(), "--copies", source=source)
         assert (answer["copies"], answer["copies_exact"], answer["placements"][0]["node"]) == (2, True, "h100-2")
-    assert "only 'fit'" in run(GPUMUSTER, "nodes", "--from", tmp_path / "status.json").stderr
+    assert "only 'audit', 'fit'" in run(GPUMUSTER, "nodes", "--from", tmp_path / "status.json").stderr
 
 
 def test_a_real_providers_status(shared_data):

@@ -210,7 +210,8 @@ def test_a_refused_write_is_retried(cluster, daemon, api_relay, start_controller
     api_relay.answer = lambda method, path: refusal(500, "etcd is full") if "/nodes/gpu-1" in path else None
     controller = start_controller(server=api_relay.url)
     eventually(lambda: sum("PATCH /api/v1/nodes/gpu-1" in request for request in api_relay.requests) >= 3)
-    assert controller.log.count("etcd is full") == 1
+    assert [line for line in controller.log.splitlines() if "etcd is full" in line and "health" not in line][1:] == []
+    assert 1 <= controller.log.count("etcd is full") <= 2
     api_relay.answer = lambda method, path: None
     becomes(lambda: cluster.labels("gpu-1"), h100_labels(8))
 

@@ -118,6 +118,23 @@ def test_a_card_that_is_well_again_needs_no_restart(cluster, machine, controller
     becomes(lambda: offered(controller), (8, 8))
 
 
+def test_a_cleared_burst_does_not_return_when_the_daemon_restarts(cluster, machine, start_daemon, start_controller):
+    add_node(cluster, "gpu-1")
+    start_controller()
+    machine.describe_h100s("ok recovery=1", *["ok"] * 7)
+    machine.log(xid(0, 119))
+    machine.log(xid(0, 119))
+    daemon = start_daemon(machine)
+    eventually(lambda: state(cluster)[0] == "False")
+    machine.describe_h100s(*["ok"] * 8)
+    becomes(lambda: state(cluster), ("True", "NoFailure"))
+    assert daemon.stop() == 0
+
+    machine.log(xid(1, 31))
+    start_daemon(machine)
+    becomes(lambda: [fault["code"] for fault in reported(cluster)["faults"]], ["xid-application"])
+
+
 def test_a_card_that_leaves_the_bus_is_missing_until_that_is_acknowledged(cluster, machine, controller):
     becomes(lambda: state(cluster), ("True", "NoFailure"))
     machine.unplug(7)

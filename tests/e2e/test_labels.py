@@ -114,7 +114,7 @@ def test_a_storage_class_without_its_label_is_not_offered_and_the_reason_is_show
     controller.wait_for_log("beta3 is not offered: its StorageClass lacks the label akash.network=true")
     becomes(lambda: cluster.labels("gpu-1"), h100_labels(8))
     assert controller.get_json("/v1/inventory")["storage"] == []
-    assert "kubectl label storageclass beta3 akash.network=true" in controller.get("/")[1]
+    assert "kubectl label storageclass beta3 akash.network=true" in controller.get("/api/v1/status")[1]
 
     cluster.call("PATCH", f"{STORAGE_CLASSES}/beta3", {"metadata": {"labels": {"akash.network": "true"}}})
     becomes(lambda: cluster.labels("gpu-1"), h100_labels(8) | {BETA3: "1"})

@@ -54,6 +54,16 @@ def test_saved_files_read_the_same_from_a_compressed_snapshot_of_their_snapshot(
     assert answers(COMMANDS, "--from", tmp_path / "again.json.gz") == answers(COMMANDS, *flags)
 
 
+def test_of_saved_config_maps_only_the_device_plugins_is_kept():
+    maps = [{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "gpu"}, "data": {"a": text}}
+            for name, text in (("database", SECRET), ("plugin", "version: v1"))]
+    policy = {"apiVersion": "nvidia.com/v1", "kind": "ClusterPolicy", "metadata": {"name": "policy"},
+              "spec": {"devicePlugin": {"config": {"name": "plugin"}}}, "status": {"namespace": "gpu"}}
+    text = output_of(GPUMUSTER, "snapshot", "--from", ROOT / "examples/fleet", "--from", "-",
+                     stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": [*maps, policy]}))
+    assert "version: v1" in text and SECRET not in text
+
+
 def test_a_machine_keeps_its_health_and_readings(machine, tmp_path):
     machine.boot().log(xid(0, 48))
     output_of(GPUMUSTER, "snapshot", tmp_path / "machine.json", "--host-root", machine.root, env=machine.env)

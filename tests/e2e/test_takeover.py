@@ -54,7 +54,8 @@ def test_the_documented_order_changes_no_label_at_any_moment(
     start_daemon(machine, *worker_conf).wait_for_log("published the report")
     preview = start_controller("--dry-run", labels="nfd")
     preview.wait_for_log("from-an-old-hook is inherited")
-    assert (preview.stop(), preview.output) == (0, "")
+    assert preview.stop() == 0
+    assert [line for line in preview.output.splitlines() if " condition GPUHealthy=" not in line] == []
     # nfd-master stops, and writing is enabled.
     controller = start_controller(labels="nfd")
     eventually(lambda: "gpumuster.dev/owned" in metadata(nfd)["annotations"])

@@ -113,6 +113,29 @@ TEST(KernelLog, AFailureStandsUntilSomethingEndsIt) {
   EXPECT_THAT(faultsInLog({xidAt(1, 79), boot, xidAt(1, 79), boot, xidAt(1, 79)}).at(0).action, HasSubstr("inspected"));
 }
 
+TEST(KernelLog, NothingMilderEndsAFailure) {
+  const auto action = [](int second, int from, int to, const char* name = "a") {
+    return xidAt(
+        second, 154,
+        fmt::format("pid=1, name={}, GPU recovery action changed from {:#x} (a) to {:#x} (b)", name, from, to));
+  };
+  EXPECT_THAT(gistOfLog({xidAt(1, 119), action(500, 0, 3), action(900, 3, 0)}), ElementsAre("failed xid-driver 119"));
+  EXPECT_THAT(gistOfLog({xidAt(1, 64), action(900, 1, 0)}), ElementsAre("failed xid-hardware 64"));
+  EXPECT_THAT(gistOfLog({xidAt(1, 95), action(2, 0, 1, ", a to 0x0 (")}), ElementsAre("failed xid-hardware 95"));
+  EXPECT_THAT(gistOfLog({xidAt(1, 149, "NETIR_LINK_EVT Fatal XC0 i0 Link 08 (0x004505c6 0x0)"),
+                         xidAt(400, 149, "NETIR_LINK_EVT Fatal XC0 i0 Link 09 (0x026005c6 0x0)")}),
+              ElementsAre("failed xid-link 149"));
+  EXPECT_THAT(gistOfLog({xidAt(1, 147, "pid=1, name=a,  Fatal XC, TREX Nonfatal XC0 i0 Link -1 (0x00000004 0x2)")}),
+              ElementsAre("info xid-link 147"));
+}
+
+TEST(KernelLog, AJournalInReverseReadsAsInOrder) {
+  EXPECT_THAT(gistOfLog({"2026-03-02T10:00:00+0000 n1 kernel: NVRM: Xid (PCI:0000:3b:00): 79, gone",
+                         "2026-03-02T09:00:00+0000 n1 kernel: Linux version 6.8.0",
+                         "2026-03-01T09:00:00+0000 n1 kernel: NVRM: Xid (PCI:0000:4b:00): 119, timeout"}),
+              ElementsAre("failed card-lost 79", "info cleared 119"));
+}
+
 TEST(KernelLog, LinksAndSwitchesAreJudgedByWhatTheLineSays) {
   const auto one = [](int code, const char* text) { return gistOfLog({xidAt(1, code, text)}).at(0); };
   EXPECT_EQ(one(74, "NVLink: fatal error detected on link 14(0x0, 0x1)"), "failed xid-link 74");

@@ -1,5 +1,6 @@
 #include "health/card_rules.h"
 #include "health/diagnosis.h"
+#include "health/log_digest.h"
 #include "health/monitor.h"
 #include "host/sensors.h"
 #include "support.h"
@@ -106,6 +107,10 @@ class WatchedMachine : public testing::Test {
     return gistOf(section.diagnosis.faults);
   }
 
+  void logXid(std::int64_t code) {
+    record(*log.log, Incident{"xid", code, false, {"", report.pci->devices[0].address}}, clock.wallTime());
+  }
+
   void acknowledge(const CardId& card) {
     node.annotations[std::string(kAcknowledgedAnnotation)] = withAcknowledgements(node, {{card, clock.wallTime()}});
   }
@@ -147,6 +152,45 @@ TEST_F(WatchedMachine, AFaultOutlastsASilentDriverAndEndsWhenTheCardIsSeenWell) 
   EXPECT_EQ(look(), "failed row-remap-pending");
   EXPECT_THAT(section.diagnosis.examined, IsEmpty());
   nvml = {.witness = "NVML"};
+  EXPECT_EQ(look(), "failed row-remap-pending");
+  EXPECT_EQ(look({{RemapPending, 0}}), "");
+}
+
+TEST_F(WatchedMachine, OnlyAZeroShowsAResetAndAResetReplacesNoCard) {
+  logXid(119);
+  EXPECT_EQ(look({{RecoveryAction, 3}}), "failed xid-driver, warning recovery-action");
+  EXPECT_EQ(look({{RecoveryAction, 0}}), "failed xid-driver");
+  look({{EccUncorrected, 2}}, 10min);
+  EXPECT_EQ(look(), "failed ecc-uncorrected, failed xid-driver");
+  logXid(64);
+  look({{EccUncorrected, 0}});
+  ASSERT_EQ(section.diagnosis.faults.size(), 1);
+  EXPECT_EQ(section.diagnosis.faults[0].xid, 64);
+}
+
+TEST_F(WatchedMachine, AResetThatNobodyWatchedShowsInTheEccCount) {
+  logXid(48);
+  EXPECT_EQ(look({{EccUncorrected, 0}}), "failed xid-hardware");
+  EXPECT_EQ(look({}, 10min), "failed xid-hardware");
+  EXPECT_EQ(look({{EccUncorrected, 0}}), "");
+}
+
+TEST_F(WatchedMachine, AQuietLogDoesNotVouchForACardThatGivesNoReading) {
+  for (PciDevice& device : report.pci->devices) device.driver = "nvidia";
+  nvml.cards = {sampleWith({}, "H100", report.pci->devices[0].address.c_str()),
+                sampleWith({{Temperature, 40}}, "H100", report.pci->devices[1].address.c_str())};
+  section = monitor.assess({}, report, {.nvml = nvml}, log, node, clock.wallTime());
+  EXPECT_THAT(section.diagnosis.examined, ElementsAre(nvml.cards[1].id));
+}
+
+TEST_F(WatchedMachine, APortThatWasDownIsNotMendedByVanishing) {
+  for (const char* state : {"4: ACTIVE\n", "1: DOWN\n"}) {
+    tree.write("sys/class/infiniband/mlx5_0/ports/1/state", state);
+    look();
+  }
+  std::filesystem::remove_all(std::filesystem::path(tree.path()) / "sys/class/infiniband");
+  EXPECT_EQ(look(), "warning infiniband-down");
+  acknowledge({});
   EXPECT_EQ(look(), "");
 }
 

@@ -70,6 +70,8 @@ Result<Verdict> runSnapshot(const std::string& path, const Inputs& inputs) {
   const std::string text = recorder.snapshot(*fleet, selection.description, systemClock().wallTime());
   TRY(path == "-" ? print(text) : replaceFile(path, path.ends_with(".gz") ? gzip(text) : text));
   if (path != "-") log::info("saved {} to {}", counted(std::ssize(fleet->nodes), "node"), path);
+  for (const auto& [name, scrape] : selection.schedulerScrapes)
+    log::warning("the scheduler's gauges in {} are not saved; give them to 'audit --metrics'", name);
   for (const Unchecked& server : fleet->witnesses->unread) log::warning("{}", server.reason);
   return fleet->witnesses->unread.empty() ? Verdict(true) : Verdict();
 }

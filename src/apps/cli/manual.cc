@@ -163,7 +163,8 @@ std::string manPage(const CLI::App& app) {
       flags.emplace(
           names.back() + ' ' + option->get_description(),
           fmt::format(".TP\n.B {}{}", roff(fmt::format("{} {}", join(spellings(*option), ", "), cut(type, ":").first)),
-                      roff(option->get_description() + fallback)));
+                      roff(option->get_description() +
+                           (choicesOf(*option).empty() ? "" : " [" + choicesOf(*option) + ']') + fallback)));
     }
     out += ".TP\n.B " + roff(synopsis) + roff(page.command->get_description() + '.');
     if (!page.command->get_footer().empty()) out += roff(page.command->get_footer());

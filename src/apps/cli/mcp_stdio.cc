@@ -12,7 +12,7 @@
 namespace gpumuster::apps {
 namespace {
 
-constexpr std::size_t kMaxCallsAtOnce = 8;
+constexpr std::size_t kMaxCallsAtOnce = 64;
 
 // Null at the end of the input. A line beyond the limit is cut one byte past it.
 std::optional<std::string> readMessageLine() {
@@ -43,7 +43,12 @@ class StdioSession {
     }
     if (!has("/method") || !has("/id") || message["method"] != "tools/call") return answer(message, {});
     calls_.remove_if([](const Running& call) { return call.done.wait_for(0s) == std::future_status::ready; });
-    if (calls_.size() == kMaxCallsAtOnce) calls_.pop_front();
+    if (calls_.size() == kMaxCallsAtOnce) {
+      Json refusal = Json::parse(
+          mcp::errorMessage(mcp::kInternalError, fmt::format("{} calls are running; wait for one", kMaxCallsAtOnce)));
+      refusal["id"] = message["id"];
+      return send(toJsonText(refusal));
+    }
     Running& call = calls_.emplace_back(Running{message["id"]});
     call.done = std::async(std::launch::async, [this, request = std::move(message), stop = call.stop.get_token()] {
       answer(request, stop);
