@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "audit/checks.h"
+#include "audit/offers.h"
 #include "base/text.h"
 #include "ledger/accounts.h"
 #include "ledger/inferred_cards.h"
@@ -10,64 +11,7 @@ namespace {
 
 using ledger::Scheme;
 
-bool isVendorsResource(std::string_view resource, std::string_view vendor) {
-  if (vendor == "amd") return resource.starts_with("amd.com/");
-  return (resource.starts_with("nvidia.com/") && !resource.starts_with("nvidia.com/gpumem") &&
-          !resource.starts_with("nvidia.com/gpucores") && !contains(resource, "hostdev") &&
-          !contains(resource, "rdma") && !contains(resource, "mlnx")) ||
-         resource == "volcano.sh/vgpu-number" || resource == "volcano.sh/gpu-number";
-}
-
-// Of a scheme that gpumuster does not know, such as aliyun.com/gpu-mem.
-bool isOfOtherScheme(std::string_view resource) {
-  return contains(cut(resource, "/").second, "gpu") && !resource.starts_with("nvidia.com/") &&
-         !resource.starts_with("amd.com/") && !resource.starts_with("volcano.sh/vgpu-");
-}
-
-// The kubelet keeps a resource for some minutes after its plugin has renamed it.
-bool isLeftOver(const Node& node, const std::string& resource) {
-  return node.allocatable[resource].isZero() && !node.capacity[resource + ".shared"].isZero();
-}
-
 bool isDisplayOnly(std::string_view product) { return product.ends_with("DGX Display"); }
-
-// "key=value" by which a labeller says that there are such cards; empty if none does.
-std::string presenceLabel(const Node& node, std::string_view vendor) {
-  for (const char* name : {"gpu.product", "gpu.present", "gpu.device-id"}) {
-    const std::string key = fmt::format("{}.com/{}", vendor, name);
-    if (const auto value = labelValue(node.labels, key); !value.empty() && value != "false")
-      return fmt::format("{}={}", key, value);
-  }
-  return "";
-}
-
-// GFD's labels and the capacity both count MIG instances, so they compare without knowing the cards.
-void compareInstances(const Node& node, Report& report) {
-  std::vector<std::string> evidence;
-  const bool isSingle = contains(labelValue(node.labels, "nvidia.com/gpu.product"), "-MIG-");
-  for (const auto& [key, value] : node.labels) {
-    if (!key.ends_with(".count") ||
-        !(key.starts_with("nvidia.com/mig-") || (isSingle && key == "nvidia.com/gpu.count")))
-      continue;
-    const std::string resource = key.substr(0, key.rfind('.'));
-    const auto replicas = parseInteger(labelValue(node.labels, resource + ".replicas")).value_or(1);
-    const std::int64_t perInstance = std::max<std::int64_t>(replicas, 1);
-    const std::int64_t plain = isLeftOver(node, resource) ? 0 : node.capacity[resource].whole();
-    const std::int64_t shared = node.capacity[resource + ".shared"].whole();
-    const std::int64_t instances = shared > 0 ? plain + shared / perInstance : plain / perInstance;
-    if (instances == 0 || instances == parseInteger(value)) continue;
-    evidence.push_back(fmt::format("the label {}: {}", key, value));
-    evidence.push_back(fmt::format("the kubelet's capacity of {}: {}", resource, instances));
-  }
-  if (evidence.empty()) return;
-  report.findings.push_back({.code = "count-mismatch",
-                             .severity = Severity::Failed,
-                             .node = node.name,
-                             .summary = "its MIG instances are counted differently",
-                             .evidence = std::move(evidence),
-                             .action = "restart the device plugin and GPU Feature Discovery on the node; if they still "
-                                       "differ, see 'gpumuster health'"});
-}
 
 // One vendor's cards on one node, as each party counts them. A party whose units cannot be turned into cards abstains.
 class Census {
@@ -193,16 +137,20 @@ class Census {
   void countGfdLabel() {
     const auto count = parseInteger(label("gpu.count"));
     if (!isNvidia_ || !count || isDivided_ || passedThrough_ > 0) return;
-    std::map<std::string, std::int64_t> exported;
+    std::map<std::string, std::int64_t> products;
     if (const auto& witnessed = ledger_.state->witnessed; witnessed && witnessed->exportedCards) {
-      for (const CardSample& card : witnessed->cards) ++exported[card.product];
+      for (const CardSample& card : witnessed->cards) ++products[card.product];
     }
-    const auto& models = report_ == nullptr && !exported.empty() ? exported : models_;
+    for (const ledger::CardAccount& account :
+         products.empty() ? std::span(ledger_.cards) : std::span<const ledger::CardAccount>()) {
+      if (!account.registrations.empty()) ++products[account.registrations.front().type];
+    }
+    const auto& models = report_ == nullptr && !products.empty() ? products : models_;
     const auto isOfOneModel = [&](const auto& model) { return model.second == count; };
     const std::int64_t replicas = std::max<std::int64_t>(parseInteger(label("gpu.replicas")).value_or(1), 1);
     const std::int64_t units =
         node_.capacity["nvidia.com/gpu"].whole() + node_.capacity["nvidia.com/gpu.shared"].whole();
-    const bool mayBeMixed = report_ == nullptr && exported.empty() && replicas > 1 && units / replicas > count;
+    const bool mayBeMixed = report_ == nullptr && products.empty() && replicas > 1 && units / replicas > count;
     if (mayBeMixed || (models.size() > 1 && std::ranges::any_of(models, isOfOneModel))) return;
     vote("the label nvidia.com/gpu.count", *count, "", "restart GPU Feature Discovery on the node");
   }
@@ -296,7 +244,8 @@ class Census {
         !votes_.empty() && std::ranges::max(votes_) > 0 && std::ranges::any_of(ledger_.cards, isOfUse);
     // When the driver dies, the labels that count go with it.
     const std::string presence = report_ == nullptr ? presenceLabel(node_, vendor_) : "";
-    if (isOffered || (!isCounted && presence.empty())) return;
+    const bool isOptedOut = label("gpu.deploy.operands") == "false" || label("gpu.deploy.device-plugin") == "false";
+    if (isOffered || isOptedOut || (!isCounted && presence.empty())) return;
     Finding finding{
         .code = "cards-not-offered",
         .node = node_.name,

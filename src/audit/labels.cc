@@ -55,7 +55,8 @@ bool deserves(const ledger::NodeLedger& node, const LabelGroup& group, const aka
     const bool isKnownUnnamed =
         !card.catalogued && (card.evidence == Evidence::Report || card.evidence == Evidence::GfdLabels);
     const auto isOnChip = [&](const char* chip) { return contains(card.product, chip); };
-    if (contains(group.keys, "/pci-") && std::ranges::any_of(std::array{"Tegra", "Xavier", "Orin", "Thor"}, isOnChip))
+    // Such a card is on no PCI bus, which is where those labels come from.
+    if (!group.needsDriver && std::ranges::any_of(std::array{"Tegra", "Xavier", "Orin", "Thor"}, isOnChip))
       return false;
     return card.model.vendor == group.vendor &&
            !(group.needsDriver && (isForMachines || contains(card.driver, "vfio"))) &&

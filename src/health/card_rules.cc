@@ -163,7 +163,8 @@ class CardJudge {
     constexpr double kManyRows = 512;
     constexpr double kMostPages = 63;
     constexpr double kManyPages = 15;
-    const std::string rows = counted(std::llround(number(Gauge::RowsUncorrected)), "row") + " remapped for uncorrected errors";
+    const std::string rows =
+        counted(std::llround(number(Gauge::RowsUncorrected)), "row") + " remapped for uncorrected errors";
     const std::string pages = fmt::format("{:.0f} pages retired for corrected errors, and {:.0f} for uncorrected ones",
                                           number(Gauge::PagesCorrected), number(Gauge::PagesUncorrected));
     if (number(Gauge::RemapFailed) > 0) {

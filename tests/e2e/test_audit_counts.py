@@ -8,7 +8,8 @@ from harness.machine import Machine
 from harness.program import GPUMUSTER, GPUMUSTER_NODE, output_of, run
 
 GPU = "nvidia.com/gpu"
-HAMI = {"hami.io/node-nvidia-register": "".join(f"GPU-{n},10,81920,100,NVIDIA-A100,0,true,{n},hami-core:" for n in "01")}
+HAMI = {"hami.io/node-nvidia-register":
+        "".join(f"GPU-{n},10,81920,100,NVIDIA-A100,0,true,{n},hami-core:" for n in "01")}
 VOLCANO = {"volcano.sh/node-vgpu-register": "".join(f"GPU-{n},10,81920,NVIDIA-A100,true,hami-core:" for n in "01")}
 AMD = {"amd.com/gpu.device-id": "74a1", "beta.amd.com/gpu.device-id.74a1": "8"}
 
@@ -60,6 +61,21 @@ def test_the_capacity_is_compared_in_each_schemes_units(labels, annotations, hea
 
 def test_a_resource_that_was_just_renamed_counts_once():
     assert codes(node(gfd(8, replicas=4), {GPU: "8", f"{GPU}.shared": "32"}, allocatable={GPU: "0"})) == []
+
+
+def test_a_node_that_the_gpu_operator_is_told_to_leave_need_offer_nothing():
+    assert codes(node(gfd(8) | {f"{GPU}.deploy.operands": "false"}, {})) == []
+
+
+def test_gfd_counts_one_of_the_models_that_hami_registers():
+    key, cards = next(iter(HAMI.items()))
+    assert codes(node(gfd(1), {GPU: "20"}, {key: cards.replace("NVIDIA-A100", "NVIDIA-Tesla T4", 1)})) == []
+    assert codes(node(gfd(1), {GPU: "20"}, HAMI)) == ["count-mismatch"]
+
+
+def test_a_jetson_need_not_have_the_labels_that_come_from_the_bus():
+    peer = node(gfd(8) | {f"{GPU}.present": "true"}, {GPU: "8"}, name="peer")
+    assert codes(peer, node(gfd(1, "Orin"), {GPU: "1"})) == []
 
 
 def test_a_cordoned_node_may_lack_akashs_labels():

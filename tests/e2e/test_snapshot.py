@@ -55,8 +55,8 @@ def test_saved_files_read_the_same_from_a_compressed_snapshot_of_their_snapshot(
 
 
 def test_of_saved_config_maps_only_the_device_plugins_is_kept():
-    maps = [{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "gpu"}, "data": {"a": text}}
-            for name, text in (("database", SECRET), ("plugin", "version: v1"))]
+    maps = [{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "gpu"},
+             "data": {"a": text}} for name, text in (("database", SECRET), ("plugin", "version: v1"))]
     policy = {"apiVersion": "nvidia.com/v1", "kind": "ClusterPolicy", "metadata": {"name": "policy"},
               "spec": {"devicePlugin": {"config": {"name": "plugin"}}}, "status": {"namespace": "gpu"}}
     text = output_of(GPUMUSTER, "snapshot", "--from", ROOT / "examples/fleet", "--from", "-",
