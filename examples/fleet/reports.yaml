@@ -181,7 +181,7 @@ spec:
         severity: warning
         pciAddress: "0000:5d:00.0"
         uuid: GPU-ec66a787-95e7-61d1-7731-af10506bf2ef
-        summary: it runs hot
+        summary: the card runs hot
         evidence: ["86 C, and its highest operating temperature is 85 C"]
         action: check the fans, the airflow and the inlet temperature
     examined: &cards

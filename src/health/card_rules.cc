@@ -107,7 +107,7 @@ class CardJudge {
     const auto celsius = read_[Gauge::Temperature];
     const auto warn = [&](bool fails, const std::string& limit) {
       add(fails ? Severity::Failed : Severity::Warning, "temperature",
-          fails ? "it is hot enough to be slowed down" : "it runs hot",
+          fails ? "the card is hot enough to be slowed down" : "the card runs hot",
           celsius ? fmt::format("{:.0f} C, and {}", *celsius, limit) : limit, kCheckCooling);
     };
     const auto margin = read_[Gauge::TemperatureMargin];

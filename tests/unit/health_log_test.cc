@@ -46,8 +46,8 @@ TEST(KernelLog, ReadsEveryPrefixAndEveryShapeOfLine) {
           "NVRM: Xid (PCI:0009:9b:00): 79, pid=12, name=a b, gone",
           "NVRM: Xid (PCI:0009:9b:00 GPU-I:05 GPU-CI:00): 79, pid=12, gone", "NVRM: Xid (0009:9b:00): 79, gone",
           "NVRM: GPU 0009:9b:00.0: GPU has fallen off the bus.",
-          "NVRM: The NVIDIA GPU 0009:9b:00.0\\x0aNVRM: (PCI ID: 10de:26b5) installed in this system has\\x0aNVRM: "
-          "fallen off the bus"}) {
+          ("NVRM: The NVIDIA GPU 0009:9b:00.0\\x0aNVRM: (PCI ID: 10de:26b5) installed in this system has\\x0aNVRM: "
+           "fallen off the bus")}) {
       const auto faults = faultsInLog({prefix + message});
       ASSERT_EQ(faults.size(), 1) << prefix << message;
       EXPECT_EQ(faults[0].card.pciAddress + faults[0].code, "0009:9b:00.0card-lost") << prefix << message;
