@@ -57,6 +57,18 @@ bool isMendedByReset(const Incident& incident) {
   return incident.code == kXidRecoveryAction || (meaning.fails() && meaning.remedy < Remedy::Inspect);
 }
 
+// Most lines of a storm add nothing to their burst, which can be told without building an Incident.
+bool isMereRepeat(const LogDigest& digest, const LogMessage& message, WallTime time) {
+  constexpr std::size_t kDomainBusAndSlot = 10;
+  return message.address.size() >= kDomainBusAndSlot && std::ranges::any_of(digest.incidents, [&](const Incident& one) {
+           return one.code == message.code && one.device.pciAddress.starts_with(message.address) &&
+                  one.fatal == message.fatal && one.kind == message.kind && one.detail == message.detail &&
+                  one.clearedBy.empty() && std::chrono::abs(time - one.bursts.back()) < kBurstLength &&
+                  (message.pid.empty() || !one.process.empty()) &&
+                  (message.unit.empty() || one.unit == kManyUnits || one.unit == message.unit);
+         });
+}
+
 Change noteCard(LogDigest& digest, const CardId& card) {
   const CardId* known = findCard(digest.cards, card);
   if (card.pciAddress.empty() || (known != nullptr && (*known == card || card.uuid.empty()))) return Change::None;
@@ -102,6 +114,7 @@ Change record(LogDigest& digest, const Incident& seen, WallTime time) {
 }
 
 Change record(LogDigest& digest, const LogMessage& message, std::string_view line, WallTime time) {
+  if (message.type == LogMessage::Type::Incident && isMereRepeat(digest, message, time)) return Change::None;
   const CardId device{printable(message.uuid, 80), canonicalPciAddress(message.address)};
   switch (message.type) {
     case LogMessage::Type::Identity:

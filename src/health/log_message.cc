@@ -8,14 +8,15 @@ namespace {
 
 using Type = LogMessage::Type;
 
-bool consume(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
+inline bool consume(std::string_view& text, std::string_view prefix) {
+  if (text.empty() || text.front() != prefix.front() || !text.starts_with(prefix)) return false;
   text.remove_prefix(prefix.size());
   return true;
 }
 
 std::string_view upTo(std::string_view text, std::string_view characters) {
-  return text.substr(0, text.find_first_of(characters));
+  // The member find_first_of calls memchr for each character.
+  return {text.begin(), std::ranges::find_first_of(text, characters)};
 }
 
 std::optional<std::int64_t> codeAt(std::string_view text) {

@@ -3,6 +3,7 @@
 #include <link.h>
 #include <malloc.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
@@ -13,14 +14,17 @@
 namespace gpumuster::apps {
 namespace {
 
-// An object's first segment holds its symbol and relocation tables, which the loader has finished with. The pages are
-// clean, so they come back from the file if they are ever wanted again.
-int unmapLoaderTables(dl_phdr_info* object, std::size_t /*size*/, void* /*context*/) {
+// Much of what starting has touched is not needed again: the loader's tables, initialisers and the parsing of flags.
+// The pages are clean, so those that are needed come back from the file.
+int unmapReadOnlySegments(dl_phdr_info* object, std::size_t /*size*/, void* /*context*/) {
+  const auto pageSize = static_cast<ElfW(Addr)>(getpagesize());
   for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
-    if (segment.p_type != PT_LOAD) continue;
-    if (segment.p_flags == PF_R)
-      madvise(reinterpret_cast<void*>(object->dlpi_addr + segment.p_vaddr), segment.p_memsz, MADV_DONTNEED);
-    break;
+    if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) != 0) continue;
+    const ElfW(Addr) start = object->dlpi_addr + segment.p_vaddr;
+    // A page that is shared with another segment stays.
+    const ElfW(Addr) first = (start + pageSize - 1) / pageSize * pageSize;
+    const ElfW(Addr) end = (start + segment.p_memsz) / pageSize * pageSize;
+    if (end > first) madvise(reinterpret_cast<void*>(first), end - first, MADV_DONTNEED);
   }
   return 0;
 }
@@ -69,7 +73,7 @@ void economizeOnMemory() {
   mallopt(M_MMAP_THRESHOLD, 32 << 10);
   mallopt(M_TRIM_THRESHOLD, 32 << 10);
   mallopt(M_TOP_PAD, 0);
-  dl_iterate_phdr(unmapLoaderTables, nullptr);
+  dl_iterate_phdr(unmapReadOnlySegments, nullptr);
 }
 
 }  // namespace gpumuster::apps
