@@ -104,7 +104,7 @@ node:
   port: 8082
   # Reports even while the pod network is down. The port is then the node's, and no NetworkPolicy guards it.
   hostNetwork: false
-  # It peaks at 11.4 MiB. The rest is for its short-lived children, one of which loads NVIDIA's library.
+  # It peaks at 11.7 MiB. The rest is for its short-lived children, one of which loads NVIDIA's library.
   resources:
     requests: {cpu: 5m, memory: 32Mi}
     limits: {memory: 512Mi}

@@ -191,7 +191,8 @@ Result<SavedObjects> readSavedObjects(const std::string& path, Recorder* recorde
     if (file != path && !namesObjects(file) && !witness::readCapture(text).value_or(std::nullopt)) continue;
     SavedObjects saved = TRY(parseSavedObjects(text, recorder).in(name));
     if (saved.snapshot) all.snapshot = std::move(saved.snapshot);
-    const bool isLog = std::ranges::any_of(saved.captures, [](const Testimony& one) { return one.asOf.has_value(); });
+    const bool isLog =
+        std::ranges::any_of(saved.captures, [](const Testimony& one) { return one.log && one.cards.empty(); });
     if (saved.objects.empty() && !isLog && hasSchedulerGauges(text)) {
       all.schedulerScrapes.emplace_back(name, text);
       std::erase_if(saved.captures, [](const Testimony& one) { return one.cards.empty(); });
