@@ -106,10 +106,11 @@ def daemon(cluster, machine, start_daemon):
 
 @pytest.fixture
 def controller(cluster, daemon, start_controller):
-    """A controller that has labelled gpu-1."""
+    """A controller that has labelled gpu-1, and given it its condition."""
     program = start_controller()
     becomes(lambda: cluster.labels("gpu-1"), h100_labels(8))
     program.wait_for_log("labelled gpu-1.*h100")
+    program.wait_for_log("gpu-1: condition GPUHealthy")
     return program
 
 
