@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -152,3 +153,27 @@ esac""")
                      machine.root, env=machine.env)
         assert (result.returncode, "DIFFERS" in result.stdout) == (status, status == 1), result.stdout + result.stderr
     assert "nvidia-smi" in output_of(ROOT / "scripts/gpu-check", "--help")
+
+
+def findings_with_exporter(tmp_path, scrape, name="gpu-1", acknowledged=None):
+    (tmp_path / "scrape.prom").write_text(scrape)
+    node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "annotations": {}}}
+    if acknowledged:
+        node["metadata"]["annotations"]["gpumuster.dev/acknowledged"] = (
+            f"GPU-0={datetime.now(UTC) - acknowledged:%Y-%m-%dT%H:%M:%SZ}")
+    result = run(GPUMUSTER, "health", "-o", "json", "--from", tmp_path / "scrape.prom", "--from", "-",
+                 stdin=json.dumps(node))
+    return [(one["severity"], one["node"]) for one in json.loads(result.stdout)["findings"]]
+
+
+def test_an_exporters_xid_of_unknown_age_only_warns_once_its_acknowledgement_is_old(tmp_path):
+    scrape = dcgm_scrape("gpu-1", 1, {0: {"XID_ERRORS": 62}})
+    assert findings_with_exporter(tmp_path, scrape) == [("failed", "gpu-1")]
+    assert findings_with_exporter(tmp_path, scrape, acknowledged=timedelta(hours=23)) == []
+    assert findings_with_exporter(tmp_path, scrape, acknowledged=timedelta(hours=25)) == [("warning", "gpu-1")]
+
+
+@pytest.mark.parametrize("name, blamed", [("gpu-1", "gpu-1"), ("gpu-1.prod.example", "gpu-1.lab.example")])
+def test_a_short_name_stands_for_a_full_one_and_another_full_one_does_not(tmp_path, name, blamed):
+    scrape = dcgm_scrape("gpu-1.lab.example", 1, {0: {"ROW_REMAP_FAILURE": 1}})
+    assert findings_with_exporter(tmp_path, scrape, name) == [("failed", blamed)]
