@@ -80,7 +80,7 @@ inspect:
 server:
   # By default two where a leader is elected, and otherwise one: each would export the same accounts.
   replicas: null
-  # It peaks at 30 MiB with 100 nodes, and at 60 MiB with 1,523 nodes and 8,152 pods.
+  # It peaks at 30 MiB with 100 nodes, and at 64 MiB with 1,523 nodes and 8,152 pods.
   resources:
     requests: {cpu: 20m, memory: 96Mi}
     limits: {memory: 2Gi}
