@@ -98,6 +98,19 @@ NvmlLocation locateNvml(const HostRoot& root) {
   return {kLibraryName, devicesUnder(root)};
 }
 
+NvmlAnswer readNvmlChild(const CommandResult& child, const std::optional<PciSection>& pci, Duration timeout) {
+  Reading<NvmlSection> reading = lastAccount(child.output);
+  if (child.timedOut) {
+    reading.problem =
+        fmt::format("NVML did not answer within {}; look for XID errors in the kernel log", formatDuration(timeout));
+  } else if (!child.failure.empty() || (!reading.value && reading.problem.empty())) {
+    reading.problem = fmt::format("the process that asks NVML {}; check that nvidia-smi works",
+                                  child.failure.empty() ? "gave no answer" : child.failure);
+  }
+  if (reading.value && pci) placeFailedDevices(*reading.value, *pci);
+  return {reading, testimonyOf(reading, child)};
+}
+
 NvmlAnswer NvmlProbe::read(const std::optional<PciSection>& pci, const std::stop_token& stop) {
   const bool expected = !options_.library.empty() || (pci && std::ranges::any_of(pci->devices, isForNvml));
   // Sandboxes hide the PCI bus, and still have GPUs.
@@ -117,16 +130,7 @@ NvmlAnswer NvmlProbe::read(const std::optional<PciSection>& pci, const std::stop
   }
   timedOut_ = child->timedOut;
 
-  Reading<NvmlSection> reading = lastAccount(child->output);
-  if (child->timedOut) {
-    reading.problem = fmt::format("NVML did not answer within {}; look for XID errors in the kernel log",
-                                  formatDuration(options_.timeout));
-  } else if (!child->failure.empty() || (!reading.value && reading.problem.empty())) {
-    reading.problem = fmt::format("the process that asks NVML {}; check that nvidia-smi works",
-                                  child->failure.empty() ? "gave no answer" : child->failure);
-  }
-  if (reading.value && pci) placeFailedDevices(*reading.value, *pci);
-  return {reading, testimonyOf(reading, *child)};
+  return readNvmlChild(*child, pci, options_.timeout);
 }
 
 }  // namespace gpumuster::host

@@ -33,6 +33,9 @@ struct NvmlAnswer {
   Testimony testimony;
 };
 
+/// What a child has printed, whether it finished, crashed or was killed after `timeout`.
+NvmlAnswer readNvmlChild(const CommandResult& child, const std::optional<PciSection>& pci, Duration timeout);
+
 /// Asks NVML through a short-lived child: its calls can block for ever, and a process that keeps it open prevents
 /// driver upgrades and GPU resets. The running program must call runIfChild().
 class NvmlProbe {

@@ -8,7 +8,6 @@
 #include "base/text.h"
 
 namespace gpumuster::kube {
-namespace {
 
 Result<PluginCredential> decodeCredential(std::string_view output, const std::string& wantedVersion) {
   PluginCredential credential;
@@ -32,8 +31,6 @@ Result<PluginCredential> decodeCredential(std::string_view output, const std::st
   }
   return credential;
 }
-
-}  // namespace
 
 Result<PluginCredential> runPlugin(const ExecPlugin& plugin, SubprocessRunner& runner, const std::stop_token& stop) {
   const std::string name = "the credential plugin " + plugin.command.front();

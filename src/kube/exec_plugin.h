@@ -16,6 +16,9 @@ struct PluginCredential {
   std::optional<WallTime> expires;
 };
 
+/// From the ExecCredential that a plugin has printed.
+Result<PluginCredential> decodeCredential(std::string_view output, const std::string& wantedVersion);
+
 /// Runs the plugin, which may prompt if standard input is a terminal. Errors never quote its standard output.
 Result<PluginCredential> runPlugin(const ExecPlugin& plugin, SubprocessRunner& runner, const std::stop_token& stop);
 

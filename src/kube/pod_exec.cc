@@ -1,9 +1,10 @@
 // Client::exec is apart from the rest, so that a program which does not call it does not carry the WebSocket code.
 
+#include "kube/pod_exec.h"
+
 #include "base/files.h"
 #include "base/json_reader.h"
 #include "base/text.h"
-#include "kube/client.h"
 #include "kube/collection.h"
 #include "model/features.h"
 #include "net/websocket.h"
@@ -43,6 +44,19 @@ Result<> readExecStatus(std::string_view status, ExecOutcome& outcome) {
 
 }  // namespace
 
+Result<> ExecChannels::receive(std::string_view message) {
+  if (message.empty() || message[0] < kOutputChannel || message[0] > kStatusChannel) return {};
+  std::string& channel = message[0] == kOutputChannel   ? outcome_.output
+                         : message[0] == kErrorsChannel ? outcome_.errors
+                                                        : status_;
+  return appendWithin(kSmallFileBytes, channel, message.substr(1)).in("the command's output");
+}
+
+Result<ExecOutcome> ExecChannels::finish() && {
+  TRY(readExecStatus(status_, outcome_));
+  return std::move(outcome_);
+}
+
 Result<ExecOutcome> Client::exec(const ExecRequest& request, const std::stop_token& stop) {
   const Session session = TRY(currentSession(stop));
   net::HttpRequest upgrade{.target = session.http->endpoint().url.target + execTarget(request),
@@ -50,23 +64,15 @@ Result<ExecOutcome> Client::exec(const ExecRequest& request, const std::stop_tok
   // Version 5 adds only what standard input needs, and has the API server translate instead of passing it through.
   upgrade.headers.emplace_back("Sec-WebSocket-Protocol", "v4.channel.k8s.io");
 
-  ExecOutcome outcome;
-  std::string status;
-  const auto receive = [&](std::string_view message) -> Result<> {
-    if (message.empty() || message[0] < kOutputChannel || message[0] > kStatusChannel) return {};
-    std::string& channel = message[0] == kOutputChannel   ? outcome.output
-                           : message[0] == kErrorsChannel ? outcome.errors
-                                                          : status;
-    return appendWithin(kSmallFileBytes, channel, message.substr(1)).in("the command's output");
-  };
+  ExecChannels channels;
+  const auto receive = [&](std::string_view message) { return channels.receive(message); };
   const auto response = net::readWebSocket(*session.http, upgrade, receive, Deadline::after(request.timeout, stop));
   if (!response) return unavailable("{}", response.error().message);
   if (response->status != 101) {
     noteOutcome(session, response);
     return errorFromStatus(response->status, response->body);
   }
-  TRY(readExecStatus(status, outcome));
-  return outcome;
+  return std::move(channels).finish();
 }
 
 }  // namespace gpumuster::kube

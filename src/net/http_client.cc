@@ -1,106 +1,18 @@
 #include "net/http_client.h"
 
-#include <array>
-#include <boost/beast/http/basic_parser.hpp>
-#include <limits>
-
 #include "base/base64.h"
 #include "base/files.h"
-#include "base/gzip.h"
 #include "base/text.h"
 #include "net/proxy.h"
+#include "net/response_reader.h"
 
 namespace gpumuster::net {
 namespace {
 
-namespace beast = boost::beast;
-namespace http = beast::http;
-
-constexpr std::size_t kMaxHeaderBytes = 64 << 10;
-constexpr std::size_t kMaxBufferedBodyBytes = 16 << 20;
 constexpr std::size_t kMaxIdleConnections = 8;
 // Longer than the node daemon's usual interval, shorter than the API server's 90 s.
 constexpr Duration kMaxIdleTime = 80s;
 constexpr Duration kConnectTimeout = 10s;
-
-// Beast finds the framing; this hands the body on without storing it.
-class ResponseParser final : public http::basic_parser<false> {
- public:
-  explicit ResponseParser(const BodyReceiver& receiver) : receiver_(receiver) {
-    eager(true);
-    header_limit(kMaxHeaderBytes);
-    body_limit(std::numeric_limits<std::uint64_t>::max());
-  }
-
-  Result<> feed(std::string_view bytes) {
-    unparsed_ += bytes;
-    while (!unparsed_.empty() && !is_done()) {
-      beast::error_code error;
-      unparsed_.erase(0, put(boost::asio::buffer(unparsed_), error));
-      if (failure_) return *failure_;
-      if (error == http::error::need_more && unparsed_.size() <= kMaxHeaderBytes) break;
-      if (error) return unavailable("the answer is not HTTP ({})", error.message());
-    }
-    return {};
-  }
-
-  Result<> endOfStream() {
-    beast::error_code error;
-    if (got_some()) put_eof(error);
-    if (error || !is_done()) return unavailable("the connection was closed");
-    return {};
-  }
-
-  [[nodiscard]] bool leavesConnectionReusable() const { return keep_alive() && unparsed_.empty(); }
-
-  Result<HttpResponse> take() {
-    if (gzip_) TRY(gzip_->finish());
-    return std::move(response_);
-  }
-
- private:
-  Result<> deliver(std::string_view bytes) {
-    if (receiver_ && response_.succeeded()) return receiver_(bytes);
-    if (response_.body.size() + bytes.size() > kMaxBufferedBodyBytes) return unavailable("the answer exceeds 16 MiB");
-    response_.body += bytes;
-    return {};
-  }
-
-  std::size_t on_body_impl(beast::string_view body, beast::error_code& error) override {
-    const std::string_view bytes(body.data(), body.size());
-    const auto result =
-        gzip_ ? gzip_->feed(bytes, [&](std::string_view piece) { return deliver(piece); }) : deliver(bytes);
-    if (!result) {
-      failure_ = result.error();
-      error = http::error::bad_value;
-    }
-    return body.size();
-  }
-
-  std::size_t on_chunk_body_impl(std::uint64_t, beast::string_view body, beast::error_code& error) override {
-    return on_body_impl(body, error);
-  }
-
-  void on_response_impl(int status, beast::string_view, int, beast::error_code&) override { response_.status = status; }
-
-  void on_field_impl(http::field name, beast::string_view, beast::string_view value, beast::error_code&) override {
-    if (name == http::field::retry_after) response_.retryAfter = std::string(value);
-    if (name == http::field::location) response_.location = std::string(value);
-    if (name == http::field::content_encoding && beast::iequals(value, "gzip")) gzip_.emplace();
-  }
-
-  void on_request_impl(http::verb, beast::string_view, beast::string_view, int, beast::error_code&) override {}
-  void on_header_impl(beast::error_code&) override {}
-  void on_body_init_impl(const boost::optional<std::uint64_t>&, beast::error_code&) override {}
-  void on_chunk_header_impl(std::uint64_t, beast::string_view, beast::error_code&) override {}
-  void on_finish_impl(beast::error_code&) override {}
-
-  const BodyReceiver& receiver_;
-  std::string unparsed_;
-  HttpResponse response_;
-  std::optional<GzipReader> gzip_;
-  std::optional<Error> failure_;
-};
 
 Result<std::string> serialize(const HttpRequest& request, const Url& url) {
   std::string host = url.address.text();
@@ -158,18 +70,17 @@ Result<HttpResponse> HttpClient::sendOn(Connection connection, const HttpRequest
                                         bool& answered) {
   const std::string text = TRY(serialize(request, endpoint_.url));
   TRY(connection.write(text, deadline));
-  ResponseParser parser(request.receiver);
-  std::array<char, 16384> buffer;
-  while (!parser.is_done()) {
-    const std::size_t count = TRY(connection.readSome(buffer, deadline));
-    answered = answered || count > 0;
-    TRY(count > 0 ? parser.feed({buffer.data(), count}) : parser.endOfStream());
-  }
+  const auto readSome = [&](std::span<char> buffer) {
+    auto count = connection.readSome(buffer, deadline);
+    answered = answered || count.value_or(0) > 0;
+    return count;
+  };
+  ReadResponse read = TRY(readResponse(readSome, request.receiver));
   const std::scoped_lock lock(mutex_);
-  if (parser.leavesConnectionReusable() && idle_.size() < kMaxIdleConnections) {
+  if (read.leavesConnectionReusable && idle_.size() < kMaxIdleConnections) {
     idle_.push_back({std::move(connection), systemClock().now()});
   }
-  return parser.take();
+  return std::move(read.response);
 }
 
 Result<HttpResponse> HttpClient::send(const HttpRequest& request, const Deadline& deadline) {

@@ -24,18 +24,18 @@ bool exempts(std::string_view entry, const Address& address) {
   return address.host.ends_with(domain.starts_with('.') ? std::string(domain) : "." + std::string(domain));
 }
 
-Result<> httpConnect(Connection& connection, const Url& proxy, const Address& target, const Deadline& deadline) {
+Result<> httpConnect(const ProxyWire& wire, const Url& proxy, const Address& target) {
   std::string request = fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n", target.text());
   if (!proxy.user.empty()) {
     request += fmt::format("Proxy-Authorization: Basic {}\r\n", base64Encode(proxy.user + ":" + proxy.password));
   }
-  TRY(connection.write(request + "\r\n", deadline));
+  TRY(wire.write(request + "\r\n"));
 
   // Byte by byte, because whatever follows the header belongs to the tunnel.
   std::string header;
   while (!header.ends_with("\r\n\r\n")) {
     if (header.size() > 16384) return unavailable("its answer is not HTTP");
-    header += TRY(connection.readExactly(1, deadline));
+    header += TRY(wire.readExactly(1));
   }
   const auto status = cut(cut(header, "\r\n").first, " ").second;
   if (!status.starts_with('2')) return unavailable("it answered '{}'", printable(status, 100));
@@ -45,10 +45,10 @@ Result<> httpConnect(Connection& connection, const Url& proxy, const Address& ta
 std::string lengthPrefixed(const std::string& text) { return static_cast<char>(text.size()) + text; }
 
 // RFC 1928 and RFC 1929.
-Result<> socksConnect(Connection& connection, const Url& proxy, const Address& target, const Deadline& deadline) {
+Result<> socksConnect(const ProxyWire& wire, const Url& proxy, const Address& target) {
   const auto exchange = [&](const std::string& request, std::size_t replyBytes) -> Result<std::string> {
-    TRY(connection.write(request, deadline));
-    return connection.readExactly(replyBytes, deadline);
+    TRY(wire.write(request));
+    return wire.readExactly(replyBytes);
   };
   if (std::max({proxy.user.size(), proxy.password.size(), target.host.size()}) > 255) {
     return invalid("SOCKS allows at most 255 bytes for a user, password or host");
@@ -66,7 +66,7 @@ Result<> socksConnect(Connection& connection, const Url& proxy, const Address& t
   const std::string reply = TRY(exchange("\5\1\0\3"s + lengthPrefixed(target.host) + port, 5));
   if (reply[1] != 0) return unavailable("it could not connect (SOCKS reply {})", static_cast<int>(reply[1]));
   const std::size_t addressLeft = reply[3] == 1 ? 3 : reply[3] == 4 ? 15 : static_cast<unsigned char>(reply[4]);
-  TRY(connection.readExactly(addressLeft + port.size(), deadline));
+  TRY(wire.readExactly(addressLeft + port.size()));
   return {};
 }
 
@@ -76,7 +76,9 @@ Result<Connection> tunnel(const Url& proxy, const Address& target, const Deadlin
     const TlsContext context = TRY(makeTlsContext({}));
     TRY(connection.startTls(context, proxy.address.host, deadline));
   }
-  TRY((proxy.scheme == "socks5" ? socksConnect : httpConnect)(connection, proxy, target, deadline));
+  const auto write = [&](std::string_view bytes) { return connection.write(bytes, deadline); };
+  const auto readExactly = [&](std::size_t count) { return connection.readExactly(count, deadline); };
+  TRY(askForTunnel({write, readExactly}, proxy, target));
   return connection;
 }
 
@@ -93,6 +95,10 @@ Result<std::optional<Url>> proxyFromEnvironment(const Url& url) {
   const std::string proxy = environmentInEitherCase(variable);
   if (proxy.empty() || bypassesProxy(url.address, environmentInEitherCase("NO_PROXY"))) return std::optional<Url>();
   return std::optional(TRY(parseUrl(proxy, "http").in(variable)));
+}
+
+Result<> askForTunnel(const ProxyWire& wire, const Url& proxy, const Address& target) {
+  return (proxy.scheme == "socks5" ? socksConnect : httpConnect)(wire, proxy, target);
 }
 
 Result<Connection> openTunnel(const Url& proxy, const Address& target, const Deadline& deadline) {

@@ -130,7 +130,8 @@ void understand(const kube::ExecOutcome& outcome, triage::PodSight& sight) {
 
 }  // namespace
 
-Result<triage::PodSight> probePod(kube::Client& cluster, const PodChoice& choice, const std::stop_token& stop) {
+Result<triage::PodSight> probePod(kube::Api& cluster, PodExec exec, const PodChoice& choice,
+                                  const std::stop_token& stop) {
   const std::string name = objectKey(choice.namespaceName, choice.pod);
   if (!isDnsSubdomain(choice.namespaceName) || !isDnsSubdomain(choice.pod))
     return invalid("'{}' is not NAMESPACE/POD; see 'gpumuster pods'", printable(name, 300));
@@ -147,8 +148,8 @@ Result<triage::PodSight> probePod(kube::Client& cluster, const PodChoice& choice
   const Deadline deadline = Deadline::after(choice.timeout, stop);
   // GKE leaves it off the PATH.
   for (const char* program : {"nvidia-smi", "/usr/local/nvidia/bin/nvidia-smi"}) {
-    const auto outcome = cluster.exec(
-        {choice.namespaceName, choice.pod, container, {program, "-q", "-x"}, deadline.at - systemClock().now()}, stop);
+    const auto outcome =
+        exec({choice.namespaceName, choice.pod, container, {program, "-q", "-x"}, deadline.at - systemClock().now()});
     if (!outcome && !deadline.passed())
       return explainRefusal(outcome.error(), choice, name, "get and create on pods/exec");
     if (!outcome)
@@ -158,6 +159,10 @@ Result<triage::PodSight> probePod(kube::Client& cluster, const PodChoice& choice
     if (!outcome || !lacksProgram(*outcome)) break;
   }
   return sight;
+}
+
+Result<triage::PodSight> probePod(kube::Client& cluster, const PodChoice& choice, const std::stop_token& stop) {
+  return probePod(cluster, [&](const kube::ExecRequest& request) { return cluster.exec(request, stop); }, choice, stop);
 }
 
 }  // namespace gpumuster::sources

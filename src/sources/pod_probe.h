@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/function_ref.h"
 #include "kube/client.h"
 #include "triage/inspection.h"
 
@@ -16,5 +17,10 @@ struct PodChoice {
 /// Runs nvidia-smi in a container. It fails if the pod is missing or not running, or cannot be entered; a container
 /// without a working nvidia-smi is a sight with a problem.
 Result<triage::PodSight> probePod(kube::Client& cluster, const PodChoice& choice, const std::stop_token& stop);
+
+using PodExec = FunctionRef<Result<kube::ExecOutcome>(const kube::ExecRequest&)>;
+/// The same, with the command run by `exec`.
+Result<triage::PodSight> probePod(kube::Api& cluster, PodExec exec, const PodChoice& choice,
+                                  const std::stop_token& stop);
 
 }  // namespace gpumuster::sources

@@ -23,7 +23,9 @@ Result<std::string> bearerFrom(const std::string& file) {
   return "Bearer " + token;
 }
 
-Result<std::string> routeHost(kube::Api& api, const std::stop_token& stop) {
+}  // namespace
+
+Result<std::string> thanosHost(kube::Api& api, const std::stop_token& stop) {
   std::string admitted;
   std::string asked;
   const auto readIngress = [&](json::Value ingress) {
@@ -47,8 +49,6 @@ std::string ingressAuthority(kube::Api& api, const std::stop_token& stop) {
   });
   return read ? data["ca-bundle.crt"] : "";
 }
-
-}  // namespace
 
 Result<Prometheus> Prometheus::connect(const std::string& url, const std::string& authorization,
                                        const std::string& authorityPem, const PrometheusOptions& options) {
@@ -75,7 +75,7 @@ Result<Prometheus> Prometheus::at(const PrometheusOptions& options) {
 
 Result<Prometheus> Prometheus::find(kube::Client& cluster, const PrometheusOptions& options,
                                     const std::stop_token& stop) {
-  const std::string url = "https://" + TRY(routeHost(cluster, stop));
+  const std::string url = "https://" + TRY(thanosHost(cluster, stop));
   const auto credentials = TRY(cluster.credentials(stop));
   const std::string bearer = options.tokenFile.empty() ? credentials.authorization : TRY(bearerFrom(options.tokenFile));
   if (!bearer.starts_with("Bearer "))

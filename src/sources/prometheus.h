@@ -26,6 +26,10 @@ struct PrometheusOptions {
   [[nodiscard]] bool isNamed() const { return !url.empty() && url != kFindPrometheus && url != kNoPrometheus; }
 };
 
+/// OpenShift's: the host of the route to its monitoring, and the authority of its routes, which is empty if unknown.
+Result<std::string> thanosHost(kube::Api& api, const std::stop_token& stop);
+std::string ingressAuthority(kube::Api& api, const std::stop_token& stop);
+
 /// The query API of Prometheus or Thanos. TLS is always verified.
 class Prometheus {
  public:
