@@ -4,45 +4,51 @@ import argparse
 import sys
 import tempfile
 from pathlib import Path
+from typing import Iterator
 
 from harness.control_plane import ControlPlane
 
-from . import deployments, health, idle, ledger, page, repair, scan
-from .figures import Figure
+from . import deployments, ledger, logs, page, scale, scan
+from .figures import Figure, print_table
+from .peers import Peers
 
-NAMES = ["scan", "deployments", "page", "ledger", "repair", "health", "idle"]
+WITHOUT_A_CLUSTER = {"deployments": deployments.measure, "page": page.measure, "logs": logs.measure}
+NAMES = ["fleet", "scan", "ledger", *WITHOUT_A_CLUSTER]
 
 
-def main() -> int:
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("--only", choices=NAMES, action="append", help="run just this one (repeatable)")
-    parser.add_argument("--nodes", type=int, default=100, help="nodes of eight cards (default 100)")
-    parser.add_argument("--idle-seconds", type=int, default=600, help="how long to stay idle (default 600)")
-    parser.add_argument("--nfd-worker", type=Path, help="an nfd-worker to measure beside the scan")
+    parser.add_argument("--nodes", type=int, default=1000, help="the fleet's size; each has 30 pods (default 1000)")
+    parser.add_argument("--idle-seconds", type=int, default=180, help="how long to stay idle (default 180)")
     parser.add_argument("--openb", type=Path, help="the csv folder of Alibaba's cluster-trace-gpu-v2023, to replay")
+    for peer in ("nfd-master", "nfd-worker", "kube-state-metrics", "kubectl"):
+        parser.add_argument(f"--{peer}", type=Path, metavar="PATH", help="measure this program in the same run")
     options = parser.parse_args()
+    if options.nodes < 2 or options.idle_seconds < 1:
+        parser.error("it takes at least two nodes and one idle second")
+    return options
 
-    figures: list[Figure] = []
+
+def measure(name: str, directory: Path, options: argparse.Namespace) -> Iterator[Figure]:
+    if name in WITHOUT_A_CLUSTER:
+        yield from WITHOUT_A_CLUSTER[name](directory)
+        return
+    peers = Peers(options.nfd_master, options.kube_state_metrics, options.kubectl)
+    with ControlPlane(directory) as cluster:
+        yield from (scan.measure(cluster, options.nfd_worker) if name == "scan"
+                    else ledger.measure(cluster, options.openb) if name == "ledger"
+                    else scale.measure(cluster, options.nodes, peers, options.idle_seconds))
+
+
+def measure_all(options: argparse.Namespace) -> Iterator[Figure]:
     for name in options.only or NAMES:
         if name == "ledger" and not options.openb:
             print("skipping ledger, which needs --openb", file=sys.stderr)
             continue
-        print(f"running {name}", file=sys.stderr)
         with tempfile.TemporaryDirectory(prefix="gpumuster-bench-") as directory:
-            if name in ("deployments", "page"):
-                figures += (page.measure if name == "page" else deployments.measure)(Path(directory))
-                continue
-            with ControlPlane(Path(directory)) as cluster:
-                figures += (scan.measure(cluster, options.nfd_worker) if name == "scan"
-                            else ledger.measure(cluster, options.openb) if name == "ledger"
-                            else repair.measure(cluster, options.nodes) if name == "repair"
-                            else health.measure(cluster, options.nodes) if name == "health"
-                            else idle.measure(cluster, options.nodes, options.idle_seconds))
-    print("| Measure | Result | Target |\n|---|---|---|")
-    for figure in figures:
-        print(figure.row())
-    return 0 if all(figure.is_met() for figure in figures) else 1
+            yield from measure(name, Path(directory), options)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(print_table(measure_all(parse_options())))

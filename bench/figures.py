@@ -1,9 +1,8 @@
-"""A measured figure, and the readings of a process from which figures are made."""
+"""A measured figure, and its target."""
 
-import re
+import statistics
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Optional
+from typing import Iterable, Optional
 
 
 @dataclass(frozen=True)
@@ -27,8 +26,16 @@ class Figure:
         return f"| {self.name} | {text(self.value)} | {', '.join(bounds)}{'' if self.is_met() else ': MISSED'} |"
 
 
-def peak_mebibytes(pid: int) -> float:
-    """The most that has been resident, shared libraries included."""
-    match = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
-    assert match, f"process {pid} has ended"
-    return int(match[1]) / 1024
+def latency_figures(name: str, milliseconds: list[float], at_most: float) -> list[Figure]:
+    return [Figure(f"{name}, median of {len(milliseconds):,}", statistics.median(milliseconds), "ms"),
+            Figure("The same, 99th percentile", statistics.quantiles(milliseconds, n=100)[98], "ms", at_most)]
+
+
+def print_table(figures: Iterable[Figure]) -> int:
+    """Each row as soon as it is measured. Returns the exit status: 1 if a target is missed."""
+    print("| Measure | Result | Target |\n|---|---|---|", flush=True)
+    status = 0
+    for figure in figures:
+        print(figure.row(), flush=True)
+        status |= not figure.is_met()
+    return status

@@ -2,18 +2,17 @@
 
 import contextlib
 import http.client
-import json
 import statistics
 import time
 from pathlib import Path
-from typing import Any, Callable
+from typing import Callable
 
-from harness.control_plane import MERGE_PATCH, ControlPlane
+from harness.control_plane import ControlPlane, Session
 from harness.metrics import samples
 from harness.program import ANY_PORTS, GPUMUSTER, Program
 from harness.waiting import eventually
 
-from .figures import Figure, peak_mebibytes
+from .figures import Figure, latency_figures
 from .openb import Node, Pod, read_trace, tally
 
 PODS = "/api/v1/namespaces/default/pods"
@@ -24,8 +23,7 @@ SCRAPES = 200
 
 class Replay:
     def __init__(self, cluster: ControlPlane, server: Program, nodes: list[Node]):
-        self._token = cluster.token
-        self._api = cluster.connect()
+        self.send = Session(cluster).send
         self._metrics = http.client.HTTPConnection(server.http_address)
         self._nodes = nodes
         self._events = 0
@@ -33,14 +31,6 @@ class Replay:
         self.checkpoints = 0
         self.compared = 0
         self.differences = 0
-
-    def send(self, method: str, path: str, body: Any) -> None:
-        self._api.request(method, path, json.dumps(body), {
-            "Authorization": f"Bearer {self._token}",
-            "Content-Type": MERGE_PATCH if method == "PATCH" else "application/json"})
-        reply = self._api.getresponse()
-        text = reply.read()
-        assert reply.status < 300, text
 
     def scrape(self) -> bytes:
         self._metrics.request("GET", "/metrics")
@@ -115,11 +105,10 @@ def cost_when_full(cluster: ControlPlane, server: Program, replay: Replay) -> li
         replay.change_marker(run % 2 == 0)
         scrapes += milliseconds(1, lambda _: replay.scrape())
     figures = [
-        Figure(f"A pod's change is in `/metrics`, median of {CHANGES}", statistics.median(changes), "ms"),
-        Figure("The same, 99th percentile", statistics.quantiles(changes, n=100)[98], "ms", 100),
+        *latency_figures("A pod's change is in `/metrics`", changes, 100),
         Figure("A scrape with Volcano's and HAMi's gauges", len(replay.scrape()) / 1e6, "MB"),
         Figure(f"The same, each after a pod's change, median of {SCRAPES}", statistics.median(scrapes), "ms", 20),
-        Figure("That controller, peak resident", peak_mebibytes(server.process.pid), "MiB")]
+        Figure("That controller, peak resident", server.peak_mebibytes(), "MiB")]
     plain = Program([GPUMUSTER, "serve", "--kubeconfig", cluster.kubeconfig, *ANY_PORTS], cluster.directory / "plain")
     try:
         scrape = Replay(cluster, plain.wait_until_ready(), []).scrape

@@ -9,8 +9,9 @@ build_packages=(
 )
 # shellcheck disable=SC2034
 test_packages=(
-  bzip2 chromium chromium-driver curl dpkg-dev file jq libgmock-dev libgtest-dev librapidcheck-dev microsocks openssl
-  python3-grpcio python3-jsonschema python3-pytest python3-selenium python3-yaml tinyproxy-bin xz-utils
+  bzip2 chromium chromium-driver curl dpkg-dev file jq libboost-context1.81-dev libgmock-dev libgtest-dev librapidcheck-dev
+  microsocks openssl python3-grpcio python3-jsonschema python3-pytest python3-selenium python3-yaml time
+  tinyproxy-bin xz-utils
 )
 
 # Installs those of the named packages that are missing: as root, with sudo, or else by telling the user how.

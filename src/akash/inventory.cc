@@ -5,7 +5,6 @@
 
 #include "akash/capacity.h"
 #include "akash/offer.h"
-#include "akash/storage.h"
 #include "ledger/accounts.h"
 
 namespace gpumuster::akash {
@@ -27,8 +26,22 @@ Account withoutFailedCards(Account account, const NodeState& state, const GpuOff
   return account;
 }
 
-InventoryNode describeNode(const NodeState& state, const std::vector<StorageVerdict>& verdicts,
-                           const Settings& settings) {
+Quantity localDisksOf(const Fleet& fleet, const StorageVerdict& verdict, const Settings& settings) {
+  Quantity disks;
+  const std::vector<StorageVerdict> only{verdict};
+  for (const auto& state : fleet.nodes) {
+    const Node& node = *state->node;
+    if (whyNotInInventory(node, settings).empty() && !storageClassesOf(node.name, only, settings).empty())
+      disks += node.allocatable[kEphemeralStorage];
+  }
+  return disks;
+}
+
+}  // namespace
+
+std::optional<InventoryNode> inventoryNode(const NodeState& state, const std::vector<StorageVerdict>& verdicts,
+                                           const Settings& settings) {
+  if (!whyNotInInventory(*state.node, settings).empty()) return std::nullopt;
   const NodeAccounts accounts = accountsOf(state);
   GpuOffer offer = gpuOffer(state, settings);
   InventoryNode node{.name = state.node->name,
@@ -46,24 +59,23 @@ InventoryNode describeNode(const NodeState& state, const std::vector<StorageVerd
   return node;
 }
 
-}  // namespace
+std::vector<InventoryStorage> inventoryStorage(const Fleet& fleet, const std::vector<StorageVerdict>& verdicts,
+                                               const Settings& settings) {
+  std::vector<InventoryStorage> storage;
+  for (const auto& verdict : verdicts) {
+    if (!verdict.offered) continue;
+    if (const auto account =
+            measureStorage(*fleet.storageClass(verdict.name), fleet, localDisksOf(fleet, verdict, settings)))
+      storage.push_back({verdict.name, *account});
+  }
+  return storage;
+}
 
 Inventory buildInventory(const Fleet& fleet, const Settings& settings) {
   const auto verdicts = judgeStorage(fleet.storageClasses, settings);
-  Inventory inventory;
+  Inventory inventory{.storage = inventoryStorage(fleet, verdicts, settings)};
   for (const auto& state : fleet.nodes) {
-    if (whyNotInInventory(*state->node, settings).empty())
-      inventory.nodes.push_back(describeNode(*state, verdicts, settings));
-  }
-  for (const auto& verdict : verdicts) {
-    if (!verdict.offered) continue;
-    Quantity localDisks;
-    for (const auto& node : inventory.nodes) {
-      if (std::ranges::binary_search(node.storageClasses, verdict.name))
-        localDisks += node.ephemeralStorage.allocatable;
-    }
-    if (const auto account = measureStorage(*fleet.storageClass(verdict.name), fleet, localDisks))
-      inventory.storage.push_back({verdict.name, *account});
+    if (auto node = inventoryNode(*state, verdicts, settings)) inventory.nodes.push_back(std::move(*node));
   }
   return inventory;
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "akash/settings.h"
+#include "akash/storage.h"
 #include "model/fleet.h"
 
 namespace gpumuster::akash {
@@ -41,5 +42,11 @@ struct Inventory {
 };
 
 Inventory buildInventory(const Fleet& fleet, const Settings& settings);
+
+/// Its two parts. `verdicts` are those on the fleet's storage classes. A node that is left out gives null.
+std::optional<InventoryNode> inventoryNode(const NodeState& state, const std::vector<StorageVerdict>& verdicts,
+                                           const Settings& settings);
+std::vector<InventoryStorage> inventoryStorage(const Fleet& fleet, const std::vector<StorageVerdict>& verdicts,
+                                               const Settings& settings);
 
 }  // namespace gpumuster::akash

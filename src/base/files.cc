@@ -38,10 +38,13 @@ Result<std::string> toUtf8(std::string& bytes, const char* encoding) {
 
 }  // namespace
 
+Result<> checkSize(std::size_t maxBytes, std::size_t size) {
+  if (size > maxBytes) return invalid("larger than the limit of {}B", formatBytes(static_cast<std::int64_t>(maxBytes)));
+  return {};
+}
+
 Result<> appendWithin(std::size_t maxBytes, std::string& text, std::string_view more) {
-  if (text.size() + more.size() > maxBytes) {
-    return invalid("larger than the limit of {}B", formatBytes(static_cast<std::int64_t>(maxBytes)));
-  }
+  TRY(checkSize(maxBytes, text.size() + more.size()));
   text += more;
   return {};
 }
@@ -49,7 +52,10 @@ Result<> appendWithin(std::size_t maxBytes, std::string& text, std::string_view 
 Result<std::string> readAll(int fd, std::size_t maxBytes) {
   std::string bytes;
   if (struct stat status{}; fstat(fd, &status) == 0 && status.st_size > 65536) {
-    bytes.reserve(std::min(static_cast<std::size_t>(status.st_size), maxBytes));
+    const auto left =
+        static_cast<std::size_t>(status.st_size - std::clamp<off_t>(lseek(fd, 0, SEEK_CUR), 0, status.st_size));
+    TRY(checkSize(maxBytes, left));
+    bytes.reserve(left);
   }
   std::array<char, 16384> buffer;
   while (true) {

@@ -10,6 +10,8 @@ namespace gpumuster {
 /// The limit for configuration, credentials and kernel files.
 constexpr std::size_t kSmallFileBytes = 16 << 20;
 
+/// Fails, naming the limit, if `size` is past it.
+Result<> checkSize(std::size_t maxBytes, std::size_t size);
 /// Appends, unless the text would then be larger than `maxBytes`.
 Result<> appendWithin(std::size_t maxBytes, std::string& text, std::string_view more);
 

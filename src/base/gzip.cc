@@ -40,10 +40,20 @@ Result<> GzipReader::finish() const {
 }
 
 Result<std::string> gunzip(std::string_view packed, std::size_t maxBytes) {
+  // Past this the text is only measured, and unpacked again if it fits: a small file must not cost gigabytes to refuse.
+  constexpr std::size_t kMaxUnmeasuredBytes = 32 << 20;
   std::string text;
+  std::size_t size = 0;
   GzipReader reader;
-  TRY(reader.feed(packed, [&](std::string_view piece) { return appendWithin(maxBytes, text, piece); }));
+  TRY(reader.feed(packed, [&](std::string_view piece) {
+    if ((size += piece.size()) <= kMaxUnmeasuredBytes) text += piece;
+    return checkSize(maxBytes, size);
+  }));
   TRY(reader.finish());
+  if (size == text.size()) return text;
+  text.clear();
+  text.reserve(size);
+  TRY(GzipReader().feed(packed, [&](std::string_view piece) { return appendWithin(size, text, piece); }));
   return text;
 }
 

@@ -57,6 +57,33 @@ std::string toJsonText(const Json& document, int indent) {
   return document.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+std::string toJsonText(const Json& document, int indent, std::string_view key, std::size_t count, JsonItems items) {
+  const auto lineAt = [&](int depth) {
+    return indent < 0 ? "" : '\n' + std::string(static_cast<std::size_t>(depth * indent), ' ');
+  };
+  constexpr std::size_t kMostReserved = 128 << 20;
+  const std::string frame = toJsonText(document, indent);
+  const std::string opening = fmt::format("{}\"{}\":{}[", lineAt(1), key, indent < 0 ? "" : " ");
+  const std::size_t place = frame.find(opening + ']') + opening.size();
+  const std::string itemLine = lineAt(2);
+
+  std::string out = frame.substr(0, place);
+  items([&](const Json& item) {
+    const std::string text = toJsonText(item, indent);
+    // Growing would hold two copies at once. Room that stays unused is never resident.
+    out.size() == place ? out.reserve(frame.size() + std::min(3 * count * text.size(), kMostReserved))
+                        : void(out += ',');
+    for (std::string_view rest = text; !rest.empty();) {
+      const auto [line, later] = cut(rest, "\n");
+      (out += itemLine) += line;
+      rest = later;
+    }
+  });
+  if (out.size() > place) out += lineAt(1);
+  out.append(frame, place) += '\n';
+  return out;
+}
+
 std::string toYamlText(const Json& document) {
   std::string out;
   appendYaml(document, "", out);

@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "base/function_ref.h"
+
 namespace gpumuster {
 
 /// For writing small documents. Reading goes through base/json_reader.h.
@@ -12,6 +14,13 @@ using Json = nlohmann::ordered_json;
 /// Never throws: invalid UTF-8 becomes U+FFFD. A negative indent gives one line.
 std::string toJsonText(const Json& document, int indent = -1);
 std::string toYamlText(const Json& document);
+
+/// Calls its argument with each item of a list.
+using JsonItems = FunctionRef<void(FunctionRef<void(const Json&)>)>;
+
+/// As toJsonText() with a final newline, with `items` in the empty array that the document has under `key`. Each
+/// becomes text as it is made, since the tree of a long list takes five times the memory. `count` need not be exact.
+std::string toJsonText(const Json& document, int indent, std::string_view key, std::size_t count, JsonItems items);
 
 /// What is not known is null.
 inline Json orNull(const std::string& text) { return text.empty() ? Json() : Json(text); }

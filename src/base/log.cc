@@ -14,13 +14,17 @@ namespace {
 constexpr std::size_t kMaxLineBytes = 4096;
 
 std::atomic<bool> timestamps = false;
+void (*diverted)(Level, std::string_view) = nullptr;
 
 }  // namespace
 
 void showTimestamps() { timestamps = true; }
 
+void divert(void (*receiver)(Level, std::string_view)) { diverted = receiver; }
+
 // One call writes the whole line, so threads do not interleave. A logging library would cost the daemon half a MiB.
 void write(Level level, std::string_view message) {
+  if (diverted != nullptr) return diverted(level, message);
   constexpr std::array kNames{"info", "warning", "error"};
   // To the millisecond.
   const std::string time = timestamps ? formatTimestamp(systemClock().wallTime()).substr(0, 23) + "Z " : "";

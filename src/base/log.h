@@ -14,6 +14,8 @@ enum class Level : std::uint8_t { Info, Warning, Error };
 
 /// From now on lines begin with the time, as a daemon's should; before, they read like a command's messages.
 void showTimestamps();
+/// Where lines go in place of standard error. Call it before any thread starts.
+void divert(void (*receiver)(Level, std::string_view));
 /// One line on standard error, with control characters made harmless.
 void write(Level level, std::string_view message);
 

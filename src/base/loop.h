@@ -11,12 +11,14 @@
 
 namespace gpumuster {
 
-/// Ends a wait early. A notification that arrives between two waits ends the next one.
+/// Ends one wait early. A notification that arrives between two waits ends the next one.
 class Wakeup {
  public:
   void notify();
   /// Returns once notified, stopped or `timeout` has passed.
   void wait(Duration timeout, const std::stop_token& stop);
+  /// As a wait that takes no time; true if it was notified.
+  bool poll();
 
  private:
   std::mutex mutex_;
@@ -35,10 +37,10 @@ class Loops {
  public:
   Loops() = default;
   Loops(const Loops&) = delete;
-  ~Loops();
+  virtual ~Loops();
 
   /// `wakeup`, if given, ends the waits between steps early.
-  void start(Step step, Wakeup* wakeup = nullptr);
+  void start(Step step, Wakeup* wakeup = nullptr) { repeat(std::move(step), wakeup); }
 
   template <class Worker>
     requires requires(Worker& worker, const std::stop_token& stop) { worker.step(stop); }
@@ -47,6 +49,9 @@ class Loops {
   }
 
  private:
+  /// A simulation takes the steps itself.
+  virtual void repeat(Step step, Wakeup* wakeup);
+
   std::vector<std::jthread> threads_;
 };
 

@@ -30,15 +30,8 @@ SampleLabels& SampleLabels::add(Pairs pairs) {
 
 MetricsText& MetricsText::family(std::string_view name, std::string_view help) {
   name_ = name;
-  parts_.push_back(text_.size());
   text_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, name.ends_with("_total") ? "counter" : "gauge");
-  parts_.push_back(text_.size());
   return *this;
-}
-
-std::string_view MetricsText::part(std::size_t index) const {
-  return std::string_view(text_).substr(
-      parts_[index], index + 1 < parts_.size() ? parts_[index + 1] - parts_[index] : std::string_view::npos);
 }
 
 void MetricsText::line(const SampleLabels& labels, std::string_view value) {

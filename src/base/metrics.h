@@ -5,7 +5,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace gpumuster {
 
@@ -35,19 +34,9 @@ class MetricsText {
   void fraction(double value, const SampleLabels& labels = {});
   std::string take() { return std::move(text_); }
 
-  /// For putting the families of several texts together.
-  [[nodiscard]] std::size_t families() const { return parts_.size() / 2; }
-  [[nodiscard]] std::string_view header(std::size_t family) const { return part(2 * family); }
-  [[nodiscard]] std::string_view samples(std::size_t family) const { return part(2 * family + 1); }
-  void shrink() { text_.shrink_to_fit(); }
-
  private:
   void line(const SampleLabels& labels, std::string_view value);
 
-  [[nodiscard]] std::string_view part(std::size_t index) const;
-
-  /// Where each family's header and samples begin.
-  std::vector<std::size_t> parts_;
   std::string name_;
   std::string text_;
 };

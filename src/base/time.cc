@@ -24,6 +24,10 @@ struct Unit {
 };
 constexpr std::array<Unit, 5> kUnits{{{"d", 24h}, {"h", 1h}, {"ms", 1ms}, {"m", 1min}, {"s", 1s}}};
 
+// RFC 3339's years have four digits. An offset or a leap second can lead out of them.
+constexpr WallTime kEarliestTime = std::chrono::sys_days(0y / 1 / 1);
+constexpr WallTime kLatestTime = std::chrono::sys_days(10000y / 1 / 1) - 1ms;
+
 }  // namespace
 
 const Clock& systemClock() {
@@ -70,10 +74,12 @@ std::optional<WallTime> parseTimestamp(std::string_view text) {
   std::tm zone{};
   rest = strptime(rest, "%z", &zone);
   if (rest == nullptr || *rest != '\0') return std::nullopt;
-  return WallTime(std::chrono::seconds(timegm(&parts) - zone.tm_gmtoff) + fraction);
+  const WallTime time(std::chrono::seconds(timegm(&parts) - zone.tm_gmtoff) + fraction);
+  return time >= kEarliestTime && time <= kLatestTime ? std::optional(time) : std::nullopt;
 }
 
 std::string formatTimestamp(WallTime time) {
+  time = std::clamp(time, kEarliestTime, kLatestTime);
   const auto whole = std::chrono::floor<std::chrono::seconds>(time);
   const std::time_t seconds = whole.time_since_epoch().count();
   std::tm parts{};

@@ -24,7 +24,7 @@ bool isUnsureWhichAreFree(const CardStock& stock, KindSet kinds) {
 
 bool lacksAkashLabels(const Host& host, const Demand& demand) {
   if (!host.state) return false;
-  const Labels& labels = host.state->node->labels;
+  const LabelSet& labels = host.state->node->labels;
   const auto gpuLabel = labels.lower_bound(kAkashGpuPrefix);
   const bool hasGpuLabel = gpuLabel != labels.end() && gpuLabel->first.starts_with(kAkashGpuPrefix);
   const auto hasClassLabel = [&](const std::string& name) {

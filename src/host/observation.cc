@@ -17,8 +17,8 @@ std::optional<Section> bestKnown(const Reading<Section>& reading, const std::opt
   return reading.problem.empty() || !previous ? reading.value : previous;
 }
 
-std::optional<PciSection> updatePci(std::optional<PciSection> current, const std::optional<PciSection>& previous) {
-  if (!current || !previous) return current ? current : previous;
+std::optional<PciSection> updatePci(std::optional<PciSection> current, const Pooled<PciSection>& previous) {
+  if (!current || !previous) return current ? current : previous.copy();
   for (auto& device : current->devices) {
     const PciDevice* earlier = previous->find(device.address);
     if (device.isUnread() && earlier != nullptr && !earlier->isUnread()) device = *earlier;
@@ -42,7 +42,7 @@ std::vector<std::string> carryOver(FeatureSection& current, const FeatureSection
 }
 
 // NVML's last word on an address no longer holds once another card, or none, sits there.
-std::optional<NvmlSection> stillApplicable(const NodeReport& previous, const std::optional<PciSection>& pci) {
+std::optional<NvmlSection> stillApplicable(const NodeReport& previous, const Pooled<PciSection>& pci) {
   std::optional<NvmlSection> nvml = previous.nvml;
   if (!nvml || !previous.pci || !pci) return nvml;
   std::erase_if(nvml->devices, [&](const NvmlDevice& device) {
@@ -108,7 +108,7 @@ NodeReport updateReport(const NodeReport& previous, const Observation& observati
   note("kubelet", observation.kubelet.problem);
   report.features = observation.features;
   if (report.features && previous.features) {
-    const auto carried = carryOver(*report.features, *previous.features);
+    const auto carried = carryOver(report.features.edit(), *previous.features);
     if (!carried.empty()) note("features", join(carried, ", ") + " can no longer be read");
   }
 

@@ -35,8 +35,8 @@ Error errorFromStatus(int httpCode, std::string_view body) {
               std::chrono::seconds(std::clamp<std::int64_t>(retryAfter, 0, 60))};
   // Without the object's name, one missing permission gives one message for all objects.
   if (const auto denial = cut(message, " is forbidden: ").second; denial.starts_with("User ")) {
-    error.message =
-        fmt::format("a permission is missing: {}; grant it as deploy/rbac.yaml does", printable(denial, 500));
+    error.message = fmt::format("a permission is missing: {}; grant it as the chart or deploy/rbac.yaml does",
+                                printable(denial, 500));
   } else {
     error.message = fmt::format("the API server answered {}: {}", code, printable(message, 500));
   }

@@ -49,6 +49,8 @@ std::string displayName(ObjectKind kind) {
 Collection Collection::of(ObjectKind kind) {
   if (!infoOf(kind).onlyName.empty()) return named(kind, std::string(infoOf(kind).onlyName));
   Collection all{kind, pathOf(kind), ""};
+  all.isBulky = kind == ObjectKind::Node || kind == ObjectKind::Pod || kind == ObjectKind::Report ||
+                kind == ObjectKind::NodeFeature;
   if (kind == ObjectKind::Pod)
     all.selector = "fieldSelector=" + net::percentEncode("status.phase!=Succeeded,status.phase!=Failed");
   if (kind == ObjectKind::Heartbeat) all.selector = "labelSelector=" + net::percentEncode(kHeartbeatLabel);

@@ -32,6 +32,8 @@ struct Collection {
   std::string path;
   /// A field or label selector as a query parameter; may be empty.
   std::string selector;
+  /// It grows with the fleet, so listing it is costly.
+  bool isBulky = false;
 
   /// All that a Fleet needs of this kind.
   static Collection of(ObjectKind kind);

@@ -27,8 +27,8 @@ Node readNode(Value root) {
     node.name = metadata.name;
     node.uid = metadata.uid;
     node.resourceVersion = metadata.resourceVersion;
-    node.labels = std::move(metadata.labels);
-    node.annotations = std::move(metadata.annotations);
+    node.labels = metadata.labels;
+    node.annotations = metadata.annotations;
   };
   const auto readSpec = [&](std::string_view key, Value value) {
     if (key == "unschedulable") node.cordoned = value.boolean();
@@ -51,6 +51,8 @@ Node readNode(Value root) {
   });
   // As the API server would default it, for a hand-written file.
   if (node.allocatable == Resources()) node.allocatable = node.capacity;
+  node.capacity.pool();
+  node.allocatable.pool();
   return node;
 }
 

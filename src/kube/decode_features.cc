@@ -44,7 +44,8 @@ NodeFeature readNodeFeature(Value root) {
   NodeFeature object{metadata.namespaceName, metadata.name, metadata.uid,
                      std::string(labelValue(metadata.labels, kNodeNameLabel))};
   object.fromWorker = metadata.annotations.contains("nfd.node.kubernetes.io/worker.version");
-  object.labels = std::move(labels);
+  object.labels = labels;
+  object.features.reserve(features.size());
   for (const auto& [name, feature] : features) object.features.push_back(StoredFeature::of(name, feature));
   return object;
 }

@@ -120,6 +120,7 @@ Pod readPod(Value root, std::string_view text) {
   addStatuses(request.initContainers, statuses);
   addStatuses(request.containers, statuses);
   pod.request = effectiveRequest(request);
+  pod.request.pool();
   const auto isDevice = [](const auto& entry) { return isExtendedResource(entry.first) && !entry.second.isZero(); };
   if (!pod.finished && (mayHoldDevices || std::ranges::any_of(pod.request, isDevice)))
     pod.devices = std::make_shared<const PodDevices>(readPodDevices(text, request, pod.nodeName.empty()));

@@ -82,6 +82,7 @@ class PodDevicesReader {
     for (const auto& [resource, amount] : request.specified) {
       if (isExtendedResource(resource)) container.resources.set(resource, amount);
     }
+    container.resources.pool();
   }
 
   PodContainer* container(std::string_view name) {

@@ -11,7 +11,11 @@ namespace gpumuster::kube {
 namespace {
 
 constexpr int kPageSize = 500;
+// A NodeFeature has 100 KB.
+constexpr int kFeaturePageSize = 100;
 constexpr Duration kPageTimeout = 30s;
+// The server's own limit.
+constexpr Duration kCachedListTimeout = 1min;
 
 Error notAList(const Collection& collection) {
   return unavailable(
@@ -21,7 +25,7 @@ Error notAList(const Collection& collection) {
 
 }  // namespace
 
-Result<> Lister::fetchPage(const std::stop_token& stop) {
+Result<> Lister::fetch(const std::string& query, Duration timeout, const std::stop_token& stop) {
   Identity page;
   json::Splitter splitter(
       [&](std::string_view item) -> Result<> {
@@ -38,12 +42,10 @@ Result<> Lister::fetchPage(const std::stop_token& stop) {
         return {};
       });
 
-  std::string query = fmt::format("limit={}", kPageSize);
-  if (!continueToken_.empty()) query += "&continue=" + net::percentEncode(continueToken_);
   const auto receive = [&](std::string_view piece) {
     return splitter.feed(piece) ? Result<>() : notAList(collection_);
   };
-  TRY(api_.call({.path = collection_.url(query), .timeout = kPageTimeout, .receiver = receive}, stop));
+  TRY(api_.call({.path = collection_.url(query), .timeout = timeout, .receiver = receive}, stop));
   if (!splitter.finish() || page.resourceVersion.empty()) return notAList(collection_);
   continueToken_ = page.continueToken;
   version_ = page.resourceVersion;
@@ -51,13 +53,23 @@ Result<> Lister::fetchPage(const std::stop_token& stop) {
 }
 
 Result<bool> Lister::readPage(const std::stop_token& stop) {
-  const auto fetched = fetchPage(stop);
+  std::string query =
+      fmt::format("limit={}", collection_.kind == ObjectKind::NodeFeature ? kFeaturePageSize : kPageSize);
+  if (!continueToken_.empty()) query += "&continue=" + net::percentEncode(continueToken_);
+  const auto fetched = fetch(query, kPageTimeout, stop);
   if (fetched) return continueToken_.empty();
   if (fetched.error().kind != ErrorKind::Throttled) {
     objects_.clear();
     continueToken_.clear();
   }
   return collection_.explain(fetched.error());
+}
+
+Result<> Lister::readCached(const std::stop_token& stop) {
+  auto fetched = fetch("resourceVersion=0", kCachedListTimeout, stop);
+  if (!std::exchange(continueToken_, "").empty()) fetched = notAList(collection_);
+  if (!fetched) objects_.clear();
+  return fetched;
 }
 
 Result<std::vector<Object>> listAll(Api& api, const Collection& collection, FunctionRef<void(std::size_t)> onProgress,

@@ -8,8 +8,8 @@
 
 namespace gpumuster::kube {
 
-/// Shown each object with its text.
-using ObjectTap = std::function<void(const Object&, std::string_view)>;
+/// Shown each object with its text. It may replace the object with an equal one.
+using ObjectTap = std::function<void(Object&, std::string_view)>;
 
 /// Reads one consistent list, a page at a time, decoding each object as it arrives.
 class Lister {
@@ -20,6 +20,8 @@ class Lister {
   /// True once the list is complete. After Throttled the same page is asked for again; any other error discards the
   /// pages read so far. An object that cannot be decoded is logged and left out.
   Result<bool> readPage(const std::stop_token& stop);
+  /// The whole list from the server's cache. That costs the server as little as an eighth, and may lag as a watch does.
+  Result<> readCached(const std::stop_token& stop);
 
   [[nodiscard]] std::size_t count() const { return objects_.size(); }
   /// The version to watch from.
@@ -28,7 +30,7 @@ class Lister {
   std::vector<Object> take() { return std::exchange(objects_, {}); }
 
  private:
-  Result<> fetchPage(const std::stop_token& stop);
+  Result<> fetch(const std::string& query, Duration timeout, const std::stop_token& stop);
 
   Api& api_;
   Collection collection_;

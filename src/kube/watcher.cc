@@ -12,6 +12,8 @@ namespace {
 
 // A watch that ends sooner counts as a failure, or a server that closes them at once would make this loop spin.
 constexpr Duration kShortestHealthyWatch = 500ms;
+// No cluster is restored from a backup in less.
+constexpr Duration kQuickestRestore = 30s;
 
 // Versions are decimal integers of any length.
 bool isOlder(const std::string& version, const std::string& other) {
@@ -27,29 +29,59 @@ Watcher::Watcher(Api& api, const Clock& clock, const Collection& collection, Obj
       collection_(collection),
       sink_(sink),
       longestWatch_(std::max<Duration>(longestWatch, 1s)),
-      lister_(api, collection),
+      lister_(api, collection, [&sink](Object& object, std::string_view) { object = sink.reuse(object); }),
       backoff_(200ms, std::min<Duration>(longestWatch_ / 2, 30s), seed),
-      jitter_(seed + 1) {}
+      jitter_(seed + 1) {
+  relist();
+}
 
 Duration Watcher::step(const std::stop_token& stop) {
-  const auto result = state_ == State::Listing ? list(stop) : state_ == State::Verifying ? verify(stop) : watch(stop);
+  if (!isListing() && mayHaveMissedARestore()) relist();
+  const auto result = isListing() ? list(stop) : state_ == State::Verifying ? verify(stop) : watch(stop);
   if (result || stop.stop_requested()) return 0ms;
 
   const Error error = collection_.explain(result.error());
-  if (error.kind == ErrorKind::Expired || error.kind == ErrorKind::NotFound) {
-    state_ = State::Listing;
-  } else if (state_ != State::Listing) {
-    state_ = error.kind == ErrorKind::Throttled && state_ != State::Verifying ? State::Resuming : State::Verifying;
-  }
+  recoverFrom(error);
   if (error.kind != ErrorKind::Expired) sink_.fail(collection_.kind, error);
   return backoff_.after(error);
 }
 
+// A restored server's versions may have caught up with the one in hand, and a watch would then miss the difference.
+bool Watcher::mayHaveMissedARestore() const {
+  return std::max(clock_.now() - confirmed_.first, clock_.wallTime() - confirmed_.second) > kQuickestRestore;
+}
+
+void Watcher::recoverFrom(const Error& error) {
+  if (isListing()) {
+    // A server that is down says nothing about its cache, so the two ways take turns.
+    if (error.kind != ErrorKind::Throttled) state_ == State::Listing ? relist() : void(state_ = State::Listing);
+  } else if (error.kind == ErrorKind::Expired || error.kind == ErrorKind::NotFound) {
+    relist();
+  } else {
+    state_ = error.kind == ErrorKind::Throttled && state_ != State::Verifying ? State::Resuming : State::Verifying;
+  }
+}
+
+void Watcher::confirm() {
+  confirmed_ = {clock_.now(), clock_.wallTime()};
+  sink_.confirm(collection_.kind);
+}
+
 Result<> Watcher::list(const std::stop_token& stop) {
-  if (!TRY(lister_.readPage(stop))) return {};
+  if (state_ == State::ListingFromCache) {
+    TRY(lister_.readCached(stop));
+    state_ = State::Listing;
+    // Either this replica's cache lags or the server was restored, and only a consistent list can tell.
+    if (isOlder(lister_.version(), version_)) {
+      lister_.take();
+      return {};
+    }
+  } else if (!TRY(lister_.readPage(stop))) {
+    return {};
+  }
   version_ = lister_.version();
   sink_.replace(collection_.kind, lister_.take());
-  sink_.confirm(collection_.kind);
+  confirm();
   state_ = State::Watching;
   return {};
 }
@@ -77,7 +109,7 @@ Result<> Watcher::watch(const std::stop_token& stop) {
                  .receiver = [&](std::string_view piece) { return splitter.feed(piece); }},
                 stop));
   if (clock_.now() - started < kShortestHealthyWatch) return unavailable("the API server ended a watch at once");
-  if (splitter.finish()) sink_.confirm(collection_.kind);
+  if (splitter.finish()) confirm();
   backoff_.reset();
   state_ = State::Watching;
   return {};
@@ -111,7 +143,7 @@ Result<> Watcher::apply(std::string_view event) {
     }
   }
   version_ = identity->resourceVersion;
-  sink_.confirm(collection_.kind);
+  confirm();
   return {};
 }
 

@@ -17,6 +17,8 @@ class ObjectSink {
   virtual void replace(ObjectKind kind, const std::vector<Object>& objects) = 0;
   virtual void put(const Object& object) = 0;
   virtual void erase(ObjectKind kind, const std::string& key) = 0;
+  /// The object, or an equal one that the sink holds, so that a new list takes no memory for what has not changed.
+  [[nodiscard]] virtual Object reuse(Object object) const { return object; }
   /// The server has just shown that what was delivered is current.
   virtual void confirm(ObjectKind kind) = 0;
   /// What was delivered stays the last known. The watcher will try again.
@@ -36,6 +38,8 @@ class Watcher {
 
  private:
   enum class State : std::uint8_t {
+    /// How a bulky collection is listed, unless that has just failed.
+    ListingFromCache,
     Listing,
     Watching,
     /// After a failure: check that the server has not gone back in time, as one restored from a backup has.
@@ -44,6 +48,11 @@ class Watcher {
     Resuming,
   };
 
+  [[nodiscard]] bool isListing() const { return state_ == State::ListingFromCache || state_ == State::Listing; }
+  void relist() { state_ = collection_.isBulky ? State::ListingFromCache : State::Listing; }
+  [[nodiscard]] bool mayHaveMissedARestore() const;
+  void recoverFrom(const Error& error);
+  void confirm();
   Result<> list(const std::stop_token& stop);
   Result<> verify(const std::stop_token& stop);
   Result<> watch(const std::stop_token& stop);
@@ -59,6 +68,8 @@ class Watcher {
   Jitter jitter_;
   State state_ = State::Listing;
   std::string version_;
+  /// By both clocks, since only the wall clock runs while a machine is suspended.
+  std::pair<Instant, WallTime> confirmed_;
 };
 
 }  // namespace gpumuster::kube

@@ -18,11 +18,16 @@ std::optional<Instant> Contest::heldUntil(const Change& change, Instant now) con
   return until > now ? std::optional(until) : std::nullopt;
 }
 
-bool Contest::recordWrite(const Change& change, Instant now) {
-  const Write* last = undoneWrite(change, now);
-  const int repairs = last != nullptr ? last->repairs + 1 : 0;
-  writes_[change.subject()] = {change.value, now, repairs};
-  return repairs == kPromptRepairs;
+std::vector<Change> Contest::recordWrite(const std::vector<Change>& changes, Instant now) {
+  std::vector<Change> contested;
+  if (!std::exchange(hasWritten_, true) && changes.size() > kLargePatch) return contested;
+  for (const Change& change : changes) {
+    const Write* last = undoneWrite(change, now);
+    const int repairs = last != nullptr ? last->repairs + 1 : 0;
+    writes_[change.subject()] = {change.value, now, repairs};
+    if (repairs == kPromptRepairs) contested.push_back(change);
+  }
+  return contested;
 }
 
 void Contest::forgetOld(Instant now) {

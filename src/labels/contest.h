@@ -20,8 +20,8 @@ class Contest {
 
   /// Null if the change may be made now; else when it may.
   [[nodiscard]] std::optional<Instant> heldUntil(const Change& change, Instant now) const;
-  /// Call after each change that the API server accepted. True for the repair that begins the backing off.
-  bool recordWrite(const Change& change, Instant now);
+  /// Call after each patch that the API server accepted. Gives the repairs that begin the backing off.
+  std::vector<Change> recordWrite(const std::vector<Change>& changes, Instant now);
   /// Drops what no longer matters.
   void forgetOld(Instant now);
   [[nodiscard]] bool empty() const { return writes_.empty(); }
@@ -33,10 +33,14 @@ class Contest {
     int repairs = 0;
   };
 
+  /// A larger patch is a node's first labelling, which would take more memory than the node. It goes unrecorded once.
+  static constexpr std::size_t kLargePatch = 10;
+
   /// The earlier write that `change` would repeat, which means that someone undid it.
   [[nodiscard]] const Write* undoneWrite(const Change& change, Instant now) const;
 
   std::map<std::string, Write> writes_;
+  bool hasWritten_ = false;
 };
 
 }  // namespace gpumuster::labels

@@ -63,7 +63,7 @@ std::vector<Explanation> explainAll(const Plan& plan, const Node& node) {
   for (const Field field : kFields) {
     Names keys = inherited[field];
     for (const auto& [key, item] : plan.wanted[field]) keys.insert(key);
-    for (const auto& [key, other] : field == Field::Label ? node.labels : plan.owned[field]) keys.insert(key);
+    for (const auto& [key, other] : field == Field::Label ? node.labels.copy() : plan.owned[field]) keys.insert(key);
     for (const auto& key : keys) all.push_back(explain(plan, node, field, key, inherited[field]));
   }
   return all;

@@ -29,7 +29,7 @@ Labels publishedByGfd(const NodeState& state, const LabelInputs& inputs, const n
   for (const auto& object : state.features) {
     if (object->name != "nvidia-features-for-" + state.node->name) continue;
     if (master.denyNodeFeatureLabels || !isTrustedNamespace(object->namespaceName, inputs, master)) continue;
-    overlay(published, object->labels);
+    overlay(published, object->labels.copy());
   }
   std::erase_if(published, [](const auto& entry) {
     const std::string& key = entry.first;

@@ -68,7 +68,7 @@ void offerObjects(const NodeFeatures& features, const Settings& settings, std::v
                         "NodeFeature " + key,
                         {{ObjectKind::NodeFeature, object->namespaceName, object->name, object->uid}}};
     const std::size_t first = offers.size();
-    offerAll(Field::Label, object->labels, author, author.title + " has it", offers);
+    offerAll(Field::Label, object->labels.copy(), author, author.title + " has it", offers);
     // When the worker goes, its labels must stay, though the report may not give them.
     for (std::size_t i = first; i < offers.size() && object->fromWorker; ++i) offers[i].claim = Claim::Borrow;
   }

@@ -40,7 +40,7 @@ std::optional<std::string> valueOn(const Node& node, Field field, const std::str
     const auto found = std::ranges::find(node.taints, key, &Taint::id);
     return found != node.taints.end() ? std::optional(found->value) : std::nullopt;
   }
-  const Labels& entries = field == Field::Label ? node.labels : node.annotations;
+  const LabelSet& entries = field == Field::Label ? node.labels : node.annotations;
   const auto found = entries.find(key);
   return found != entries.end() ? std::optional(found->second) : std::nullopt;
 }

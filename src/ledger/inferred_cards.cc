@@ -105,7 +105,7 @@ std::size_t cardsInCapacity(const Node& node, std::string_view vendor) {
 
 }  // namespace
 
-std::vector<Card> cardsFromAkashLabels(const Labels& labels, const Catalog& catalog) {
+std::vector<Card> cardsFromAkashLabels(const LabelSet& labels, const Catalog& catalog) {
   std::map<std::pair<std::string, std::string>, ModelCounts> models;
   for (const auto& [key, value] : labels) {
     const auto label = AkashGpuLabel::parse(key);
@@ -146,6 +146,7 @@ std::vector<Card> inferredCards(const Node& node, const Catalog& catalog) {
 
   const auto gfd = cardsFromGfdLabels(node, catalog);
   if (countOf("nvidia") == 0) cards.insert(cards.end(), gfd.begin(), gfd.end());
+  cards.resize(cardCount(std::ssize(cards)));
   for (auto& card : cards) {
     if (gfd.empty() || card.model.vendor != "nvidia") continue;
     card.driverVersion = gfd[0].driverVersion;

@@ -11,7 +11,7 @@ namespace gpumuster {
 /// A larger count is taken to be this: anyone who can label a node can write any number.
 constexpr std::int64_t kMaxInferredCards = 256;
 
-std::vector<Card> cardsFromAkashLabels(const Labels& labels, const Catalog& catalog);
+std::vector<Card> cardsFromAkashLabels(const LabelSet& labels, const Catalog& catalog);
 
 /// For each vendor: Akash's labels, else GPU Feature Discovery's, else the capacity.
 std::vector<Card> inferredCards(const Node& node, const Catalog& catalog);

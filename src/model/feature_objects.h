@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/features.h"
+#include "model/label_set.h"
 
 // The objects of Node Feature Discovery and NVIDIA's GPU operator that labels depend on.
 namespace gpumuster {
@@ -20,8 +21,9 @@ struct NodeFeature {
   std::string nodeName;
   /// An nfd-worker wrote it, so it describes the same machine as the node's report.
   bool fromWorker = false;
-  Labels labels;
+  LabelSet labels;
   std::vector<StoredFeature> features;
+  bool operator==(const NodeFeature&) const = default;
 };
 
 /// A NodeFeatureRule.

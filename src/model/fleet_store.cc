@@ -2,27 +2,11 @@
 
 #include <algorithm>
 #include <tuple>
-#include <unordered_set>
 
 namespace gpumuster {
 namespace {
 
 bool isOfGpus(const ResourceSlice& slice) { return slice.pool.starts_with(kGpuDriverPrefix); }
-
-// Null for objects that belong to no node.
-const std::string* nodeNameOf(const Object& object) {
-  if (const auto* node = std::get_if<Shared<Node>>(&object)) return &(*node)->name;
-  if (const auto* pod = std::get_if<Shared<Pod>>(&object))
-    return (*pod)->holdsResources() ? &(*pod)->nodeName : nullptr;
-  if (const auto* report = std::get_if<Shared<StoredReport>>(&object)) return &(*report)->name;
-  if (const auto* heartbeat = std::get_if<Shared<Heartbeat>>(&object)) return &(*heartbeat)->nodeName;
-  if (const auto* feature = std::get_if<Shared<NodeFeature>>(&object)) return &(*feature)->nodeName;
-  if (const auto* slice = std::get_if<Shared<ResourceSlice>>(&object))
-    return isOfGpus(**slice) ? &(*slice)->nodeName : nullptr;
-  if (const auto* claim = std::get_if<Shared<ResourceClaim>>(&object))
-    return (*claim)->grants.empty() ? nullptr : &(*claim)->nodeName;
-  return nullptr;
-}
 
 template <class T>
 void setMembership(std::vector<Shared<T>>& members, const Object& object, bool present) {
@@ -37,10 +21,24 @@ void setMembership(std::vector<Shared<T>>& members, const Object& object, bool p
 
 }  // namespace
 
+const std::string* nodeNameOf(const Object& object) {
+  if (const auto* node = std::get_if<Shared<Node>>(&object)) return &(*node)->name;
+  if (const auto* pod = std::get_if<Shared<Pod>>(&object))
+    return (*pod)->holdsResources() ? &(*pod)->nodeName : nullptr;
+  if (const auto* report = std::get_if<Shared<StoredReport>>(&object)) return &(*report)->name;
+  if (const auto* heartbeat = std::get_if<Shared<Heartbeat>>(&object)) return &(*heartbeat)->nodeName;
+  if (const auto* feature = std::get_if<Shared<NodeFeature>>(&object)) return &(*feature)->nodeName;
+  if (const auto* slice = std::get_if<Shared<ResourceSlice>>(&object))
+    return isOfGpus(**slice) ? &(*slice)->nodeName : nullptr;
+  if (const auto* claim = std::get_if<Shared<ResourceClaim>>(&object))
+    return (*claim)->grants.empty() ? nullptr : &(*claim)->nodeName;
+  return nullptr;
+}
+
 std::optional<Object> FleetStore::get(ObjectKind kind, const std::string& key) const {
   const Index& all = objects_.at(static_cast<std::size_t>(kind));
   const auto found = all.find(key);
-  return found == all.end() ? std::nullopt : std::optional(found->second);
+  return found == all.end() ? std::nullopt : std::optional(*found);
 }
 
 template <class T>
@@ -52,8 +50,8 @@ Shared<T> FleetStore::find(ObjectKind kind, const std::string& key) const {
 template <class T>
 std::vector<Shared<T>> FleetStore::sortedByName(ObjectKind kind) const {
   std::vector<Shared<T>> sorted;
-  for (const auto& entry : objects_.at(static_cast<std::size_t>(kind)))
-    sorted.push_back(std::get<Shared<T>>(entry.second));
+  for (const Object& object : objects_.at(static_cast<std::size_t>(kind)))
+    sorted.push_back(std::get<Shared<T>>(object));
   std::ranges::sort(sorted, [](const auto& a, const auto& b) { return a->name < b->name; });
   return sorted;
 }
@@ -109,25 +107,30 @@ void FleetStore::updateGroups(const std::string& key, const Object& object, bool
   }
 }
 
-void FleetStore::put(const Object& object) {
+bool FleetStore::put(const Object& object) {
   const Object kept = withLastGoodContent(object);
   const std::string key = keyOf(kept);
+  if (const auto held = get(kindOf(kept), key); held && isSameVersion(*held, kept)) return false;
   erase(kindOf(kept), key);
-  index(kindOf(kept)).emplace(key, kept);
+  index(kindOf(kept)).insert(kept);
   updateGroups(key, kept, true);
+  return true;
 }
 
 void FleetStore::erase(ObjectKind kind, const std::string& key) {
-  if (const auto removed = index(kind).extract(key)) updateGroups(key, removed.mapped(), false);
+  const auto found = index(kind).find(key);
+  if (found != index(kind).end()) updateGroups(key, index(kind).extract(found).value(), false);
 }
 
 void FleetStore::replace(ObjectKind kind, const std::vector<Object>& objects) {
-  std::unordered_set<std::string> vanished;
-  for (const auto& entry : index(kind)) vanished.insert(entry.first);
-  for (const auto& object : objects) {
-    vanished.erase(keyOf(object));
-    put(object);
+  std::vector<std::string> vanished;
+  if (!index(kind).empty()) {
+    const Index listed(objects.begin(), objects.end());
+    for (const Object& held : index(kind)) {
+      if (!listed.contains(held)) vanished.push_back(keyOf(held));
+    }
   }
+  for (const auto& object : objects) put(object);
   for (const auto& key : vanished) erase(kind, key);
 }
 
@@ -168,7 +171,7 @@ std::vector<Shared<ResourceClaim>> FleetStore::claimsOn(const Slot& slot) const 
 // Any tenant can make a ConfigMap of that name in a namespace of their own.
 Shared<ConfigMap> FleetStore::trustedConfig(ObjectKind kind) const {
   for (const std::string_view trusted : {"kube-system", "volcano-system", "hami-system", "hami", ""}) {
-    for (const auto& [key, object] : objects_.at(static_cast<std::size_t>(kind))) {
+    for (const Object& object : objects_.at(static_cast<std::size_t>(kind))) {
       const auto config = kind == ObjectKind::VolcanoConfig ? Shared<ConfigMap>(std::get<Shared<VolcanoConfig>>(object))
                                                             : Shared<ConfigMap>(std::get<Shared<HamiConfig>>(object));
       if (config->namespaceName == trusted) return config;

@@ -3,19 +3,23 @@
 #include <array>
 #include <map>
 #include <string>
-#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "model/fleet.h"
 
 namespace gpumuster {
 
+/// Null for objects that belong to no node.
+const std::string* nodeNameOf(const Object& object);
+
 /// The objects that exist now, grouped by node. A change costs the work of one node, and objects may arrive in any
 /// order: a pod can come before its node. Not thread-safe; what it hands out is immutable.
 class FleetStore {
  public:
-  /// Adds or replaces. A malformed report keeps the content of the version before it.
-  void put(const Object& object);
+  /// Adds or replaces, and says whether that changed anything. A malformed report keeps the content of the version
+  /// before it.
+  bool put(const Object& object);
   void erase(ObjectKind kind, const std::string& key);
   /// Makes `objects` all that there is of their kind.
   void replace(ObjectKind kind, const std::vector<Object>& objects);
@@ -35,7 +39,15 @@ class FleetStore {
   [[nodiscard]] Shared<Fleet> fleet() const;
 
  private:
-  using Index = std::unordered_map<std::string, Object>;
+  /// Objects are found by their keys, which are not stored.
+  struct ByKey {
+    using is_transparent = void;
+    static const std::string& key(const std::string& given) { return given; }
+    static std::string key(const Object& object) { return keyOf(object); }
+    std::size_t operator()(const auto& one) const { return hashOf(key(one)); }
+    bool operator()(const auto& a, const auto& b) const { return key(a) == key(b); }
+  };
+  using Index = std::unordered_set<Object, ByKey, ByKey>;
 
   /// What refers to a node's name, whether or not the Node exists.
   struct Slot {

@@ -11,7 +11,7 @@
 #include "base/time.h"
 #include "model/device_objects.h"
 #include "model/feature_objects.h"
-#include "model/labels.h"
+#include "model/label_set.h"
 #include "model/pod_devices.h"
 #include "model/readings.h"
 #include "model/report.h"
@@ -50,8 +50,8 @@ struct Node {
   std::string name;
   std::string uid;
   std::string resourceVersion;
-  Labels labels;
-  Labels annotations;
+  LabelSet labels;
+  LabelSet annotations;
   std::vector<Taint> taints;
   bool ready = false;
   bool cordoned = false;
@@ -62,6 +62,7 @@ struct Node {
 
   [[nodiscard]] bool takesPods() const { return ready && !cordoned; }
   [[nodiscard]] bool hasTaint(std::string_view key) const;
+  bool operator==(const Node&) const = default;
 };
 
 struct Pod {
@@ -81,6 +82,7 @@ struct Pod {
 
   [[nodiscard]] bool holdsResources() const { return !nodeName.empty() && !finished; }
   [[nodiscard]] bool awaitsDevices() const { return devices && nodeName.empty() && !finished && !devices->terminating; }
+  bool operator==(const Pod&) const = default;
 };
 
 /// A NodeReport object. It is named after its node.
@@ -211,5 +213,8 @@ bool isKindName(std::string_view kind);
 /// "name", or "namespace/name": unique within a kind.
 std::string objectKey(std::string_view namespaceName, std::string_view name);
 std::string keyOf(const Object& object);
+
+/// Whether either can stand for the other. It is only ever true of the kinds that a fleet has many of.
+bool isSameVersion(const Object& a, const Object& b);
 
 }  // namespace gpumuster

@@ -24,6 +24,7 @@ struct ClaimUse {
   std::string request;
   /// The extended resource that the scheduler turned into this claim, if it did.
   std::string resource;
+  bool operator==(const ClaimUse&) const = default;
 };
 
 struct PodContainer {
@@ -32,6 +33,7 @@ struct PodContainer {
   /// Only extended resources, such as nvidia.com/gpu.
   Resources resources;
   std::vector<ClaimUse> claims;
+  bool operator==(const PodContainer&) const = default;
 };
 
 /// What is kept only of the pods that may hold a device, which are few.
@@ -60,6 +62,7 @@ struct PodDevices {
   std::vector<GpuChoice> choices;
   /// Only until it is bound; null also if its spec could not be read.
   std::shared_ptr<const PodPlacement> placement;
+  bool operator==(const PodDevices&) const = default;
 };
 
 }  // namespace gpumuster

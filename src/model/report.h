@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/pooled.h"
 #include "base/time.h"
 #include "model/features.h"
 #include "model/health.h"
@@ -249,10 +250,10 @@ struct SectionProblem {
 struct NodeReport {
   std::optional<CpuSection> cpu;
   std::optional<MemorySection> memory;
-  std::optional<PciSection> pci;
+  Pooled<PciSection> pci;
   std::optional<NvmlSection> nvml;
   std::optional<AmdSection> amdgpu;
-  std::optional<FeatureSection> features;
+  Pooled<FeatureSection> features;
   /// The firmware's product name.
   std::string machine;
   std::vector<SectionProblem> problems;

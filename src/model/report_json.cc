@@ -240,9 +240,16 @@ struct Encoder {
     return item;
   }
 
+  // Readers pass over null, so in a list an empty text is spelled out.
+  static Json encode(std::vector<std::string>& texts) { return texts; }
   template <class T>
   static Json encode(std::optional<T>& value) {
     return value ? encode(*value) : Json();
+  }
+
+  template <class T>
+  static Json encode(Pooled<T>& value) {
+    return value ? encode(value.edit()) : Json();
   }
 
   template <class T>
@@ -313,11 +320,17 @@ struct Decoder {
   }
 
   template <class T>
+  static void decode(json::Value from, Pooled<T>& present) {
+    decode(from, (present = T()).edit());
+  }
+
+  template <class T>
   static void decode(json::Value from, std::vector<T>& entries) {
     from.items([&](json::Value item) {
       if (entries.size() == kMaxReportEntries) json::reject(fmt::format("more than {} entries", kMaxReportEntries));
       decode(item, entries.emplace_back());
     });
+    entries.shrink_to_fit();
   }
 
   // An absent list would read as "no GPUs" and cost the node its labels, so the list must be spelled out.
@@ -375,6 +388,21 @@ Result<> validate(const NodeReport& report) {
   return {};
 }
 
+// Machines of one make have the same devices and features, which are most of a report.
+void poolSections(NodeReport& report) {
+  if (report.pci) {
+    std::size_t hash = 0;
+    for (const PciDevice& device : report.pci->devices)
+      hash = hashOf(hash, device.address, device.deviceId, device.uuid);
+    report.pci.pool(hash);
+  }
+  if (report.features) {
+    std::size_t hash = 0;
+    for (const StoredFeature& feature : report.features->items) hash = hashOf(hash, feature.json, feature.gzip);
+    report.features.pool(hash);
+  }
+}
+
 Json specOf(NodeReport report) { return Encoder::encode(report); }
 
 }  // namespace
@@ -396,7 +424,8 @@ Result<NodeReport> decodeReport(std::string_view spec) {
   NodeReport report;
   TRY(json::read(spec, [&](json::Value root) { Decoder::decode(root, report); }));
   TRY(validate(report));
-  if (report.features) report.features->normalize();
+  if (report.features) report.features.edit().normalize();
+  poolSections(report);
   return report;
 }
 

@@ -5,19 +5,26 @@
 namespace gpumuster {
 
 std::optional<Quantity> Resources::find(std::string_view name) const {
-  for (const auto& [key, amount] : amounts_) {
+  for (const auto& [key, amount] : *this) {
     if (key == name) return amount;
   }
   return std::nullopt;
 }
 
 void Resources::set(std::string_view name, Quantity amount) {
-  const auto at = std::ranges::find_if(amounts_, [&](const auto& entry) { return entry.first >= name; });
-  if (at != amounts_.end() && at->first == name) {
+  auto& amounts = amounts_.edit();
+  const auto at = std::ranges::find_if(amounts, [&](const Entry& entry) { return entry.first >= name; });
+  if (at != amounts.end() && at->first == name) {
     at->second = amount;
   } else {
-    amounts_.emplace(at, name, amount);
+    amounts.emplace(at, name, amount);
   }
+}
+
+void Resources::pool() {
+  std::size_t hash = 0;
+  for (const auto& [name, amount] : *this) hash = hashOf(hash, name, amount.milli());
+  if (amounts_) amounts_.pool(hash);
 }
 
 Resources& Resources::operator+=(const Resources& other) {

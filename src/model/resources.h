@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/pooled.h"
 #include "base/quantity.h"
 
 namespace gpumuster {
@@ -20,6 +21,8 @@ constexpr bool isExtendedResource(std::string_view name) { return name.find('/')
 /// Amounts by resource name. A sorted vector, because every pod has one and it holds two or three entries.
 class Resources {
  public:
+  using Entry = std::pair<std::string, Quantity>;
+
   [[nodiscard]] std::optional<Quantity> find(std::string_view name) const;
   /// Zero if absent.
   Quantity operator[](std::string_view name) const { return find(name).value_or(Quantity()); }
@@ -31,12 +34,16 @@ class Resources {
   /// Takes the amounts of `other` wherever it has one.
   void overlay(const Resources& other);
 
-  [[nodiscard]] auto begin() const { return amounts_.begin(); }
-  [[nodiscard]] auto end() const { return amounts_.end(); }
+  /// Has it share its memory with all equal ones, for an object that is kept.
+  void pool();
+
+  [[nodiscard]] const Entry* begin() const { return amounts_ ? amounts_->data() : nullptr; }
+  [[nodiscard]] const Entry* end() const { return amounts_ ? amounts_->data() + amounts_->size() : nullptr; }
   bool operator==(const Resources&) const = default;
 
  private:
-  std::vector<std::pair<std::string, Quantity>> amounts_;
+  /// Null while there are none.
+  Pooled<std::vector<Entry>> amounts_;
 };
 
 }  // namespace gpumuster

@@ -11,6 +11,7 @@
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
 #include <list>
+#include <ranges>
 #include <thread>
 
 #include "base/text.h"
@@ -28,6 +29,8 @@ constexpr std::size_t kMaxConnections = 512;
 constexpr std::uint32_t kMaxRequestHeaderBytes = 16 << 10;
 constexpr std::uint64_t kMaxBodyBytes = 1 << 20;
 constexpr Duration kTransferTimeout = 30s;
+constexpr std::size_t kMaxHeldBytes = 128 << 20;
+constexpr std::size_t kStreamPieceBytes = 128 << 10;
 
 constexpr std::size_t kWorkers = 2;
 constexpr std::size_t kMaxWaitingForWorkers = 32;
@@ -61,13 +64,14 @@ class Session : public std::enable_shared_from_this<Session> {
     parser_->header_limit(kMaxRequestHeaderBytes);
     parser_->body_limit(kMaxBodyBytes);
     startTransfer();
-    http::async_read(socket_, buffer_, *parser_,
-                     [self = shared_from_this()](ErrorCode error, std::size_t) { self->answer(error); });
+    http::async_read_header(socket_, buffer_, *parser_,
+                            [self = shared_from_this()](ErrorCode error, std::size_t) { self->readBody(error); });
   }
 
   void close() {
     ErrorCode ignored;
     std::ignore = socket_.close(ignored);
+    heldBytes_ = 0;
     sessions_.splice(sessions_.end(), sessions_, place_);
   }
 
@@ -80,7 +84,27 @@ class Session : public std::enable_shared_from_this<Session> {
     });
   }
 
+  // Makes room for a body by dropping the transfers that began first.
+  void hold(std::size_t bytes) {
+    heldBytes_ = bytes;
+    std::size_t total = 0;
+    std::vector<Session*> dropped;
+    for (Session* session : std::views::reverse(sessions_)) {
+      total += session->heldBytes_;
+      if (total > kMaxHeldBytes && session != this && session->heldBytes_ > 0) dropped.push_back(session);
+    }
+    for (Session* session : dropped) session->close();
+  }
+
+  void readBody(ErrorCode error) {
+    if (error || parser_->is_done()) return answer(error);
+    hold(parser_->content_length().value_or(kMaxBodyBytes));
+    http::async_read(socket_, buffer_, *parser_,
+                     [self = shared_from_this()](ErrorCode failure, std::size_t) { self->answer(failure); });
+  }
+
   void answer(ErrorCode error) {
+    heldBytes_ = 0;
     if (error == http::error::header_limit) return write({431, "the header is larger than 16 KiB\n"}, false);
     if (error == http::error::body_limit) return write({413, "the body is larger than 1 MiB\n"}, false);
     if (error == http::error::end_of_stream || !parser_->got_some()) return;
@@ -135,13 +159,12 @@ class Session : public std::enable_shared_from_this<Session> {
     response_.set("X-Content-Type-Options", "nosniff");
     for (const auto& [name, value] : reply.headers) response_.set(name, value);
     response_.keep_alive(keepAlive);
-    std::size_t size = reply.body.size();
-    for (const std::string_view text : reply.more.texts) size += text.size();
-    response_.content_length(size);
+    response_.content_length(reply.body.size() + reply.more.bytes);
     if (parser_->get().method() == http::verb::head) reply = {};
     response_.body() = std::move(reply.body);
     more_ = std::move(reply.more);
     startTransfer();
+    hold(response_.body().size() + more_.heldBytes);
     http::async_write(socket_, response_, [self = shared_from_this(), keepAlive](ErrorCode error, std::size_t) {
       std::string().swap(self->response_.body());
       if (!error) self->writeMore(keepAlive);
@@ -149,20 +172,26 @@ class Session : public std::enable_shared_from_this<Session> {
   }
 
   void writeMore(bool keepAlive) {
+    piece_.clear();
+    while (piece_.size() < std::min(more_.bytes, kStreamPieceBytes)) more_.appendNext(piece_);
+    more_.bytes -= std::min(more_.bytes, piece_.size());
+    if (piece_.empty()) {
+      std::string().swap(piece_);
+      more_ = {};
+      heldBytes_ = 0;
+      return keepAlive ? read() : void();
+    }
     // Asio would otherwise send 64 KiB at a time.
     const auto asMuchAsItTakes = [](ErrorCode error, std::size_t) -> std::size_t { return error ? 0 : SIZE_MAX; };
-    std::vector<asio::const_buffer> buffers;
-    for (const std::string_view text : more_.texts) {
-      if (!text.empty()) buffers.emplace_back(text.data(), text.size());
-    }
-    asio::async_write(socket_, buffers, asMuchAsItTakes,
+    asio::async_write(socket_, asio::buffer(piece_), asMuchAsItTakes,
                       [self = shared_from_this(), keepAlive](ErrorCode error, std::size_t) {
-                        self->more_ = {};
-                        if (!error && keepAlive) self->read();
+                        if (!error) self->writeMore(keepAlive);
                       });
   }
 
-  Pieces more_;
+  Stream more_;
+  std::string piece_;
+  std::size_t heldBytes_ = 0;
   tcp::socket socket_;
   asio::steady_timer timer_;
   const HttpServer::Handler& handler_;

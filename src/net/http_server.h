@@ -7,7 +7,6 @@
 #include <optional>
 #include <string>
 
-#include "net/pieces.h"
 #include "net/url.h"
 
 namespace gpumuster::net {
@@ -29,7 +28,16 @@ struct IncomingRequest {
 };
 
 /// Each has workers and a queue of its own, so that a slow kind of request delays only its like.
-enum class Lane : std::uint8_t { Views, Searches, Tools, Reviews };
+enum class Lane : std::uint8_t { Views, Scrapes, Inventories, Searches, Tools, Reviews };
+
+/// Text that is made while it is sent, on the server's thread.
+struct Stream {
+  std::size_t bytes = 0;
+  /// The memory that it keeps alive meanwhile.
+  std::size_t heldBytes = 0;
+  /// Called until `bytes` have been appended.
+  std::function<void(std::string&)> appendNext;
+};
 
 struct Reply {
   int status = 200;
@@ -38,7 +46,7 @@ struct Reply {
   /// If set, the reply is what this returns. It runs on another thread, so that slow work holds up no other request.
   std::function<Reply()> later;
   /// It follows `body`.
-  Pieces more;
+  Stream more;
   /// Where `later` runs. What that returns may itself come later.
   Lane lane = Lane::Views;
   std::map<std::string, std::string> headers;
@@ -47,7 +55,8 @@ struct Reply {
 /// An HTTP/1.1 server on one thread of its own, which also runs the handler.
 ///
 /// It keeps at most 512 connections, dropping the one idle longest to admit another. A request may have 16 KiB of
-/// header and 1 MiB of body, and 30 s each to arrive and to be read. Two threads in each lane make the replies that
+/// header and 1 MiB of body, and 30 s each to arrive and to be read. Bodies on their way in or out may hold 128 MiB
+/// together; beyond that, the transfer that began first is dropped. Two threads in each lane make the replies that
 /// come later; while 32 wait there, more get 503.
 class HttpServer {
  public:

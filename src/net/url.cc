@@ -27,7 +27,7 @@ std::optional<Address> parseAuthority(std::string_view text, std::optional<std::
   const auto host = bracketed ? text.substr(1, hostEnd - 1) : text.substr(0, hostEnd);
   const auto rest = text.substr(hostEnd + (bracketed ? 1 : 0));
   if (!rest.empty()) port = rest.starts_with(':') ? parseInteger(rest.substr(1)) : std::nullopt;
-  if (!port || *port < 0 || *port > 65535) return std::nullopt;
+  if (!port || *port < 0 || *port > 65535 || host.find_first_of("[]") != std::string_view::npos) return std::nullopt;
   return Address{lowerCase(host), static_cast<std::uint16_t>(*port)};
 }
 

@@ -90,7 +90,8 @@ Result<HttpResponse> readWebSocket(const HttpClient& client, const HttpRequest& 
     TRY(onMessage({static_cast<const char*>(message.data().data()), message.size()}));
   }
   // Some servers hang up without a close frame, or before the answer to theirs. The messages show what is complete.
-  if (deadline.passed() || error == websocket::error::message_too_big) return socket.next_layer().explain(error);
+  if (deadline.passed()) return socket.next_layer().explain(error);
+  if (error == websocket::error::message_too_big) return unavailable("a message is larger than the limit of 16MiB");
   return HttpResponse{.status = 101};
 }
 

@@ -4,99 +4,96 @@
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 
+#include <array>
+
 #include "akash/inventory.grpc.pb.h"
 #include "akash/provider.grpc.pb.h"
 #include "base/text.h"
 #include "health/health.pb.h"
 #include "serve/akash_messages.h"
-#include "serve/broadcast.h"
+#include "serve/outbox.h"
 
 namespace gpumuster::serve {
 namespace {
 
-using google::protobuf::Empty;
+using grpc::ByteBuffer;
 using grpc::CallbackServerContext;
 
 constexpr Duration kShortestGap = 50ms;
 
 grpc::Status unavailableStatus(const Error& error) { return {grpc::StatusCode::UNAVAILABLE, error.message}; }
 
-StatusMessage statusOf(const views::Picture& picture) {
-  return toStatusMessage(akash::buildInventory(*picture.fleet, *picture.settings), picture.now);
+enum Topic : std::uint8_t { kClusters, kStatuses };
+
+Letter letterOn(Topic topic, const Shared<std::string>& cluster, WallTime now) {
+  return {topic == kStatuses ? statusBefore(cluster->size(), now) : "", cluster};
 }
 
 // What the two services have in common: one answer, and a stream of them.
-template <class Message>
-class Endpoint {
- public:
-  using Fill = void (*)(StatusMessage&&, Message&);
-  Endpoint(const PictureSource& source, Wakeup& changed, Fill fill) : source_(source), changed_(changed), fill_(fill) {}
+struct Desk {
+  const PictureSource source;
+  Wakeup& changed;
+  ClusterEncoder encoder;
+  Outbox outbox;
 
-  grpc::ServerUnaryReactor* answer(CallbackServerContext& context, Message& reply) const {
-    const auto picture = source_();
-    if (picture) fill_(statusOf(*picture), reply);
+  grpc::ServerUnaryReactor* answer(Topic topic, CallbackServerContext& context, ByteBuffer& reply) {
+    const auto picture = source();
+    if (picture)
+      return outbox.reply(context, letterOn(topic, encoder.encode(picture->fleet, picture->settings), picture->now),
+                          reply);
     auto* reactor = context.DefaultReactor();
-    reactor->Finish(picture ? grpc::Status::OK : unavailableStatus(picture.error()));
+    reactor->Finish(unavailableStatus(picture.error()));
     return reactor;
   }
 
-  grpc::ServerWriteReactor<Message>* subscribe() {
-    auto* stream = streams.subscribe();
-    changed_.notify();
+  grpc::ServerWriteReactor<ByteBuffer>* subscribe(Topic topic, CallbackServerContext& context) {
+    auto* stream = outbox.subscribe(context, topic);
+    changed.notify();
     return stream;
   }
-
-  Broadcast<Message> streams;
-
- private:
-  const PictureSource& source_;
-  Wakeup& changed_;
-  Fill fill_;
 };
 
-struct ClusterService final : ::akash::inventory::v1::ClusterRPC::CallbackService {
-  ClusterService(const PictureSource& source, Wakeup& changed)
-      : endpoint(source, changed, [](StatusMessage&& status, ClusterMessage& reply) {
-          reply.Swap(status.mutable_cluster()->mutable_inventory()->mutable_cluster());
-        }) {}
+using ClusterRpc = ::akash::inventory::v1::ClusterRPC;
+using ProviderRpc = ::akash::provider::v1::ProviderRPC;
 
-  grpc::ServerUnaryReactor* QueryCluster(CallbackServerContext* context, const Empty*, ClusterMessage* reply) override {
-    return endpoint.answer(*context, *reply);
+struct ClusterService final : ClusterRpc::WithRawCallbackMethod_QueryCluster<
+                                  ClusterRpc::WithRawCallbackMethod_StreamCluster<ClusterRpc::Service>> {
+  explicit ClusterService(Desk& shared) : desk(shared) {}
+
+  grpc::ServerUnaryReactor* QueryCluster(CallbackServerContext* context, const ByteBuffer*,
+                                         ByteBuffer* reply) override {
+    return desk.answer(kClusters, *context, *reply);
   }
-  grpc::ServerWriteReactor<ClusterMessage>* StreamCluster(CallbackServerContext*, const Empty*) override {
-    return endpoint.subscribe();
+  grpc::ServerWriteReactor<ByteBuffer>* StreamCluster(CallbackServerContext* context, const ByteBuffer*) override {
+    return desk.subscribe(kClusters, *context);
   }
 
-  Endpoint<ClusterMessage> endpoint;
+  Desk& desk;
 };
 
-struct ProviderService final : ::akash::provider::v1::ProviderRPC::CallbackService {
-  ProviderService(const PictureSource& source, Wakeup& changed)
-      : endpoint(source, changed, [](StatusMessage&& status, StatusMessage& reply) { reply = std::move(status); }) {}
+struct ProviderService final : ProviderRpc::WithRawCallbackMethod_GetStatus<
+                                   ProviderRpc::WithRawCallbackMethod_StreamStatus<ProviderRpc::Service>> {
+  explicit ProviderService(Desk& shared) : desk(shared) {}
 
-  grpc::ServerUnaryReactor* GetStatus(CallbackServerContext* context, const Empty*, StatusMessage* reply) override {
-    return endpoint.answer(*context, *reply);
+  grpc::ServerUnaryReactor* GetStatus(CallbackServerContext* context, const ByteBuffer*, ByteBuffer* reply) override {
+    return desk.answer(kStatuses, *context, *reply);
   }
-  grpc::ServerWriteReactor<StatusMessage>* StreamStatus(CallbackServerContext*, const Empty*) override {
-    return endpoint.subscribe();
+  grpc::ServerWriteReactor<ByteBuffer>* StreamStatus(CallbackServerContext* context, const ByteBuffer*) override {
+    return desk.subscribe(kStatuses, *context);
   }
 
-  Endpoint<StatusMessage> endpoint;
+  Desk& desk;
 };
 
 class GrpcServer final : public AkashServer {
  public:
-  GrpcServer(PictureSource source, Duration resend, Wakeup& changed)
-      : source_(std::move(source)),
-        resend_(resend),
-        changed_(changed),
-        cluster_(source_, changed),
-        provider_(source_, changed) {}
+  GrpcServer(std::function<Result<>()> readiness, PictureSource source, Duration resend, Wakeup& changed)
+      : readiness_(std::move(readiness)), resend_(resend), desk_{std::move(source), changed} {}
 
   ~GrpcServer() override {
     publisher_.reset();
     if (!server_) return;
-    endStreams(unavailable("the server is shutting down"));
+    desk_.outbox.endStreams(unavailableStatus(unavailable("the server is shutting down")));
     server_->Shutdown(std::chrono::system_clock::now() + 500ms);
   }
 
@@ -117,6 +114,9 @@ class GrpcServer final : public AkashServer {
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
     builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 128);
+    builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 10'000);
+    // gRPC has no limit on connections, but it drops them when their buffers and calls take this much.
+    builder.SetResourceQuota(grpc::ResourceQuota("clients").Resize(32 << 20));
     builder.SetMaxReceiveMessageSize(64 << 10);
     builder.RegisterService(&cluster_).RegisterService(&provider_);
     server_ = builder.BuildAndStart();
@@ -126,7 +126,7 @@ class GrpcServer final : public AkashServer {
 
     address_ = {address.host, static_cast<std::uint16_t>(port)};
     setServing(false);
-    publisher_.emplace().start([this](const std::stop_token& stop) { return publish(stop); }, &changed_);
+    publisher_.emplace().start([this](const std::stop_token& stop) { return publish(stop); }, &desk_.changed);
     return {};
   }
 
@@ -140,60 +140,53 @@ class GrpcServer final : public AkashServer {
     }
   }
 
-  void endStreams(const Error& reason) {
-    cluster_.endpoint.streams.endAll(unavailableStatus(reason));
-    provider_.endpoint.streams.endAll(unavailableStatus(reason));
-  }
-
-  // Makes a new message if the inventory differs from the last one sent, or that is due again.
-  void refresh(const views::Picture& picture, Instant now) {
-    const bool due = !message_ || now >= resendAt_;
-    if (!due && picture.fleet == builtFrom_.fleet && picture.settings == builtFrom_.settings) return;
-    builtFrom_ = picture;
-    auto built = std::make_shared<const StatusMessage>(statusOf(picture));
-    if (!due && clusterOf(*built).SerializeAsString() == clusterOf(*message_).SerializeAsString()) return;
-    message_ = std::move(built);
-    resendAt_ = now + resend_;
+  // Makes new letters if the inventory differs from the last one sent, or that is due again.
+  void send(const views::Picture& picture, Instant now) {
+    const auto cluster = desk_.encoder.encode(picture.fleet, picture.settings);
+    const bool isNew = !letters_.front() || letters_.front()->bulk != cluster || now >= resendAt_;
+    if (isNew) resendAt_ = now + resend_;
+    for (const Topic topic : {kClusters, kStatuses}) {
+      if (isNew) letters_.at(topic) = std::make_shared<const Letter>(letterOn(topic, cluster, picture.now));
+      desk_.outbox.send(topic, letters_.at(topic));
+    }
   }
 
   Duration publish(const std::stop_token& stop) {
+    if (systemClock().now() < restUntil_) sleepFor(restUntil_ - systemClock().now(), stop);
     const Instant started = systemClock().now();
-    const auto picture = source_();
-    setServing(picture.has_value());
-    if (!picture) endStreams(picture.error());
-    if (picture && !(cluster_.endpoint.streams.empty() && provider_.endpoint.streams.empty())) {
-      refresh(*picture, started);
-      provider_.endpoint.streams.send(message_);
-      cluster_.endpoint.streams.send({message_, &clusterOf(*message_)});
-    } else {
-      message_ = nullptr;
-      builtFrom_ = {};
-    }
+    const auto ready = readiness_();
+    setServing(ready.has_value());
+    if (!ready) desk_.outbox.endStreams(unavailableStatus(ready.error()));
+    const auto picture = ready && desk_.outbox.hasStreams() ? desk_.source() : Result<views::Picture>(Error());
+    picture ? send(*picture, started) : void(letters_ = {});
     // Changes that arrive meanwhile share one message, and building them takes a fifth of a core at most.
-    sleepFor(std::max(kShortestGap, (systemClock().now() - started) * 4), stop);
+    const Instant now = systemClock().now();
+    restUntil_ = now + std::max(kShortestGap, (now - started) * 4);
     // Silence announces itself to nobody, so look every second.
-    return message_ ? std::min<Duration>(resendAt_ - systemClock().now(), 1s) : 1s;
+    return picture ? std::min<Duration>(resendAt_ - now, 1s) : 1s;
   }
 
-  const PictureSource source_;
+  const std::function<Result<>()> readiness_;
   const Duration resend_;
-  Wakeup& changed_;
-  ClusterService cluster_;
-  ProviderService provider_;
+  Desk desk_;
+  ClusterService cluster_{desk_};
+  ProviderService provider_{desk_};
   std::unique_ptr<grpc::Server> server_;
   net::Address address_;
   std::optional<bool> serving_;
-  views::Picture builtFrom_;
-  std::shared_ptr<const StatusMessage> message_;
+  /// By topic; null while no stream is open.
+  std::array<Shared<Letter>, 2> letters_;
+  Instant restUntil_;
   Instant resendAt_;
   std::optional<Loops> publisher_;
 };
 
 }  // namespace
 
-Result<std::unique_ptr<AkashServer>> AkashServer::start(const net::Address& address, PictureSource source,
+Result<std::unique_ptr<AkashServer>> AkashServer::start(const net::Address& address,
+                                                        std::function<Result<>()> readiness, PictureSource source,
                                                         Duration resend, Wakeup& changed) {
-  auto server = std::make_unique<GrpcServer>(std::move(source), resend, changed);
+  auto server = std::make_unique<GrpcServer>(std::move(readiness), std::move(source), resend, changed);
   TRY(server->listen(address));
   return std::unique_ptr<AkashServer>(std::move(server));
 }

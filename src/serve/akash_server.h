@@ -15,9 +15,10 @@ namespace gpumuster::serve {
 /// UNAVAILABLE, because a provider would otherwise go on bidding with what it was last sent.
 class AkashServer {
  public:
-  /// Notify `changed` whenever the picture may have; it must outlive the server.
-  static Result<std::unique_ptr<AkashServer>> start(const net::Address& address, PictureSource source, Duration resend,
-                                                    Wakeup& changed);
+  /// `readiness` says whether `source` would succeed, without its cost. Notify `changed` whenever the picture may have;
+  /// it must outlive the server.
+  static Result<std::unique_ptr<AkashServer>> start(const net::Address& address, std::function<Result<>()> readiness,
+                                                    PictureSource source, Duration resend, Wakeup& changed);
   virtual ~AkashServer() = default;
 
   /// With the port that the system chose, if 0 was asked for.

@@ -5,11 +5,11 @@
 
 namespace gpumuster::serve {
 
-void writeHealthMetrics(const Fleet& fleet, const ledger::Ledger& ledger, WallTime now, MetricsText& text) {
+void writeNodeHealthMetrics(NodeLedgers nodes, WallTime now, MetricsText& text) {
   std::map<std::array<std::string, 4>, std::int64_t> findings;
   text.family("gpumuster_node_health",
               "1, with the verdict, for each node whose GPUs a daemon or an exporter watches.");
-  for (const auto& node : ledger.nodes) {
+  for (const auto& node : nodes) {
     const NodeReport* report = node->state->report();
     if (!node->state->witnessed && (report == nullptr || !report->health)) continue;
     const triage::NodeHealth health = triage::assess(*node, now);
@@ -20,6 +20,9 @@ void writeHealthMetrics(const Fleet& fleet, const ledger::Ledger& ledger, WallTi
   text.family("gpumuster_health_findings", "The faults that stand now.");
   for (const auto& [key, count] : findings)
     text.sample(count, {{"node", key[0]}, {"gpu", key[1]}, {"code", key[2]}, {"severity", key[3]}});
+}
+
+void writeFleetHealthMetrics(const Fleet& fleet, MetricsText& text) {
   text.family("gpumuster_failed_cards", "Failed cards, by whether they are withheld or are beyond --max-withheld.");
   text.sample(fleet.withholding.withheld, {{"withheld", "true"}});
   text.sample(fleet.withholding.failed - fleet.withholding.withheld, {{"withheld", "false"}});

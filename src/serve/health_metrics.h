@@ -1,12 +1,15 @@
 #pragma once
 
 #include "base/metrics.h"
+#include "serve/ledger_metrics.h"
 #include "views/roll_call.h"
 
 namespace gpumuster::serve {
 
-/// Each watched node's verdict, the findings, and what is withheld.
-void writeHealthMetrics(const Fleet& fleet, const ledger::Ledger& ledger, WallTime now, MetricsText& text);
+/// Each watched node's verdict, and the findings. They depend on `now` only by which reports are fresh.
+void writeNodeHealthMetrics(NodeLedgers nodes, WallTime now, MetricsText& text);
+/// What is withheld, and what could not be read.
+void writeFleetHealthMetrics(const Fleet& fleet, MetricsText& text);
 
 /// The audit's findings, by node, code and severity. An audit reads the whole fleet, so its text is kept for a hundred
 /// times as long as it took, and at least two seconds. Not thread-safe.

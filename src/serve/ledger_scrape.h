@@ -2,27 +2,38 @@
 
 #include <vector>
 
-#include "net/pieces.h"
+#include "net/http_server.h"
 #include "serve/ledger_metrics.h"
+#include "serve/packed_metrics.h"
 
 namespace gpumuster::serve {
 
-/// All of a ledger's series. A large fleet's are megabytes, so the text of each run of nodes is kept for as long as
-/// their ledgers have the same stamps. Not thread-safe.
+/// All of a ledger's series, with its nodes' health. A large fleet's are megabytes, so those of each run of nodes are
+/// kept, packed, for as long as nothing changes that they depend on. Not thread-safe; what it gives is.
 class LedgerScrape {
  public:
-  explicit LedgerScrape(CompatMetrics compat, std::size_t nodesPerRun = 16)
+  explicit LedgerScrape(CompatMetrics compat, std::size_t nodesPerRun = 8)
       : compat_(compat), nodesPerRun_(nodesPerRun) {}
 
-  void append(const ledger::Ledger& ledger, net::Pieces& pieces);
+  net::Stream of(const ledger::Ledger& ledger, WallTime now);
   /// Frees what is kept.
   void forget() { runs_.clear(); }
 
  private:
-  struct Run {
-    std::vector<Shared<char>> stamps;
-    Shared<MetricsText> text;
+  /// All that one node's series depend on.
+  struct Basis {
+    Shared<char> stamp;
+    Shared<Witnessed> witnessed;
+    bool isFresh = false;
+    bool operator==(const Basis&) const = default;
   };
+
+  struct Run {
+    std::vector<Basis> bases;
+    Shared<PackedMetrics> series;
+  };
+
+  void refresh(Run& run, NodeLedgers nodes, WallTime now) const;
 
   CompatMetrics compat_;
   std::size_t nodesPerRun_;

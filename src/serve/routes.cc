@@ -23,10 +23,10 @@ Reply json(std::string body) { return {200, std::move(body), "application/json"}
 
 constexpr std::string_view kApiPrefix = "/api/v1/";
 
-Reply inventory(const Picture& picture, const IncomingRequest& request) {
+Reply inventory(const Picture& picture, std::string_view query) {
   const auto isPretty = [](std::string_view parameter) { return cut(parameter, "=").first == "pretty"; };
   return json(views::renderInventory(akash::buildInventory(*picture.fleet, *picture.settings),
-                                     std::ranges::any_of(split(request.query, "&"), isPretty)));
+                                     std::ranges::any_of(split(query, "&"), isPretty)));
 }
 
 Result<views::Query> parseViewQuery(std::string_view text, const views::FleetView& view) {
@@ -125,13 +125,15 @@ Reply Router::answerMcp(const IncomingRequest& request) {
 }
 
 Reply Router::answer(const IncomingRequest& request) {
-  if (request.path == "/metrics") return metrics_();
+  if (request.path == "/metrics") return {.later = metrics_, .lane = net::Lane::Scrapes};
   if (request.path == "/healthz" || request.path == "/metrics/health") return {200, "ok\n"};
   // Their existing clients send no credentials, and use any method.
   if (isAmong(std::array{"/readyz", "/metrics/ready", "/v1/inventory"}, request.path)) {
     const auto picture = picture_();
     if (!picture) return {503, picture.error().message + "\n"};
-    return request.path == "/v1/inventory" ? inventory(*picture, request) : Reply{200, "ok\n"};
+    if (request.path != "/v1/inventory") return {200, "ok\n"};
+    return {.later = [now = *picture, query = request.query] { return inventory(now, query); },
+            .lane = net::Lane::Inventories};
   }
   if (request.path == "/mcp" || request.path == "/mcp/") return answerMcp(request);
   // These hold nothing of the fleet.

@@ -28,17 +28,16 @@ void LiveFleet::replace(ObjectKind kind, const std::vector<Object>& objects) {
   listener_(kind, "");
 }
 
-void LiveFleet::change(ObjectKind kind, const std::string& key, FunctionRef<void()> apply) {
+void LiveFleet::change(ObjectKind kind, const std::string& key, FunctionRef<bool()> apply) {
   Names affected;
   const auto noteNode = [&] {
-    if (kind != ObjectKind::NodeFeature) affected.insert(key);
-    const auto object = kind == ObjectKind::NodeFeature ? store_.get(kind, key) : std::nullopt;
-    if (object) affected.insert(std::get<Shared<NodeFeature>>(*object)->nodeName);
+    if (kind != ObjectKind::NodeFeature && kind != ObjectKind::Heartbeat) return void(affected.insert(key));
+    if (const auto object = store_.get(kind, key)) affected.insert(*nodeNameOf(*object));
   };
   {
     const std::scoped_lock lock(mutex_);
     noteNode();
-    apply();
+    if (!apply()) return;
     noteNode();
   }
   affected.erase("");
@@ -47,7 +46,13 @@ void LiveFleet::change(ObjectKind kind, const std::string& key, FunctionRef<void
 
 void LiveFleet::put(const Object& object) {
   noteIfMalformed(object);
-  change(kindOf(object), keyOf(object), [&] { store_.put(object); });
+  change(kindOf(object), keyOf(object), [&] { return store_.put(object); });
+}
+
+Object LiveFleet::reuse(Object object) const {
+  const std::scoped_lock lock(mutex_);
+  const auto held = store_.get(kindOf(object), keyOf(object));
+  return held && isSameVersion(*held, object) ? *held : std::move(object);
 }
 
 void LiveFleet::erase(ObjectKind kind, const std::string& key) {
@@ -56,6 +61,7 @@ void LiveFleet::erase(ObjectKind kind, const std::string& key) {
     store_.erase(kind, key);
     if (const auto found = feed(kind).fallbacks.find(key); found != feed(kind).fallbacks.end())
       store_.put(found->second);
+    return true;
   });
 }
 
@@ -66,8 +72,9 @@ void LiveFleet::putFallbacks(const std::vector<Object>& objects) {
       const std::string key = keyOf(object);
       Object& fallback = feed(kindOf(object)).fallbacks[key];
       const auto current = store_.get(kindOf(object), key);
-      if (!current || *current == fallback) store_.put(object);
-      fallback = object;
+      const bool stands = !current || *current == fallback;
+      // The store keeps the pointer that it has if the new one says the same.
+      if (!stands || store_.put(object)) fallback = object;
     }
   }
   listener_(ObjectKind::Node, "");

@@ -18,8 +18,8 @@ namespace gpumuster::sources {
 /// The Fleet that watchers keep current, and whether it can be trusted just now. Thread-safe.
 class LiveFleet final : public kube::ObjectSink {
  public:
-  /// Called after each change, with no lock held. An empty key means any object of the kind, and a
-  /// NodeFeature's key is its node's name.
+  /// Called after each change, with no lock held. An empty key means any object of the kind, and the key of a
+  /// NodeFeature or a heartbeat is its node's name.
   using Listener = std::function<void(ObjectKind, const std::string& key)>;
 
   /// Why the fleet cannot be trusted.
@@ -49,6 +49,7 @@ class LiveFleet final : public kube::ObjectSink {
   void replace(ObjectKind kind, const std::vector<Object>& objects) override;
   void put(const Object& object) override;
   void erase(ObjectKind kind, const std::string& key) override;
+  [[nodiscard]] Object reuse(Object object) const override;
   void confirm(ObjectKind kind) override;
   void fail(ObjectKind kind, const Error& error) override;
 
@@ -98,8 +99,8 @@ class LiveFleet final : public kube::ObjectSink {
   [[nodiscard]] bool isCurrent(const Feed& state) const;
   [[nodiscard]] std::optional<Gap> gapIn(ObjectKind kind) const;
   [[nodiscard]] std::optional<Gap> fleetGap() const;
-  /// Makes a change to one object, and tells the listener.
-  void change(ObjectKind kind, const std::string& key, FunctionRef<void()> apply);
+  /// Tells the listener if `apply` says that it has changed the object.
+  void change(ObjectKind kind, const std::string& key, FunctionRef<bool()> apply);
 
   const Clock& clock_;
   const std::optional<Duration> maxSilence_;

@@ -1,6 +1,7 @@
 #include "sources/selection.h"
 
 #include <algorithm>
+#include <future>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -65,12 +66,9 @@ struct Intake : FleetStore {
   }
 };
 
-Result<> listInto(Intake& store, kube::Api& api, const kube::Collection& collection, const Progress& progress) {
-  kube::ObjectTap tap;
-  if (store.recorder != nullptr)
-    tap = [&](const Object& object, std::string_view text) { store.recorder->note(object, text); };
-  const auto objects =
-      kube::listAll(api, collection, [&](std::size_t count) { progress(collection.plural(), count); }, tap);
+using Listed = Result<std::vector<Object>>;
+
+Result<> takeListed(Intake& store, const kube::Collection& collection, const Listed& objects) {
   if (objects) {
     for (const auto& object : *objects) store.take(object);
     return {};
@@ -83,6 +81,15 @@ Result<> listInto(Intake& store, kube::Api& api, const kube::Collection& collect
   if (error.kind == ErrorKind::Denied)
     log::warning("going on without {}: {}", kube::displayName(collection.kind), error.message);
   return {};
+}
+
+Result<> listInto(Intake& store, kube::Api& api, const kube::Collection& collection, const Progress& progress) {
+  kube::ObjectTap tap;
+  if (store.recorder != nullptr)
+    tap = [&](const Object& object, std::string_view text) { store.recorder->note(object, text); };
+  return takeListed(
+      store, collection,
+      kube::listAll(api, collection, [&](std::size_t count) { progress(collection.plural(), count); }, tap));
 }
 
 // Only what the cluster shows signs of using is read, so that no one is warned about a permission that they do not
@@ -105,16 +112,29 @@ Result<> listForLedger(kube::Api& api, Intake& store, const Progress& progress) 
   return list(ObjectKind::Claim);
 }
 
+kube::Collection collectionIn(const Scope& scope, ObjectKind kind) {
+  if (scope.node.empty()) return kube::Collection::of(kind);
+  if (kind == ObjectKind::Node || kind == ObjectKind::Report) return kube::Collection::named(kind, scope.node);
+  kube::Collection collection = kube::Collection::of(kind);
+  if (kind == ObjectKind::NodeFeature && !labelSyntaxError(kNodeNameLabel, scope.node))
+    collection.selector = "labelSelector=" + net::percentEncode(fmt::format("{}={}", kNodeNameLabel, scope.node));
+  if (kind == ObjectKind::Pod) collection.selector += net::percentEncode(",spec.nodeName=" + scope.node);
+  return collection;
+}
+
 Result<> listCluster(kube::Api& api, const Scope& scope, Intake& store, const Progress& progress) {
+  // The two longest lists are read side by side, unless a recorder must see each object.
+  std::future<Listed> reports;
   for (const ObjectKind kind : scope.kinds) {
-    const bool narrowed = !scope.node.empty() && (kind == ObjectKind::Node || kind == ObjectKind::Report);
-    kube::Collection collection = narrowed ? kube::Collection::named(kind, scope.node) : kube::Collection::of(kind);
-    if (!scope.node.empty() && kind == ObjectKind::NodeFeature && !labelSyntaxError(kNodeNameLabel, scope.node)) {
-      collection.selector = "labelSelector=" + net::percentEncode(fmt::format("{}={}", kNodeNameLabel, scope.node));
+    if (kind == ObjectKind::Pod && store.recorder == nullptr &&
+        std::ranges::count(scope.kinds, ObjectKind::Report) > 0) {
+      reports = std::async(std::launch::async, [&] {
+        return kube::listAll(api, collectionIn(scope, ObjectKind::Report), [](std::size_t) {});
+      });
     }
-    if (!scope.node.empty() && kind == ObjectKind::Pod)
-      collection.selector += net::percentEncode(",spec.nodeName=" + scope.node);
-    TRY(listInto(store, api, collection, progress));
+    const kube::Collection collection = collectionIn(scope, kind);
+    TRY(kind == ObjectKind::Report && reports.valid() ? takeListed(store, collection, reports.get())
+                                                      : listInto(store, api, collection, progress));
     if (const auto name = kind == ObjectKind::ClusterPolicy
                               ? store.labelInputs()->pluginConfigMap(scope.pluginConfigMap)
                               : std::nullopt) {

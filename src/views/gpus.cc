@@ -45,24 +45,31 @@ Json cardAccountJson(const CardAccount& account, const std::string& node, triage
   return entry;
 }
 
-Json gpusJson(const Picture& picture, const ledger::Ledger& ledger, const Notes& notes) {
-  Json gpus = Json::array();
+std::string gpusDocument(const Picture& picture, const ledger::Ledger& ledger, const Notes& notes, Format format) {
+  auto nodes = ledger.nodes;
+  std::erase_if(nodes, [&](const auto& node) { return !picture.query.takesNode(node->node().name); });
   Json unplaced = Json::array();
-  for (const auto& node : ledger.nodes) {
-    if (!picture.query.takesNode(node->node().name)) continue;
-    const triage::NodeHealth health = triage::assess(*node, picture.now);
-    for (std::size_t index = 0; index < node->cards.size(); ++index)
-      gpus.push_back(cardAccountJson(node->cards[index], node->node().name, health.cards[index].verdict));
+  std::size_t cards = 0;
+  for (const auto& node : nodes) {
+    cards += node->cards.size();
     for (const auto& one : node->unplaced) {
       for (const auto& holder : one.holding.holders)
         unplaced.emplace_back(holderJson(one.holding, holder))["node"] = node->node().name;
     }
   }
-  return {{"source", picture.source},
-          {"gpus", std::move(gpus)},
-          {"unplaced_holders", std::move(unplaced)},
-          {"findings", findingsJson(findingsIn(ledger, picture.query))},
-          {"notes", notes.json()}};
+  const auto gpus = [&](const auto& add) {
+    for (const auto& node : nodes) {
+      const triage::NodeHealth health = triage::assess(*node, picture.now);
+      for (std::size_t index = 0; index < node->cards.size(); ++index)
+        add(cardAccountJson(node->cards[index], node->node().name, health.cards[index].verdict));
+    }
+  };
+  return renderDocument({{"source", picture.source},
+                         {"gpus", Json::array()},
+                         {"unplaced_holders", std::move(unplaced)},
+                         {"findings", findingsJson(findingsIn(ledger, picture.query))},
+                         {"notes", notes.json()}},
+                        format, "gpus", cards, gpus);
 }
 
 std::string holdingName(const ledger::Holding& holding) {
@@ -123,7 +130,7 @@ std::string renderGpus(const Picture& picture, Format format) {
       names.push_back(fmt::format("{} ({})", holdingName(one.holding), displayShare(one.holding.charge.share)));
     if (!names.empty()) unplaced += listItem(node->node().name + ": " + join(names, ", "), format);
   }
-  if (isDocument(format)) return renderDocument(gpusJson(picture, *ledger, notes), format);
+  if (isDocument(format)) return gpusDocument(picture, *ledger, notes, format);
   if (format == Format::Csv) return table.csv();
   if (!unplaced.empty()) unplaced.insert(0, heading("Held on cards that are not known", format));
   return renderTable(table, format) + unplaced + findingsText(findingsIn(*ledger, picture.query), format) +

@@ -24,29 +24,36 @@ std::int64_t cardsThatAre(Verdict verdict, const triage::FleetHealth& health) {
   return count;
 }
 
-Json healthJson(const triage::FleetHealth& health, const Picture& picture) {
-  Json counts;
-  for (const Verdict verdict : kWorstFirst) counts[triage::verdictName(verdict)] = cardsThatAre(verdict, health);
-  Json gpus = Json::array();
+void listCards(const triage::FleetHealth& health, FunctionRef<void(const Json&)> add) {
   for (const Verdict verdict : kWorstFirst) {
     for (const triage::NodeHealth& machine : health.machines) {
       for (const triage::CardHealth& card : machine.cards) {
         if (card.verdict != verdict) continue;
-        gpus.push_back({{"node", orNull(machine.name)},
-                        {"uuid", orNull(card.id.uuid)},
-                        {"pci_address", orNull(card.id.pciAddress)},
-                        {"product", orNull(card.product)},
-                        {"health", triage::verdictName(verdict)}});
+        add({{"node", orNull(machine.name)},
+             {"uuid", orNull(card.id.uuid)},
+             {"pci_address", orNull(card.id.pciAddress)},
+             {"product", orNull(card.product)},
+             {"health", triage::verdictName(verdict)}});
       }
     }
   }
-  return {{"source", picture.source},
-          {"verdict", triage::verdictName(health.verdict)},
-          {"cards", std::move(counts)},
-          {"withheld_cards", picture.fleet->withholding.withheld},
-          {"findings", faultsJson(health.findings)},
-          {"unchecked", openChecksJson(health.unchecked)},
-          {"gpus", std::move(gpus)}};
+}
+
+std::string healthDocument(const triage::FleetHealth& health, const Picture& picture, Format format) {
+  Json counts;
+  std::size_t cards = 0;
+  for (const Verdict verdict : kWorstFirst) {
+    counts[triage::verdictName(verdict)] = cardsThatAre(verdict, health);
+    cards += counts.back().get<std::size_t>();
+  }
+  return renderDocument({{"source", picture.source},
+                         {"verdict", triage::verdictName(health.verdict)},
+                         {"cards", std::move(counts)},
+                         {"withheld_cards", picture.fleet->withholding.withheld},
+                         {"findings", faultsJson(health.findings)},
+                         {"unchecked", openChecksJson(health.unchecked)},
+                         {"gpus", Json::array()}},
+                        format, "gpus", cards, [&](const auto& add) { listCards(health, add); });
 }
 
 std::string healthTotals(const triage::FleetHealth& health, const Withholding& withholding) {
@@ -90,7 +97,7 @@ triage::FleetHealth healthOf(const Picture& picture) {
 
 std::string renderHealth(const Picture& picture, Format format) {
   const triage::FleetHealth health = healthOf(picture);
-  if (isDocument(format)) return renderDocument(healthJson(health, picture), format);
+  if (isDocument(format)) return healthDocument(health, picture, format);
   if (format == Format::Csv) return findingsCsv(health.findings);
   const bool needsWord = std::ranges::any_of(health.findings, [&](const Finding& one) {
     const auto node = picture.fleet->node(one.node);

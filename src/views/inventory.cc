@@ -41,10 +41,10 @@ Json storageJson(const akash::InventoryStorage& storage) {
 }  // namespace
 
 std::string renderInventory(const akash::Inventory& inventory, bool pretty) {
-  return toJsonText(
-             {{"nodes", jsonArray(inventory.nodes, nodeJson)}, {"storage", jsonArray(inventory.storage, storageJson)}},
-             pretty ? 2 : -1) +
-         '\n';
+  return toJsonText({{"nodes", Json::array()}, {"storage", jsonArray(inventory.storage, storageJson)}}, pretty ? 2 : -1,
+                    "nodes", inventory.nodes.size(), [&](const auto& add) {
+                      for (const auto& node : inventory.nodes) add(nodeJson(node));
+                    });
 }
 
 }  // namespace gpumuster::views

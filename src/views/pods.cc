@@ -118,10 +118,10 @@ std::string renderPods(const Picture& picture, Format format) {
   const auto rows = podRows(*ledger, picture.query);
   const Findings findings = findingsIn(*ledger, picture.query);
   if (isDocument(format)) {
-    return renderDocument({{"source", picture.source},
-                           {"pods", jsonArray(rows, std::mem_fn(&PodRow::json))},
-                           {"findings", findingsJson(findings)}},
-                          format);
+    return renderDocument({{"source", picture.source}, {"pods", Json::array()}, {"findings", findingsJson(findings)}},
+                          format, "pods", rows.size(), [&](const auto& add) {
+                            for (const PodRow& row : rows) add(row.json());
+                          });
   }
   const std::string table = renderTable(podTable(rows, format), format);
   return format == Format::Csv ? table : table + findingsText(findings, format) + sourceFooter(picture.source, format);

@@ -11,6 +11,12 @@ std::string renderDocument(const Json& document, Format format) {
   return format == Format::Yaml ? toYamlText(document) : toJsonText(document, 2) + '\n';
 }
 
+std::string renderDocument(Json document, Format format, const char* key, std::size_t count, JsonItems items) {
+  if (format != Format::Yaml) return toJsonText(document, 2, key, count, items);
+  items([&list = document[key]](const Json& item) { list.push_back(item); });
+  return toYamlText(document);
+}
+
 std::string renderTable(const Table& table, Format format) {
   if (format == Format::Csv) return table.csv();
   return format == Format::Markdown ? table.markdown() : table.text();

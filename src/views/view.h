@@ -11,6 +11,8 @@ namespace gpumuster::views {
 
 /// JSON or YAML.
 std::string renderDocument(const Json& document, Format format);
+/// For a document with a long list: see toJsonText().
+std::string renderDocument(Json document, Format format, const char* key, std::size_t count, JsonItems items);
 /// Text, CSV or Markdown.
 std::string renderTable(const Table& table, Format format);
 

@@ -1,13 +1,11 @@
 #include <algorithm>
-#include <set>
 
 #include "base/text.h"
 #include "fit/supply.h"
+#include "invariants.h"
 #include "model/fleet_store.h"
 #include "model/scheduling.h"
-#include "serve/ledger_metrics.h"
 #include "targets.h"
-#include "views/fleet_views.h"
 #include "views/why_pod.h"
 
 namespace gpumuster::fuzz {
@@ -22,6 +20,8 @@ void setAmount(Resources& amounts, std::string_view name, std::string_view text)
 
 struct Objects {
   Node node{.name = "n", .ready = true};
+  Labels nodeLabels;
+  Labels nodeAnnotations;
   std::map<char, std::pair<Pod, PodDevices>> pods;
   VolcanoConfig volcano;
   HamiConfig hami;
@@ -34,7 +34,7 @@ struct Objects {
       (line[0] == 'v' ? volcano.data : hami.data)["device-config.yaml"] += std::string(line.substr(3)) + '\n';
     } else if (line[0] == 'n') {
       isDigit(line[1]) ? setAmount(node.capacity, key, value)
-                       : void((line[1] == 'l' ? node.labels : node.annotations)[std::string(key)] = value);
+                       : void((line[1] == 'l' ? nodeLabels : nodeAnnotations)[std::string(key)] = value);
     } else if (line[0] >= 'a' && line[0] <= 'z') {
       auto& [pod, devices] = pods[line[0]];
       if (devices.containers.empty())
@@ -49,7 +49,9 @@ struct Objects {
   Shared<Fleet> fleet() && {
     FleetStore store;
     node.allocatable = node.capacity;
-    node.annotations["volcano.sh/node-vgpu-register"].insert(0, fmt::format("{},10,32768,NVIDIA-T,true:", kHonestCard));
+    nodeAnnotations["volcano.sh/node-vgpu-register"].insert(0, fmt::format("{},10,32768,NVIDIA-T,true:", kHonestCard));
+    node.labels = nodeLabels;
+    node.annotations = nodeAnnotations;
     store.put(std::make_shared<const Node>(node));
     store.put(std::make_shared<const VolcanoConfig>(volcano));
     store.put(std::make_shared<const HamiConfig>(hami));
@@ -67,21 +69,6 @@ struct Objects {
   }
 };
 
-void checkMetrics(const ledger::Ledger& ledger) {
-  MetricsText metrics;
-  serve::writeNodeMetrics(ledger.nodes, metrics);
-  serve::writeFleetMetrics(ledger, metrics);
-  serve::writeCompatMetrics(ledger.nodes, {true, true, true}, metrics);
-  const std::string text = metrics.take();
-  std::set<std::string_view> series;
-  for (const auto line : split(text, "\n")) {
-    if (line.starts_with('#')) continue;
-    require(series.insert(line.substr(0, line.rfind(' '))).second, "no series is there twice");
-    require(isDigit(line[line.rfind(' ') + 1]) && printable(line) == line,
-            "a sample is plain text and a number from 0");
-  }
-}
-
 }  // namespace
 
 void annotations(std::string_view bytes) {
@@ -96,11 +83,8 @@ void annotations(std::string_view bytes) {
   const auto honest = std::ranges::find(cards, kHonestCard, &ledger::CardAccount::id);
   require(honest != cards.end() && std::ranges::count(honest->holdings, "0", &ledger::Holding::podName) == 1,
           "the honest holder is there");
-  checkMetrics(*ledger);
-  for (const auto& view : views::fleetViews()) {
-    view.render(picture, views::Format::Table);
-    view.render(picture, views::Format::Json);
-  }
+  requireMetrics(*ledger);
+  requireViews(picture);
   const auto supply = [&] {
     return std::make_shared<const fit::Supply>(fit::supplyOf(*picture.fleet, *settings, nullptr, nullptr, ledger));
   };

@@ -1,6 +1,7 @@
 #include "akash/inventory_reader.h"
 #include "base/files.h"
 #include "fit/fit.h"
+#include "invariants.h"
 #include "sdl/render.h"
 #include "sdl/wire.h"
 #include "sources/workload_file.h"

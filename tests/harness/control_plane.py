@@ -5,7 +5,7 @@ import json
 import secrets
 import ssl
 from pathlib import Path
-from typing import Any, Optional
+from typing import Any, Iterator, Optional
 
 from .program import ROOT, Program, output_of
 from .waiting import eventually, free_port
@@ -59,7 +59,8 @@ class ControlPlane:
         self._etcd = Program(
             ["etcd", "--data-dir", self.directory / "etcd", "--listen-client-urls", self._etcd_url,
              "--advertise-client-urls", self._etcd_url, "--listen-peer-urls", peer,
-             "--initial-advertise-peer-urls", peer, "--initial-cluster", f"default={peer}"], self.directory / "etcd")
+             "--initial-advertise-peer-urls", peer, "--initial-cluster", f"default={peer}",
+             "--quota-backend-bytes", 8 << 30], self.directory / "etcd")
         self.start_api()
         self.kubeconfig = self.write_kubeconfig(self.directory / "kubeconfig")
         self.install_crd()
@@ -85,6 +86,7 @@ class ControlPlane:
              "--service-account-issuer", "https://api.test", "--service-account-key-file", at / "accounts.key",
              "--service-account-signing-key-file", at / "accounts.key",
              "--audit-policy-file", at / "audit.json", "--audit-log-path", at / "audit.log",
+             "--audit-log-maxsize", 10_000,
              # These wait for a controller manager, and none runs.
              "--disable-admission-plugins", "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"],
             at / "api")
@@ -93,6 +95,11 @@ class ControlPlane:
     def kill_api(self) -> None:
         assert self._api
         self._api.kill()
+
+    def cpu_seconds(self) -> float:
+        """Of the API server and etcd together."""
+        assert self._api and self._etcd
+        return self._api.cpu_seconds() + self._etcd.cpu_seconds()
 
     def install_crd(self) -> None:
         self.kubectl("apply", "-f", CRD_DIRECTORY)
@@ -113,7 +120,7 @@ class ControlPlane:
         return path
 
     def connect(self) -> http.client.HTTPSConnection:
-        return http.client.HTTPSConnection("127.0.0.1", self.port, context=self.tls, timeout=90)
+        return http.client.HTTPSConnection("127.0.0.1", self.port, context=self.tls, timeout=300)
 
     def send(self, method: str, path: str, body: object = None) -> tuple[int, bytes]:
         connection = self.connect()
@@ -146,11 +153,52 @@ class ControlPlane:
         path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token"
         return str(self.call("POST", path, {"spec": {}})["status"]["token"])
 
+    def _audited(self, word: str) -> list[dict[str, Any]]:
+        """The answered requests of gpumuster's programs whose record has that word."""
+        with (self.directory / "audit.log").open() as log:
+            return [json.loads(line) for line in log
+                    if '"userAgent":"gpumuster/' in line and word in line and line.endswith("\n")]
+
     def requests_by_gpumuster(self, resource: str, *verbs: str) -> int:
         """How many have been answered, whether or not they changed anything."""
-        lines = (self.directory / "audit.log").read_text().split("\n")[:-1]
-        events = (json.loads(line) for line in lines if '"userAgent":"gpumuster/' in line and resource in line)
-        return sum(event["verb"] in verbs and event["objectRef"]["resource"] == resource for event in events)
+        return sum(event["verb"] in verbs and event["objectRef"]["resource"] == resource
+                   for event in self._audited(resource))
+
+    def requests_naming(self, node: str) -> int:
+        return sum(node in event["requestURI"] for event in self._audited(node))
+
+    def label_patches_of(self, node: str) -> int:
+        return sum(event["verb"] == "patch" and event["requestURI"].split("?")[0] == f"/api/v1/nodes/{node}"
+                   for event in self._audited(node))
 
     def writes_by_gpumuster(self, resource: str) -> int:
         return self.requests_by_gpumuster(resource, "create", "update", "patch", "delete")
+
+
+class Session:
+    """One connection that is kept open, for many requests."""
+
+    def __init__(self, cluster: ControlPlane):
+        self._connection = cluster.connect()
+        self._authorization = {"Authorization": f"Bearer {cluster.token}"}
+
+    def open(self, method: str, path: str, body: object = None,
+             accept: str = "application/json") -> http.client.HTTPResponse:
+        """The reply, which must be a success, before its body is read."""
+        self._connection.request(method, path, None if body is None else json.dumps(body), self._authorization | {
+            "Content-Type": MERGE_PATCH if method == "PATCH" else "application/json", "Accept": accept})
+        reply = self._connection.getresponse()
+        assert reply.status < 300, f"{method} {path}: {reply.status} {reply.read().decode()}"
+        return reply
+
+    def send(self, method: str, path: str, body: object = None) -> bytes:
+        return self.open(method, path, body).read()
+
+    def watch(self, path: str, query: str = "", accept: str = "application/json") -> Iterator[dict[str, Any]]:
+        """The events from the time of this call on."""
+        version = json.loads(self.send("GET", f"{path}?limit=1"))["metadata"]["resourceVersion"]
+        events = self.open("GET", f"{path}?watch=true&resourceVersion={version}&{query}", accept=accept)
+        return map(json.loads, events)
+
+    def close(self) -> None:
+        self._connection.close()

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 import urllib.error
 import urllib.request
 from pathlib import Path
@@ -42,6 +43,13 @@ def output_of(*command: object, env: Optional[Mapping[str, object]] = None, stdi
     return result.stdout
 
 
+def mebibytes_of(pid: int, field: str) -> float:
+    """A size in the process's status. Resident sizes include shared libraries."""
+    match = re.search(rf"{field}:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
+    assert match, f"process {pid} has ended"
+    return int(match[1]) / 1024
+
+
 class Program:
     def __init__(self, command: Sequence[object], log_prefix: Path, env: Optional[Mapping[str, object]] = None):
         self.stdout_path = Path(f"{log_prefix}.out")
@@ -77,6 +85,22 @@ class Program:
     def children(self) -> list[int]:
         tasks = Path(f"/proc/{self.process.pid}/task").glob("*/children")
         return [int(pid) for task in tasks for pid in task.read_text().split()]
+
+    def descriptors(self) -> int:
+        return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+
+    def cpu_seconds(self) -> float:
+        """With that of the children that it has waited for, which counts in hundredths."""
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rsplit(")", 1)[1].split()
+        # The id of another process's CPU clock, as clock_getcpuclockid(3) makes it.
+        own = time.clock_gettime(~self.process.pid << 3 | 2)
+        return own + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+    def resident_mebibytes(self) -> float:
+        return mebibytes_of(self.process.pid, "VmRSS")
+
+    def peak_mebibytes(self) -> float:
+        return mebibytes_of(self.process.pid, "VmHWM")
 
     @property
     def http_address(self) -> str:

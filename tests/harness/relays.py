@@ -23,7 +23,9 @@ class TcpRelay:
         self.port = self._listener.getsockname()[1]
         self.accepted = 0
         self._silent_below: float = 0
-        self._sockets: list[socket.socket] = []
+        self._sockets: set[socket.socket] = set()
+        self._flowing = threading.Event()
+        self._flowing.set()
         threading.Thread(target=self._accept, daemon=True).start()
 
     def silence_open_connections(self) -> None:
@@ -33,11 +35,23 @@ class TcpRelay:
     def silence_everything(self) -> None:
         self._silent_below = float("inf")
 
-    def close(self) -> None:
-        for open_socket in [self._listener, *self._sockets]:
+    def stall(self) -> None:
+        """Holds all bytes back until resume()."""
+        self._flowing.clear()
+
+    def resume(self) -> None:
+        self._flowing.set()
+
+    def cut_open_connections(self) -> None:
+        for open_socket in list(self._sockets):
             with contextlib.suppress(OSError):
                 open_socket.shutdown(socket.SHUT_RDWR)
-            open_socket.close()
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError), self._listener:
+            self._listener.shutdown(socket.SHUT_RDWR)
+        self.cut_open_connections()
+        self.resume()
 
     def _accept(self) -> None:
         with contextlib.suppress(OSError):
@@ -47,19 +61,22 @@ class TcpRelay:
                 self.accepted += 1
 
     def _serve(self, client: socket.socket, number: int) -> None:
-        with contextlib.suppress(OSError):
-            if self._tls:
-                client = self._tls.wrap_socket(client, server_side=True)
-            server = socket.create_connection(("127.0.0.1", self._target_port))
-            self._sockets += [client, server]
+        with contextlib.suppress(OSError), contextlib.ExitStack() as held:
+            client = held.enter_context(self._tls.wrap_socket(client, server_side=True) if self._tls else client)
+            server = held.enter_context(socket.create_connection(("127.0.0.1", self._target_port)))
             peers = {client: server, server: client}
+            self._sockets.update(peers)
+            held.callback(self._sockets.difference_update, peers)
             while True:
                 for source in select.select(list(peers), [], [])[0]:
                     data = source.recv(1 << 20)
+                    self._flowing.wait()
                     if number < self._silent_below:
+                        while client.recv(1 << 20):
+                            pass
                         return
                     if not data:
-                        return peers[source].shutdown(socket.SHUT_RDWR)
+                        return
                     peers[source].sendall(data)
 
 

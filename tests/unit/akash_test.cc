@@ -52,7 +52,7 @@ TEST(AkashLabels, OnePassSettlesAnyNodeAndSparesOthersKeys) {
 }
 
 TEST(AkashLabels, ACardThatCannotBeIdentifiedLowersNoCount) {
-  const Labels before = labelled(nodeWith(reportWith({"10de:2330", "10de:2330"}))).node->labels;
+  const Labels before = labelled(nodeWith(reportWith({"10de:2330", "10de:2330"}))).node->labels.copy();
   EXPECT_EQ(labelled(nodeWith(reportWith({"10de:2330", "10de:"}), before)).node->labels, before);
   EXPECT_EQ(labelled(nodeWith(NodeReport(), before)).node->labels, before);
   EXPECT_THAT(labelled(nodeWith(reportWith({"10de:2330"}), before)).node->labels, Contains(Pair(kModel + "h100", "1")));
@@ -61,14 +61,14 @@ TEST(AkashLabels, ACardThatCannotBeIdentifiedLowersNoCount) {
 TEST(AkashLabels, CardsThatOnlyAnotherCatalogKnowsKeepTheLabelsThatTheyCouldExplain) {
   const Labels labels =
       labelled(nodeWith(reportWith({"10de:2330", "10de:fe01"}), {{kModel + "h100", "2"}, {kModel + "l4", "5"}}))
-          .node->labels;
+          .node->labels.copy();
   EXPECT_THAT(labels, Contains(Pair(kModel + "h100", "2")));
   EXPECT_FALSE(labels.contains(kModel + "l4"));
 }
 
 TEST(AkashLabels, AGuessedNameWaitsForTheDriver) {
   NodeReport report = reportWith({"10de:fe01"});
-  report.pci->devices[0].name = "Early Name";
+  report.pci.edit().devices[0].name = "Early Name";
   const auto labelsOf = [&] { return labelled(nodeWith(report), akashOnly({.offerUncatalogued = true})).node->labels; };
   EXPECT_THAT(labelsOf(), ElementsAre(Pair("akash.network", "true")));
   report.nvml = {.devices = {{report.pci->devices[0].address, "fe01", "GPU-0", "NVIDIA X900"}}};
@@ -146,10 +146,10 @@ TEST(Contest, BacksOffOnlyForALabelThatKeepsBeingUndoneAndForgets) {
   const Instant now(1h);
   for (int write = 0; write <= labels::Contest::kPromptRepairs; ++write) {
     EXPECT_FALSE(contest.heldUntil(change, now));
-    EXPECT_EQ(contest.recordWrite(change, now), write == labels::Contest::kPromptRepairs);
+    EXPECT_EQ(!contest.recordWrite({change}, now).empty(), write == labels::Contest::kPromptRepairs);
   }
   EXPECT_EQ(contest.heldUntil(change, now), now + 1s);
-  for (int write = 0; write < 100; ++write) contest.recordWrite(change, now);
+  for (int write = 0; write < 100; ++write) contest.recordWrite({change}, now);
   EXPECT_EQ(contest.heldUntil(change, now), now + 1min);
   EXPECT_FALSE(contest.heldUntil({"key", "2"}, now));
   contest.forgetOld(now + labels::Contest::kForgetAfter);

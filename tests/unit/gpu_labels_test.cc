@@ -117,7 +117,7 @@ TEST(GfdLabels, StayWhileTheDriverIsAwayAndGoWithTheCard) {
   after.node = before.node;
   EXPECT_EQ(labelled(after, kGfd).node->labels, before.node->labels);
   after.stored = nodeWith(reportWith({})).stored;
-  EXPECT_THAT(labelled(after, kGfd).node->labels, IsEmpty());
+  EXPECT_THAT(labelled(after, kGfd).node->labels.copy(), IsEmpty());
 }
 
 TEST(GfdLabels, DefaultsDoNotReplaceLabelsMadeFromSettingsThatAreNotKnown) {
@@ -155,7 +155,7 @@ TEST(AmdLabels, OneValueIsNamedAndSeveralAreCounted) {
   report.amdgpu = {{{"a", "74a1", "AMD Instinct (MI300X)", "6.8.5", "", "spx", "nps1", true},
                     {"b", "740f", "", "6.8.5", "", "cpx", "nps1"}},
                    {{1216, 4, 206141652992}, {1216, 4, 206141652992}}};
-  const Labels labels = labelled(nodeWith(report), {{.families = {.amd = true}}}).node->labels;
+  const Labels labels = labelled(nodeWith(report), {{.families = {.amd = true}}}).node->labels.copy();
   EXPECT_THAT(labels, IsSupersetOf(Labels{{"amd.com/gpu.device-id.74a1", "1"},
                                           {"beta.amd.com/gpu.device-id.740f", "1"},
                                           {"amd.com/gpu.product-name", "AMD_Instinct_MI300X"},

@@ -1,11 +1,7 @@
-#include <filesystem>
-#include <random>
 
-#include "base/files.h"
 #include "health/diagnosis.h"
 #include "health/log_digest.h"
 #include "support.h"
-#include "targets.h"
 #include "witness/captures.h"
 
 namespace gpumuster::health {
@@ -195,26 +191,6 @@ TEST(KernelLog, ASharedSyslogKeepsItsHostsApart) {
   ASSERT_EQ(logs.size(), 2);
   EXPECT_THAT(logs[0].hostNames, ElementsAre("a"));
   EXPECT_EQ(logs[0].log->incidents.at(0).clearedBy, "");
-}
-
-TEST(CaptureFuzz, EachTargetSurvivesItsSeedsWithPiecesCutAndMoved) {
-  std::mt19937 random(1);
-  for (const auto& [name, target] :
-       std::map<std::string, void (*)(std::string_view)>{{"kernelLog", fuzz::kernelLog},
-                                                         {"nvidiaSmi", fuzz::nvidiaSmi},
-                                                         {"exporters", fuzz::exporters},
-                                                         {"mcpMessage", fuzz::mcpMessage}}) {
-    for (const auto& file : std::filesystem::directory_iterator(FUZZ_SEEDS_DIR "/" + name)) {
-      const std::string seed = must(readFile(file.path()));
-      for (int round = 0; round < 60; ++round) {
-        std::string text = seed;
-        if (round > 0)
-          text.replace(random() % text.size(), random() % 8,
-                       round % 2 == 0 ? "\x1b[2J\xff" : seed.substr(random() % seed.size(), random() % 8));
-        EXPECT_NO_THROW(target(text)) << text;
-      }
-    }
-  }
 }
 
 }  // namespace

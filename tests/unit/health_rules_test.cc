@@ -98,9 +98,9 @@ class WatchedMachine : public testing::Test {
     clock.advance(after);
     GaugeValues values{{Temperature, 40}};
     values.insert(values.end(), first.begin(), first.end());
-    Look seen{.nvmlAt = clock.wallTime(), .sysfs = host::readSensors(host::HostRoot(tree.path()), report.pci)};
+    Look seen{.nvmlAt = clock.wallTime(), .sysfs = host::readSensors(host::HostRoot(tree.path()), report.pci.copy())};
     seen.nvml = nvml;
-    for (const PciDevice& device : nvml.problem.empty() ? std::span(report.pci->devices) : std::span<PciDevice>())
+    for (const PciDevice& device : nvml.problem.empty() ? std::span(report.pci->devices) : std::span<const PciDevice>())
       seen.nvml->cards.push_back(sampleWith(seen.nvml->cards.empty() ? values : GaugeValues{{Temperature, 40}}, "H100",
                                             device.address.c_str()));
     section = monitor.assess(section, report, seen, log, node, clock.wallTime());
@@ -112,7 +112,7 @@ class WatchedMachine : public testing::Test {
   }
 
   void acknowledge(const CardId& card) {
-    node.annotations[std::string(kAcknowledgedAnnotation)] = withAcknowledgements(node, {{card, clock.wallTime()}});
+    node.annotations = {{std::string(kAcknowledgedAnnotation), withAcknowledgements(node, {{card, clock.wallTime()}})}};
   }
 
   TempTree tree;
@@ -176,7 +176,7 @@ TEST_F(WatchedMachine, AResetThatNobodyWatchedShowsInTheEccCount) {
 }
 
 TEST_F(WatchedMachine, AQuietLogDoesNotVouchForACardThatGivesNoReading) {
-  for (PciDevice& device : report.pci->devices) device.driver = "nvidia";
+  for (PciDevice& device : report.pci.edit().devices) device.driver = "nvidia";
   nvml.cards = {sampleWith({}, "H100", report.pci->devices[0].address.c_str()),
                 sampleWith({{Temperature, 40}}, "H100", report.pci->devices[1].address.c_str())};
   section = monitor.assess({}, report, {.nvml = nvml}, log, node, clock.wallTime());
@@ -196,18 +196,18 @@ TEST_F(WatchedMachine, APortThatWasDownIsNotMendedByVanishing) {
 
 TEST_F(WatchedMachine, APauseHoldsBackNewFaultsAndKeepsOldOnes) {
   look({{RemapPending, 1}});
-  node.labels["nvidia.com/gpu.deploy.device-plugin"] = "paused-for-driver-upgrade";
+  node.labels = {{"nvidia.com/gpu.deploy.device-plugin", "paused-for-driver-upgrade"}};
   nvml = {.witness = "NVML", .driver = DriverTrouble::Mismatched, .problem = "mismatch"};
   EXPECT_EQ(look(), "failed row-remap-pending, info maintenance");
-  node.labels.clear();
+  node.labels = {};
   EXPECT_EQ(look(), "failed driver-mismatch, failed row-remap-pending");
 }
 
 TEST_F(WatchedMachine, OnlyASmallerCountIsAMissingCard) {
   look();
-  report.pci->devices[1].address = "0000:77:00.0";
+  report.pci.edit().devices[1].address = "0000:77:00.0";
   EXPECT_EQ(look(), "");
-  report.pci->devices.pop_back();
+  report.pci.edit().devices.pop_back();
   EXPECT_EQ(look(), "failed card-missing");
   EXPECT_EQ(section.diagnosis.faults.at(0).card.pciAddress, "0000:77:00.0");
   acknowledge({"", "0000:77:00.0"});
@@ -236,7 +236,7 @@ TEST_F(WatchedMachine, AnInfinibandPortMattersOnceItHasBeenActive) {
 TEST(Sensors, AmdgpuIsReadFromSysfsUnlessItSleeps) {
   const TempTree tree;
   NodeReport report = reportWith({"1002:74a1"});
-  report.pci->devices[0].driver = "amdgpu";
+  report.pci.edit().devices[0].driver = "amdgpu";
   const std::string card = "sys/bus/pci/devices/" + report.pci->devices[0].address + '/';
   for (const auto& [file, text] : Labels{{"ras/umc_err_count", "ue: 2\nce: 9\n"},
                                          {"hwmon/hwmon3/temp2_input", "95000"},
@@ -245,7 +245,7 @@ TEST(Sensors, AmdgpuIsReadFromSysfsUnlessItSleeps) {
                                          {"max_link_width", "16"}})
     tree.write(card + file, text);
   const auto judge = [&] {
-    return gistOf(cardFaults(host::readSensors(host::HostRoot(tree.path()), report.pci).cards.at(0), {}, {}));
+    return gistOf(cardFaults(host::readSensors(host::HostRoot(tree.path()), report.pci.copy()).cards.at(0), {}, {}));
   };
   EXPECT_EQ(judge(), "failed ecc-uncorrected, warning pcie-width");
   tree.write(card + "power/runtime_status", "suspended\n");

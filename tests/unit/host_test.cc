@@ -95,7 +95,9 @@ NodeReport describedCard() {
   return report;
 }
 
-Observation withoutNvml(const NodeReport& bus) { return {.pci = {bus.pci, ""}, .nvml = {{std::nullopt, "it hangs"}}}; }
+Observation withoutNvml(const NodeReport& bus) {
+  return {.pci = {bus.pci.copy(), ""}, .nvml = {{std::nullopt, "it hangs"}}};
+}
 
 TEST(UpdateReport, WhatCannotBeReadStaysAndRepeatingChangesNothing) {
   const Observation blind{.pci = {std::nullopt, "no bus"}, .nvml = {{std::nullopt, "it hangs"}}};

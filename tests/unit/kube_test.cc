@@ -60,8 +60,10 @@ TEST_F(Watching, WatchesThatEndAtOnceDoNotMakeItSpin) {
 
 TEST_F(Watching, ARelistIsSwappedInOnlyWhenItIsWhole) {
   step(event("ERROR", R"({"code":410})"));
+  step(unavailable("the cache is not ready"));
   step(page(node("b", 20), 30, "more"));
   step(Error{ErrorKind::Expired, "gone"});
+  step(unavailable("the cache is not ready"));
   step(page(node("c", 20), 31, "more"));
   EXPECT_GE(step(Error{ErrorKind::Throttled, "later", 7s}), 7s);
   EXPECT_EQ(names(), "a");
@@ -73,6 +75,22 @@ TEST_F(Watching, AServerRestoredFromABackupIsListedAgain) {
   step(unavailable("connection reset"));
   step(page("", 9));
   step(page(node("z", 3), 9));
+  EXPECT_EQ(names(), "z");
+}
+
+TEST_F(Watching, ACacheThatLagsBehindWhatWasSeenIsNotBelieved) {
+  step(event("ERROR", R"({"code":410})"));
+  step(page(node("stale", 3), 9));
+  EXPECT_THAT(api.calls.back().path, HasSubstr("resourceVersion=0"));
+  EXPECT_EQ(names(), "a");
+  step(page(node("b", 20), 30));
+  EXPECT_THAT(api.calls.back().path, HasSubstr("limit="));
+  EXPECT_EQ(names(), "b");
+}
+
+TEST_F(Watching, AfterALongOutageItListsAgainSinceARestoredServerMayHaveCaughtUp) {
+  step(unavailable("no answer in time"), 31s);
+  step(page(node("z", 3), 11));
   EXPECT_EQ(names(), "z");
 }
 

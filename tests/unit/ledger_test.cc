@@ -259,7 +259,7 @@ TEST(Stranding, NamesWhatKeepsFreeGpusFromBeingUsed) {
 }
 
 TEST(PodResources, GpusAreMergedByResourceAndPlaceholdersDropped) {
-  const std::string reply = must(readFile(FUZZ_SEEDS_DIR "/podResources/one-pod.pb"));
+  const std::string reply(cut(must(readFile(FUZZ_SEEDS_DIR "/reports/kubelet.bin")), "\n").second);
   EXPECT_THAT(must(host::decodePodResources(reply)).assignments,
               ElementsAre(KubeletAssignment{"team", "web", "main", "nvidia.com/gpu", {"GPU-a::0", "GPU-b::1"}}));
   for (std::size_t size = 1; size < reply.size(); ++size)

@@ -1,11 +1,8 @@
 // Volcano and HAMi.
 
-#include <random>
-
 #include "base/files.h"
 #include "base/json.h"
 #include "sharing.h"
-#include "targets.h"
 
 namespace gpumuster::ledger {
 namespace {
@@ -290,19 +287,6 @@ TEST(Metrics, LabelValuesAreEscaped) {
       cluster.metrics("gpumuster_pod_gpu_allocated_ratio"),
       ElementsAre(
           R"({node="n",gpu="a\"b\\c",model="t",namespace="default",pod="p",workload="Job/x?y",scheme="volcano-vgpu"} 0.5)"));
-}
-
-TEST(AnnotationFuzz, SurvivesItsSeedsWithPiecesCutAndMoved) {
-  std::mt19937 random(1);
-  for (const char* name : {"hami.txt", "kai-and-plugins.txt", "volcano.txt"}) {
-    const std::string seed = must(readFile(fmt::format("{}/annotations/{}", FUZZ_SEEDS_DIR, name)));
-    for (int round = 0; round < 40; ++round) {
-      std::string text = seed;
-      if (round > 0)
-        text.replace(random() % text.size(), random() % 8, seed.substr(random() % seed.size(), random() % 8));
-      EXPECT_NO_THROW(fuzz::annotations(text)) << text;
-    }
-  }
 }
 
 }  // namespace

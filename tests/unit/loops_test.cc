@@ -92,7 +92,7 @@ class Publishing : public testing::Test {
  protected:
   Publishing() {
     publisher.put(share(Node{.name = "n1", .uid = "u"}));
-    publisher.observe({.pci = {report.pci, ""}});
+    publisher.observe({.pci = {*report.pci, ""}});
   }
 
   ManualClock clock;

@@ -58,7 +58,7 @@ TEST(Report, SurvivesItsJsonWhole) {
 
 TEST(Report, WhatALaterVersionAddsIsIgnoredAndWhatItLacksIsUnknown) {
   const NodeReport report = must(decodeReport(R"({"new":{},"pci":{"devices":[{"address":"a","role":"npu","x":1}]}})"));
-  EXPECT_EQ(report.pci.value().devices.at(0).role, PciRole::Other);
+  EXPECT_EQ(report.pci.copy().value().devices.at(0).role, PciRole::Other);
   EXPECT_FALSE(report.cpu);
 }
 

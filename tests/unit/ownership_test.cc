@@ -42,7 +42,7 @@ TEST(Ownership, AnyNodeSettlesAtOnceLosesNothingThatWasNotComputedAndPrunesBackT
     RC_ASSERT(patchFor(again, *end.node, again.changes).empty());
 
     const Plan pruning = planPruning(end, {}, {{.nfd = true}}).plan;
-    Labels untouched = start.labels;
+    Labels untouched = start.labels.copy();
     std::erase_if(untouched, [&](const auto& entry) {
       return entry.first != "kubernetes.io/e" && entry.first != "x.io/-f" &&
              (first.contains(entry.first) || second.contains(entry.first));
@@ -71,7 +71,7 @@ TEST(Ownership, WhatAnUnreadSourceAFailingRuleOrADisabledFamilyGaveStays) {
   EXPECT_EQ(labelled(reporting({}, node, {"local.label"}), nfdWith(), rule("{{ oops }}")).node->labels, node.labels);
   EXPECT_EQ(labelled(reporting({}, node), {{.families = {.gfd = true}}}).node->annotations, node.annotations);
   EXPECT_EQ(labelled({share(node)}, nfdWith(), rule("rule=1")).node->labels, node.labels);
-  EXPECT_THAT(labelled(reporting({}, node), nfdWith()).node->labels, IsEmpty());
+  EXPECT_THAT(labelled(reporting({}, node), nfdWith()).node->labels.copy(), IsEmpty());
 }
 
 TEST(Ownership, AnUndecidedRuleKeepsTheValueWithWhichItOverrodeAnother) {
@@ -132,7 +132,8 @@ TEST(Restrictions, DecideEachKey) {
                     {"a.profile.node.kubernetes.io/x", "1"},
                     {"ok.deny.io/x", "1"},
                     {kPrefix + "twin", "prefixed"}}));
-  EXPECT_THAT(labelled(reporting(local), nfdWith("restrictions: {disableLabels: true}")).node->labels, IsEmpty());
+  EXPECT_THAT(labelled(reporting(local), nfdWith("restrictions: {disableLabels: true}")).node->labels.copy(),
+              IsEmpty());
 }
 
 TEST(Restrictions, WithoutOverwritingOnlyTrackedValuesChange) {

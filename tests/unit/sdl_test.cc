@@ -1,4 +1,3 @@
-#include <random>
 
 #include "base/base64.h"
 #include "base/files.h"
@@ -7,7 +6,6 @@
 #include "sdl/render.h"
 #include "sdl/wire.h"
 #include "support.h"
-#include "targets.h"
 #include "views/diagnostics.h"
 
 namespace gpumuster::sdl {
@@ -292,21 +290,6 @@ TEST(SdlRender, AsksForTheLabelsOfRamAndInterfaceAndKeepsThePasswordInTheSecret)
               HasSubstr("not-a-password"));
   EXPECT_THAT(Json(rendering.objects).dump(), Not(HasSubstr("not-a-password")));
   EXPECT_THAT(rendering.warnings, ElementsAre(HasSubstr("trusted execution")));
-}
-
-TEST(SdlFuzz, SurvivesItsSeedsWithPiecesCutAndMoved) {
-  std::mt19937 random(1);
-  const std::string rich = must(readFile(FUZZ_SEEDS_DIR "/deployments/rich.yaml"));
-  for (const std::string& seed : {rich, manifestJson(deploymentOf(rich)).dump(), groupsJson(deploymentOf(rich)).dump(),
-                                  must(readFile(FUZZ_SEEDS_DIR "/deployments/workloads.yaml")),
-                                  must(readFile(FUZZ_SEEDS_DIR "/deployments/inventory.json"))}) {
-    for (int round = 0; round < 40; ++round) {
-      std::string text = seed;
-      if (round > 0)
-        text.replace(random() % text.size(), random() % 8, seed.substr(random() % seed.size(), random() % 8));
-      EXPECT_NO_THROW(fuzz::deployments(text));
-    }
-  }
 }
 
 }  // namespace

@@ -62,7 +62,7 @@ SharingCluster& SharingCluster::report(const std::string& node, int cards,
                                        const std::function<void(NodeReport&)>& change) {
   NodeReport report = reportWith(std::vector<std::string>(static_cast<std::size_t>(cards), "10de:20b0"));
   report.nvml.emplace();
-  for (const auto& device : report.pci.value().devices)
+  for (const auto& device : report.pci->devices)
     report.nvml->devices.push_back({device.address, "20b0", fmt::format("GPU-{}", report.nvml->devices.size()),
                                     "NVIDIA A100-SXM4-40GB", 40960 * kMi});
   change(report);
@@ -92,10 +92,10 @@ std::vector<std::string> SharingCluster::findings() const {
 }
 
 std::string metricsOf(const ledger::Ledger& ledger, serve::LedgerScrape& scrape) {
-  net::Pieces pieces;
-  scrape.append(ledger, pieces);
+  const net::Stream stream = scrape.of(ledger, {});
   std::string text;
-  for (const auto piece : pieces.texts) text += piece;
+  while (text.size() < stream.bytes) stream.appendNext(text);
+  EXPECT_EQ(text.size(), stream.bytes);
   return text;
 }
 

@@ -1,15 +1,10 @@
 #include "support.h"
 
-#include <filesystem>
-#include <fstream>
-
 #include "base/text.h"
 #include "base/yaml.h"
 #include "kube/decode.h"
 
 namespace gpumuster {
-
-namespace fs = std::filesystem;
 
 Result<std::string> ScriptedApi::call(const kube::Call& call, const std::stop_token& /*stop*/) {
   calls.push_back(call);
@@ -21,27 +16,6 @@ Result<std::string> ScriptedApi::call(const kube::Call& call, const std::stop_to
   TRY(call.receiver(*answer));
   return std::string();
 }
-
-TempTree::TempTree() : path_(fs::temp_directory_path() / "gpumuster-XXXXXX") {
-  if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot make " + path_);
-}
-
-TempTree::~TempTree() { fs::remove_all(path_); }
-
-std::string TempTree::write(const std::string& relative, std::string_view content) const {
-  const fs::path file = fs::path(path_) / relative;
-  fs::create_directories(file.parent_path());
-  std::ofstream(file) << content;
-  return file;
-}
-
-void TempTree::link(const std::string& relative, const std::string& target) const {
-  const fs::path file = fs::path(path_) / relative;
-  fs::create_directories(file.parent_path());
-  fs::create_symlink(target, file);
-}
-
-void TempTree::remove(const std::string& relative) const { fs::remove_all(fs::path(path_) / relative); }
 
 Quantity quantity(std::string_view text) { return must(Quantity::parse(text)); }
 
@@ -74,10 +48,9 @@ Object objectFrom(ObjectKind kind, std::string_view yaml) {
 Node patched(Node node, const NodePatch& patch) {
   for (const auto& [entries, changes] :
        {std::pair{&node.labels, &patch.labels}, {&node.annotations, &patch.annotations}}) {
-    for (const auto& [key, value] : *changes) {
-      entries->erase(key);
-      if (value) entries->emplace(key, *value);
-    }
+    Labels after = entries->copy();
+    for (const auto& [key, value] : *changes) value ? void(after[key] = *value) : void(after.erase(key));
+    *entries = after;
   }
   node.taints = patch.taints.value_or(node.taints);
   return node;

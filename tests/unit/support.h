@@ -15,6 +15,7 @@
 #include "kube/api.h"
 #include "labels/labeller.h"
 #include "model/fleet.h"
+#include "temp_tree.h"
 
 namespace gpumuster {
 
@@ -82,22 +83,6 @@ class ScriptedApi final : public kube::Api {
  private:
   ManualClock& clock_;
   std::deque<std::pair<Result<std::string>, Duration>> answers_;
-};
-
-/// A directory that lasts as long as the object.
-class TempTree {
- public:
-  TempTree();
-  TempTree(const TempTree&) = delete;
-  ~TempTree();
-  /// Returns the file's path.
-  std::string write(const std::string& relative, std::string_view content) const;
-  void link(const std::string& relative, const std::string& target) const;
-  void remove(const std::string& relative) const;
-  [[nodiscard]] const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
 };
 
 Quantity quantity(std::string_view text);

@@ -63,8 +63,8 @@ TEST(NodeHealth, SilenceIsUnknownAndRefutesNoFailureUntilThatIsAcknowledged) {
   const auto silent = [&](int failed, const char* acknowledged = "") {
     NodeState state = *nodeWithFailures("a", failed);
     Node node = *state.node;
-    node.annotations[std::string(kAcknowledgedAnnotation)] =
-        fmt::format("{}={}", acknowledged, formatTimestamp(start + 1h));
+    node.annotations = {
+        {std::string(kAcknowledgedAnnotation), fmt::format("{}={}", acknowledged, formatTimestamp(start + 1h))}};
     state.node = share(node);
     state.heartbeat = share(Heartbeat{"", "a", start, 3min});
     return assess(state, start + 2h).verdict;

@@ -3,8 +3,10 @@
 #include <link.h>
 #include <malloc.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <span>
@@ -58,6 +60,11 @@ void becomeDaemon() {
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   // The threads mostly wait, and an arena for each would hold on to memory that the others could use.
   mallopt(M_ARENA_MAX, 2);
+  // Some container runtimes allow 1,024 by default, which clients could use up and leave none for the API server.
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 16384));
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
   log::showTimestamps();
 }
 
@@ -68,10 +75,10 @@ void waitForTermination() {
   log::info("stopping");
 }
 
-void economizeOnMemory() {
+void economizeOnMemory(int slackBytes) {
   // By default glibc raises both to fit the largest block that was freed, and then keeps that much.
-  mallopt(M_MMAP_THRESHOLD, 32 << 10);
-  mallopt(M_TRIM_THRESHOLD, 32 << 10);
+  mallopt(M_MMAP_THRESHOLD, slackBytes);
+  mallopt(M_TRIM_THRESHOLD, slackBytes);
   mallopt(M_TOP_PAD, 0);
   dl_iterate_phdr(unmapReadOnlySegments, nullptr);
 }

@@ -21,7 +21,8 @@ Result<> print(std::string_view text);
 void becomeDaemon();
 void waitForTermination();
 
-/// For a process that runs on every node and mostly waits: gives memory back as soon as it is no longer needed.
-void economizeOnMemory();
+/// For a daemon that has started up: gives back what starting took, and from then on any freed block above
+/// `slackBytes`.
+void economizeOnMemory(int slackBytes);
 
 }  // namespace gpumuster::apps

@@ -14,23 +14,24 @@ void EventQueue::clear() {
   unsent_.clear();
 }
 
-void EventQueue::start(Loops& loops, kube::Api& api) {
-  loops.start([this, &api](const std::stop_token& stop) { return sendOne(api, stop); }, &added_);
+void EventQueue::start(Loops& loops, kube::Api& api, const Clock& clock) {
+  loops.start([this, &api, &clock](const std::stop_token& stop) { return sendOne(api, clock, stop); }, &added_);
 }
 
-Duration EventQueue::sendOne(kube::Api& api, const std::stop_token& stop) {
+Duration EventQueue::sendOne(kube::Api& api, const Clock& clock, const std::stop_token& stop) {
+  if (clock.now() < nextAt_) return nextAt_ - clock.now();
   std::unique_lock lock(mutex_);
   if (unsent_.empty()) return kUntilWoken;
   const kube::Event event = std::move(unsent_.front());
   unsent_.pop_front();
   lock.unlock();
-  const auto reply = api.call(kube::createEvent(event, systemClock().wallTime()), stop);
+  const auto reply = api.call(kube::createEvent(event, clock.wallTime()), stop);
   if (reply || reply.error().kind == ErrorKind::Conflict) {
     failures_.clear("event");
   } else if (!stop.stop_requested()) {
     failures_.raise("event", "cannot create an Event: " + reply.error().message);
   }
-  sleepFor(100ms, stop);
+  nextAt_ = clock.now() + 100ms;
   return 0ms;
 }
 

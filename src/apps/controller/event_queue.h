@@ -15,15 +15,16 @@ class EventQueue {
   void add(kube::Event event);
   void clear();
   /// Without this, nothing is sent. The queue must outlive the loops.
-  void start(Loops& loops, kube::Api& api);
+  void start(Loops& loops, kube::Api& api, const Clock& clock);
 
  private:
-  Duration sendOne(kube::Api& api, const std::stop_token& stop);
+  Duration sendOne(kube::Api& api, const Clock& clock, const std::stop_token& stop);
 
   std::mutex mutex_;
   std::deque<kube::Event> unsent_;
   Wakeup added_;
   log::Problems failures_;
+  Instant nextAt_;
 };
 
 }  // namespace gpumuster::apps

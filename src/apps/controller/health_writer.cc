@@ -10,7 +10,11 @@ namespace gpumuster::apps {
 namespace {
 
 // A report goes stale without any event.
-constexpr Duration kHealthReview = 5s;
+constexpr Duration kHealthReview = 15s;
+// For the watch to show a write.
+constexpr Duration kHealthEcho = 5s;
+// While a write is held back.
+constexpr Duration kHealthRetry = 500ms;
 // After this long at writing, it looks again for something more urgent.
 constexpr Duration kWritingSpell = 50ms;
 
@@ -38,30 +42,91 @@ void HealthWriter::announce(const triage::NodeHealth& health, Entry& entry) cons
   }
 }
 
-void HealthWriter::refresh(const Shared<NodeState>& state, Entry& entry, WallTime now) {
+void HealthWriter::touch(const std::string& node) {
+  const std::scoped_lock lock(mutex_);
+  touched_.insert(node);
+  work_.notify();
+}
+
+void HealthWriter::noteHeartbeat(const std::string& node) {
+  std::unique_lock lock(mutex_);
+  const bool matters = node.empty() || stale_.contains(node);
+  lock.unlock();
+  if (matters) touch(node);
+}
+
+bool HealthWriter::refresh(const Shared<NodeState>& state, WallTime now) {
+  const std::string& name = state->node->name;
+  Entry& entry = entries_[name];
   const bool isFresh = triage::hasFreshHealth(*state, now);
   const Shared<NodeState> before = std::exchange(entry.state, state);
   if (std::exchange(entry.isFresh, isFresh) == isFresh && before && before->node == state->node &&
       before->stored == state->stored && before->witnessed == state->witnessed)
-    return;
+    return false;
+  {
+    const std::scoped_lock lock(mutex_);
+    // A heartbeat may have come since the state was read, so the node is looked at once more.
+    if (isFresh) {
+      stale_.erase(name);
+    } else if (stale_.insert(name).second) {
+      touched_.insert(name);
+      work_.notify();
+    }
+  }
+  const auto standing = [&entry](const Shared<NodeState>& one) {
+    return std::tuple(entry.hasCards, entry.wantsTaint, one && one->node->hasTaint(kFailedTaint));
+  };
+  const auto stood = standing(before);
   const triage::NodeHealth health = triage::assess(*state, now);
   entry.condition = options_.writesCondition ? triage::conditionFor(*state, health, now) : Condition();
   entry.hasCards = !health.cards.empty();
   entry.wantsTaint = options_.taints && triage::wantsTaint(*state->node, health);
   announce(health, entry);
+  judge(entry);
+  return standing(state) != stood;
+}
+
+void HealthWriter::refreshTouched() {
+  std::unique_lock lock(mutex_);
+  Names touched = std::exchange(touched_, {});
+  lock.unlock();
+  const WallTime now = around_.clock.wallTime();
+  bool taintsMayMove = false;
+  if (touched.contains("") || around_.clock.now() >= reviewAt_) {
+    reviewAt_ = around_.clock.now() + kHealthReview;
+    const auto fleet = around_.fleet.fleet();
+    for (const auto& state : fleet->nodes) taintsMayMove = refresh(state, now) || taintsMayMove;
+    touched.clear();
+    for (const auto& [name, entry] : entries_) {
+      if (entries_.size() > fleet->nodes.size() && !fleet->node(name)) touched.insert(name);
+    }
+  }
+  for (const std::string& name : touched) {
+    if (const auto state = around_.fleet.node(name)) {
+      taintsMayMove = refresh(state, now) || taintsMayMove;
+      continue;
+    }
+    taintsMayMove = entries_.erase(name) > 0 || taintsMayMove;
+    wrong_.erase(name);
+    const std::scoped_lock forgetting(mutex_);
+    stale_.erase(name);
+  }
+  if (taintsMayMove) allotTaints();
 }
 
 // Those that have the taint keep their places, so that it does not wander.
-void HealthWriter::allotTaints(const std::vector<Entry*>& entries) {
-  std::int64_t room = triage::shareOf(std::ranges::count_if(entries, &Entry::hasCards), options_.maxPercent);
+void HealthWriter::allotTaints() {
+  const auto withCards = std::ranges::count_if(entries_, [](const auto& entry) { return entry.second.hasCards; });
+  std::int64_t room = triage::shareOf(withCards, options_.maxPercent);
   std::vector<const Node*> spared;
   std::int64_t tainted = 0;
   for (const bool hasIt : {true, false}) {
-    for (Entry* entry : entries) {
-      if (entry->state->node->hasTaint(kFailedTaint) != hasIt) continue;
-      entry->getsTaint = entry->wantsTaint && room-- > 0;
-      tainted += entry->getsTaint ? 1 : 0;
-      if (entry->wantsTaint && !entry->getsTaint) spared.push_back(entry->state->node.get());
+    for (auto& [name, entry] : entries_) {
+      if (entry.state->node->hasTaint(kFailedTaint) != hasIt) continue;
+      const bool getsTaint = entry.wantsTaint && room-- > 0;
+      if (std::exchange(entry.getsTaint, getsTaint) != getsTaint) judge(entry);
+      tainted += getsTaint ? 1 : 0;
+      if (entry.wantsTaint && !getsTaint) spared.push_back(entry.state->node.get());
     }
   }
   tainted_ = tainted;
@@ -73,9 +138,10 @@ void HealthWriter::allotTaints(const std::vector<Entry*>& entries) {
   around_.board.events.add({referenceTo(*spared.front()), "Diagnose", "TaintingLimited", note});
 }
 
-bool HealthWriter::isRight(const Entry& entry) {
+void HealthWriter::judge(const Entry& entry) {
   const Node& node = *entry.state->node;
-  return node.health == entry.condition && node.hasTaint(kFailedTaint) == entry.getsTaint;
+  const bool isRight = node.health == entry.condition && node.hasTaint(kFailedTaint) == entry.getsTaint;
+  isRight ? void(wrong_.erase(node.name)) : void(wrong_.insert(node.name));
 }
 
 Result<> HealthWriter::mend(Entry& entry, const std::stop_token& stop) {
@@ -97,7 +163,7 @@ Result<> HealthWriter::mend(Entry& entry, const std::stop_token& stop) {
                                                     : kube::patchNode(node, taintPatch(node, entry.getsTaint, now)),
                                       stop);
   entry.writtenVersion = node.resourceVersion;
-  entry.quietUntil = around_.clock.now() + kHealthReview;
+  entry.quietUntil = around_.clock.now() + kHealthEcho;
   // After a conflict or a deletion too, the watch is about to bring the newer state.
   if (!reply)
     return reply.error().kind == ErrorKind::Conflict || reply.error().kind == ErrorKind::NotFound ? Result<>()
@@ -113,30 +179,30 @@ Result<> HealthWriter::mend(Entry& entry, const std::stop_token& stop) {
 Duration HealthWriter::step(const std::stop_token& stop) {
   if (!around_.mayWrite()) {
     entries_.clear();
+    wrong_.clear();
+    reviewAt_ = {};
     tainted_ = spared_ = 0;
+    const std::scoped_lock lock(mutex_);
+    touched_.clear();
+    stale_.clear();
     return 1s;
   }
-  const Instant started = around_.clock.now();
-  if (started < pausedUntil_) return pausedUntil_ - started;
-  // Set first, so that a heartbeat which arrives during this pass is not missed.
-  awaitsHeartbeat_ = true;
-  const auto fleet = around_.fleet.fleet();
-  const WallTime now = around_.clock.wallTime();
-  std::vector<Entry*> entries;
-  bool awaits = false;
-  for (const auto& state : fleet->nodes) {
-    Entry& entry = *entries.emplace_back(&entries_[state->node->name]);
-    refresh(state, entry, now);
-    awaits = awaits || (!entry.isFresh && state->report() != nullptr && state->report()->health);
-  }
-  awaitsHeartbeat_ = awaits;
-  if (entries_.size() > entries.size())
-    std::erase_if(entries_, [&](const auto& entry) { return !fleet->node(entry.first); });
-  allotTaints(entries);
+  if (const Instant now = around_.clock.now(); now < pausedUntil_) return pausedUntil_ - now;
+  refreshTouched();
+  return wrong_.empty() ? reviewAt_ - around_.clock.now() : mendSome(stop);
+}
 
-  std::erase_if(entries, [&](const Entry* one) {
-    return isRight(*one) || (one->state->node->resourceVersion == one->writtenVersion && started < one->quietUntil);
-  });
+Duration HealthWriter::mendSome(const std::stop_token& stop) {
+  const Instant started = around_.clock.now();
+  const bool yields = shouldYield_();
+  std::vector<Entry*> entries;
+  for (const std::string& name : wrong_) {
+    Entry& entry = entries_.at(name);
+    const Node& node = *entry.state->node;
+    const bool canWait = node.health.status.empty() && entry.condition.status != "False" && !entry.getsTaint;
+    const bool awaitsEcho = node.resourceVersion == entry.writtenVersion && started < entry.quietUntil;
+    if (!awaitsEcho && !(yields && canWait)) entries.push_back(&entry);
+  }
   std::ranges::stable_partition(entries, [](const Entry* one) { return one->condition.status == "False"; });
   const Instant spellEnds = around_.clock.now() + (around_.dryRun ? kUntilWoken : kWritingSpell);
   for (Entry* entry : entries) {
@@ -153,7 +219,7 @@ Duration HealthWriter::step(const std::stop_token& stop) {
     around_.problems.clear("health");
     pause_.reset();
   }
-  return kHealthReview;
+  return around_.dryRun ? kHealthReview : kHealthRetry;
 }
 
 void HealthWriter::writeMetrics(MetricsText& metrics) const {

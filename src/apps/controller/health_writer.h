@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <map>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -24,12 +25,20 @@ struct HealthWriterOptions {
 /// step() runs on one thread; the rest may be called from any.
 class HealthWriter {
  public:
-  HealthWriter(Surroundings surroundings, HealthWriterOptions options, std::uint64_t seed)
-      : around_(std::move(surroundings)), options_(options), pause_(50ms, 30s, seed) {}
+  /// While `shouldYield`, a node's first condition waits unless it is a failure.
+  HealthWriter(Surroundings surroundings, HealthWriterOptions options, std::function<bool()> shouldYield,
+               std::uint64_t seed)
+      : around_(std::move(surroundings)),
+        options_(options),
+        shouldYield_(std::move(shouldYield)),
+        pause_(50ms, 30s, seed) {}
 
+  /// It must outlive the loops.
+  void start(Loops& loops) { loops.start(*this, &work_); }
+  /// That node, its report or its witnesses may have changed; any node's, if the name is empty.
+  void touch(const std::string& node);
+  void noteHeartbeat(const std::string& node);
   Duration step(const std::stop_token& stop);
-  /// Whether a heartbeat could change a verdict.
-  [[nodiscard]] bool awaitsHeartbeat() const { return awaitsHeartbeat_; }
   [[nodiscard]] std::int64_t writes() const { return writes_; }
   void writeMetrics(MetricsText& metrics) const;
 
@@ -53,18 +62,31 @@ class HealthWriter {
     std::string printed;
   };
 
-  void refresh(const Shared<NodeState>& state, Entry& entry, WallTime now);
+  void refreshTouched();
+  /// True if the taints must be allotted anew.
+  bool refresh(const Shared<NodeState>& state, WallTime now);
   void announce(const triage::NodeHealth& health, Entry& entry) const;
-  void allotTaints(const std::vector<Entry*>& entries);
-  [[nodiscard]] static bool isRight(const Entry& entry);
+  void allotTaints();
+  void judge(const Entry& entry);
+  Duration mendSome(const std::stop_token& stop);
   Result<> mend(Entry& entry, const std::stop_token& stop);
 
   const Surroundings around_;
   const HealthWriterOptions options_;
+  const std::function<bool()> shouldYield_;
   std::map<std::string, Entry> entries_;
+  /// The nodes whose marks differ from their entries'.
+  Names wrong_;
+  Instant reviewAt_;
   Backoff pause_;
   Instant pausedUntil_;
-  std::atomic<bool> awaitsHeartbeat_ = true;
+  Wakeup work_;
+
+  std::mutex mutex_;
+  /// An empty name stands for all.
+  Names touched_;
+  /// The nodes whose verdict a heartbeat could change.
+  Names stale_;
   std::atomic<std::int64_t> writes_ = 0;
   std::atomic<std::int64_t> tainted_ = 0;
   std::atomic<std::int64_t> spared_ = 0;

@@ -11,19 +11,30 @@ namespace {
 // How long to wait for the watch to show a newer version before trying the old one again.
 constexpr Duration kEchoTimeout = 10s;
 constexpr Duration kStandbyPoll = 1s;
+constexpr int kWritesAtOnce = 4;
 
 }  // namespace
 
 LabelWriter::LabelWriter(Surroundings surroundings, std::uint64_t seed)
     : around_(std::move(surroundings)), seed_(seed), pause_(10ms, 5s, seed) {}
 
+void LabelWriter::start(Loops& loops) {
+  for (int loop = 0; loop < kWritesAtOnce; ++loop) loops.start(*this, &work_);
+}
+
 void LabelWriter::touch(const std::string& node) {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(touching_);
   if (!allTouched_) touched_.insert(node);
+  work_.notify();
 }
 
 void LabelWriter::touchAll() {
-  const std::scoped_lock lock(mutex_);
+  markAllTouched();
+  work_.notify();
+}
+
+void LabelWriter::markAllTouched() {
+  const std::scoped_lock lock(touching_);
   allTouched_ = true;
   touched_.clear();
 }
@@ -36,7 +47,7 @@ void LabelWriter::schedule(const std::string& node, Instant due) {
 }
 
 void LabelWriter::scheduleTouched(Instant now) {
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(touching_);
   const auto touched = std::exchange(touched_, {});
   const bool all = std::exchange(allTouched_, false);
   lock.unlock();
@@ -50,21 +61,30 @@ void LabelWriter::scheduleTouched(Instant now) {
 
 Duration LabelWriter::step(const std::stop_token& stop) {
   if (!around_.mayWrite()) {
-    touchAll();
+    markAllTouched();
+    hasBacklog_ = true;
     return kStandbyPoll;
   }
+  Turn turn(deciding_);
   const Instant now = around_.clock.now();
   scheduleTouched(now);
-  if (queue_.empty()) return kUntilWoken;
-  if (const Instant due = std::max(queue_.begin()->first, pausedUntil_); due > now) return due - now;
+  const auto untilDue = [&] {
+    return queue_.empty() ? kUntilWoken : std::max(queue_.begin()->first, pausedUntil_) - now;
+  };
+  if (const Duration wait = untilDue(); wait > 0ms) {
+    hasBacklog_ = false;
+    return wait;
+  }
 
   const std::string name = queue_.extract(queue_.begin()).value().second;
   dueByNode_.erase(name);
-  reconcile(name, stop);
+  hasBacklog_ = untilDue() <= 0ms;
+  reconcile(name, turn, stop);
   return 0ms;
 }
 
-void LabelWriter::reconcile(const std::string& name, const std::stop_token& stop) {
+void LabelWriter::reconcile(const std::string& name, Turn& turn, const std::stop_token& stop) {
+  if (const auto known = memories_.find(name); known != memories_.end() && known->second.isBeingWritten) return;
   // These are read first, so that the objects are at least as complete as the settings take them to be.
   const labels::Settings settings = around_.usableSettings();
   const auto state = around_.fleet.node(name);
@@ -91,7 +111,7 @@ void LabelWriter::reconcile(const std::string& name, const std::stop_token& stop
     const auto& [key, value] = *patch.annotations.begin();
     changes = dueChanges(name, {{key, value, "", labels::Field::Annotation}}, memory);
   }
-  if (!changes.empty()) return write(node, patch, changes, memory, stop);
+  if (!changes.empty()) return write(node, patch, changes, memory, turn, stop);
   around_.problems.clear("label " + name);
 }
 
@@ -118,8 +138,13 @@ void LabelWriter::print(const Node& node, const std::vector<labels::Change>& cha
 }
 
 void LabelWriter::write(const Node& node, const NodePatch& patch, const std::vector<labels::Change>& changes,
-                        Memory& memory, const std::stop_token& stop) {
+                        Memory& memory, Turn& turn, const std::stop_token& stop) {
+  memory.isBeingWritten = true;
+  turn.unlock();
+  if (hasBacklog_) work_.notify();
   const auto reply = around_.api.call(kube::patchNode(node, patch), stop);
+  turn.lock();
+  memory.isBeingWritten = false;
   if (stop.stop_requested()) return;
   // After a conflict or a deletion too, the watch is about to bring the newer state.
   if (!reply && reply.error().kind != ErrorKind::Conflict && reply.error().kind != ErrorKind::NotFound) {
@@ -131,7 +156,8 @@ void LabelWriter::write(const Node& node, const NodePatch& patch, const std::vec
   memory.supersededAt = now;
   memory.retry.reset();
   pause_.reset();
-  schedule(node.name, now + kEchoTimeout);
+  // Whatever touched it meanwhile was passed over.
+  schedule(node.name, now);
   around_.problems.clear("label " + node.name);
   if (!reply) return;
   ++writes_;
@@ -139,7 +165,8 @@ void LabelWriter::write(const Node& node, const NodePatch& patch, const std::vec
   std::vector<std::string> described;
   for (const auto& change : changes) {
     if (!change.reason.empty()) described.push_back(labels::describe(change, node));
-    if (!memory.contest.recordWrite(change, now)) continue;
+  }
+  for (const auto& change : memory.contest.recordWrite(changes, now)) {
     log::warning(
         "{}: another writer keeps undoing the {} {}; backing off to one repair a minute. Stop that writer: it is "
         "often the tool that gpumuster replaces",

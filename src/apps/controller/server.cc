@@ -6,7 +6,6 @@
 #include "akash/storage.h"
 #include "apps/common/process.h"
 #include "apps/controller/ceph_follower.h"
-#include "apps/controller/writers.h"
 #include "base/loop.h"
 #include "base/text.h"
 #include "kube/moving_watcher.h"
@@ -42,12 +41,13 @@ class Server {
     serve::Router router(source, backend(), gate, [this] { return metrics(); });
     const auto http =
         TRY(net::HttpServer::start(options_.httpAddress, [&](const auto& request) { return router.answer(request); }));
-    const auto grpc =
-        TRY(serve::AkashServer::start(options_.grpcAddress, source, options_.akashResend, pictureChanged_));
+    const auto grpc = TRY(serve::AkashServer::start(
+        options_.grpcAddress, [this] { return fleet_.readiness(); }, source, options_.akashResend, pictureChanged_));
     log::info("reading {}", selection_.description);
     log::info("serving HTTP on {}", http->address().text());
     log::info("serving gRPC on {}", grpc->address().text());
     {
+      economizeOnMemory(256 << 10);
       Loops loops;
       startLoops(loops);
       waitForTermination();
@@ -57,6 +57,8 @@ class Server {
   }
 
  private:
+  labels::Settings labelSettings() { return {options_.labels, settings_.current(), settings_.currentNfd()}; }
+
   views::Picture latest() {
     const auto fleet = fleet_.fleet();
     return {fleet, settings_.current(), selection_.description, fleet->takenAt.value_or(systemClock().wallTime()),
@@ -76,8 +78,7 @@ class Server {
   serve::Backend backend() {
     return {[this](const std::string&) { return accounts(); },
             [this](const std::string& node) {
-              return serve::NodeExplanation::of(node, selection_, scan_,
-                                                {options_.labels, settings_.current(), settings_.currentNfd()});
+              return serve::NodeExplanation::of(node, selection_, scan_, labelSettings());
             },
             [this](const auto& choice, const auto& stop) { return serve::probeIn(selection_, choice, stop); }};
   }
@@ -110,6 +111,7 @@ class Server {
   }
 
   net::Reply metrics() {
+    const std::scoped_lock lock(scraping_);
     MetricsText text;
     serve::writeSourceMetrics(fleet_, selection_.cluster.get(), text);
     if (writers_) writers_->writeMetrics(text);
@@ -119,19 +121,22 @@ class Server {
       return {200, text.take(), kMetricsContentType};
     }
     const views::Picture now = latest();
-    const auto ledger = now.ledger();
-    serve::writeHealthMetrics(*now.fleet, *ledger, now.now, text);
+    serve::writeFleetHealthMetrics(*now.fleet, text);
     if (selection_.local) serve::writeLocalReadings(*now.fleet, options_.compat.dcgm, text);
-    net::Reply reply{200, text.take() + audit_.text(now), kMetricsContentType};
-    scrape_.append(*ledger, reply.more);
-    return reply;
+    return {.body = text.take() + audit_.text(now),
+            .contentType = kMetricsContentType,
+            .more = scrape_.of(*now.ledger(), now.now)};
   }
 
   void prepareWriters() {
     const labels::Families& families = options_.labels.families;
-    for (const ObjectKind kind : families.neededKinds()) follower_.watchAlso(kind);
-    if (families.nfd) follower_.watchAlso(ObjectKind::Group);
-    writers_.emplace(*selection_.cluster, fleet_, settings_, problems_, options_);
+    for (const ObjectKind kind : Writers::furtherKinds(families)) follower_.watchAlso(kind);
+    const std::string identity = fmt::format("{}_{:08x}", host::machineName(host::HostRoot("/")), randomSeed() >> 32);
+    WriterOptions writing{options_.health, {options_.namespaceName, kLeaderLease, identity, options_.leaseDuration}};
+    if (options_.dryRun) writing.dryRun = [](const std::string& text) { exitStatus(print(text)); };
+    writers_.emplace(
+        *selection_.cluster, systemClock(), fleet_, [this] { return labelSettings(); }, problems_, writing,
+        randomSeed());
     if (families.gfd) pluginConfig_.emplace(*selection_.cluster, systemClock(), fleet_, follower_.longestWatch());
     followPluginConfig();
   }
@@ -184,7 +189,8 @@ class Server {
   sources::FleetFollower follower_;
   sources::LiveFleet& fleet_ = follower_.fleet();
   const std::shared_ptr<ledger::Bookkeeper> bookkeeper_ = std::make_shared<ledger::Bookkeeper>();
-  /// Of the HTTP server's thread.
+  /// Guards the next two.
+  std::mutex scraping_;
   serve::LedgerScrape scrape_{options_.compat};
   serve::AuditMetrics audit_;
   std::optional<kube::MovingWatcher> pluginConfig_;

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "apps/controller/health_writer.h"
+#include "apps/controller/writers.h"
 #include "labels/settings.h"
 #include "net/url.h"
 #include "serve/ledger_metrics.h"
@@ -11,8 +11,6 @@
 #include "sources/settings_loader.h"
 
 namespace gpumuster::apps {
-
-constexpr const char* kLeaderLease = "gpumuster-controller";
 
 struct ServerOptions {
   net::Address httpAddress{"127.0.0.1", 8080};

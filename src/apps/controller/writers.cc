@@ -1,45 +1,40 @@
 #include "apps/controller/writers.h"
 
-#include "apps/common/process.h"
-#include "host/scanner.h"
-
 namespace gpumuster::apps {
-namespace {
 
-void printChanges(const std::string& text) { exitStatus(print(text)); }
-
-}  // namespace
-
-Writers::Writers(kube::Api& api, const sources::LiveFleet& fleet, const sources::SettingsLoader& loader,
-                 log::Problems& problems, const ServerOptions& options)
-    : around_{
-          api,
-          systemClock(),
-          fleet,
-          problems,
-          board_,
-          [&loader, flags = options.labels] { return labels::Settings{flags, loader.current(), loader.currentNfd()}; },
-          [this] { return !election_ || election_->isLeader(); },
-          options.dryRun ? printChanges : std::function<void(const std::string&)>()},
-      labels_(around_, randomSeed()),
+Writers::Writers(kube::Api& api, const Clock& clock, const sources::LiveFleet& fleet,
+                 std::function<labels::Settings()> settings, log::Problems& problems, const WriterOptions& options,
+                 std::uint64_t seed)
+    : around_{api,
+              clock,
+              fleet,
+              problems,
+              board_,
+              std::move(settings),
+              [this] { return !election_ || election_->isLeader(); },
+              options.dryRun},
+      labels_(around_, seed),
       groups_(around_),
       collector_(around_),
-      health_(around_, options.health, randomSeed()) {
+      health_(around_, options.health, [this] { return labels_.hasBacklog(); }, ~seed) {
   if (options.dryRun) {
     log::info("dry run: printing label changes, and writing nothing");
-    return;
+  } else {
+    election_.emplace(api, clock, options.election, problems, seed);
   }
-  const std::string identity = fmt::format("{}_{:08x}", host::machineName(host::HostRoot("/")), randomSeed() >> 32);
-  election_.emplace(api, systemClock(),
-                    kube::ElectionOptions{options.namespaceName, kLeaderLease, identity, options.leaseDuration},
-                    problems, randomSeed());
+}
+
+std::vector<ObjectKind> Writers::furtherKinds(const labels::Families& families) {
+  std::vector<ObjectKind> kinds = families.neededKinds();
+  if (families.nfd) kinds.push_back(ObjectKind::Group);
+  return kinds;
 }
 
 void Writers::start(Loops& loops) {
-  loops.start(labels_, &labelWork_);
-  loops.start(health_, &healthWork_);
+  labels_.start(loops);
+  health_.start(loops);
   if (!election_) return;
-  board_.events.start(loops, around_.api);
+  board_.events.start(loops, around_.api, around_.clock);
   if (around_.settings().families.nfd) {
     loops.start(groups_, &groupWork_);
     loops.start(collector_, &collectorWork_);
@@ -58,11 +53,11 @@ void Writers::resign() {
 }
 
 void Writers::onChange(ObjectKind kind, const std::string& key) {
-  if (kind == ObjectKind::Heartbeat) return health_.awaitsHeartbeat() ? healthWork_.notify() : void();
-  if (kind == ObjectKind::Node || kind == ObjectKind::Report || key.empty()) healthWork_.notify();
+  if (kind == ObjectKind::Heartbeat) return health_.noteHeartbeat(key);
+  if (kind == ObjectKind::Node || kind == ObjectKind::Report || key.empty()) health_.touch(key);
   const bool ofOneNode = kind == ObjectKind::Node || kind == ObjectKind::Report || kind == ObjectKind::NodeFeature;
   // A list that has just become complete or current matters whatever its kind, since writing waited for it.
-  const bool irrelevant = kind == ObjectKind::Pod || kind == ObjectKind::Volume ||
+  const bool irrelevant = kind == ObjectKind::Pod || kind == ObjectKind::Volume || isLedgerKind(kind) ||
                           (kind == ObjectKind::Namespace && !around_.settings().nfd->master.namespaceSelector);
   if (irrelevant && !key.empty()) return;
   groupWork_.notify();
@@ -73,7 +68,6 @@ void Writers::onChange(ObjectKind kind, const std::string& key) {
   } else {
     labels_.touchAll();
   }
-  labelWork_.notify();
 }
 
 void Writers::writeMetrics(MetricsText& metrics) const {

@@ -7,17 +7,28 @@
 #include "apps/controller/group_writer.h"
 #include "apps/controller/health_writer.h"
 #include "apps/controller/label_writer.h"
-#include "apps/controller/server.h"
 #include "kube/leader_election.h"
-#include "sources/settings_loader.h"
 
 namespace gpumuster::apps {
+
+constexpr const char* kLeaderLease = "gpumuster-controller";
+
+struct WriterOptions {
+  HealthWriterOptions health;
+  kube::ElectionOptions election{.leaseName = kLeaderLease};
+  /// If set, changes go here as text, and nothing is written.
+  std::function<void(const std::string&)> dryRun;
+};
 
 /// All that makes a controller more than a server: the election, and the loops that write while it is won.
 class Writers {
  public:
-  Writers(kube::Api& api, const sources::LiveFleet& fleet, const sources::SettingsLoader& loader,
-          log::Problems& problems, const ServerOptions& options);
+  Writers(kube::Api& api, const Clock& clock, const sources::LiveFleet& fleet,
+          std::function<labels::Settings()> settings, log::Problems& problems, const WriterOptions& options,
+          std::uint64_t seed);
+
+  /// The kinds that must be watched for these families, beyond a fleet's own and the device plugin's ConfigMap.
+  static std::vector<ObjectKind> furtherKinds(const labels::Families& families);
 
   /// It must outlive the loops.
   void start(Loops& loops);
@@ -38,8 +49,6 @@ class Writers {
   GroupWriter groups_;
   FeatureCollector collector_;
   HealthWriter health_;
-  Wakeup healthWork_;
-  Wakeup labelWork_;
   Wakeup groupWork_;
   Wakeup collectorWork_;
 };

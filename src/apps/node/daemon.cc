@@ -1,7 +1,5 @@
 #include "apps/node/daemon.h"
 
-#include <algorithm>
-
 #include "apps/common/process.h"
 #include "base/loop.h"
 #include "kube/client.h"
@@ -33,7 +31,7 @@ host::Scanner::Permit permitFor(std::optional<bool> isPaused) {
 
 Result<> runNodeDaemon(const NodeDaemonOptions& options) {
   becomeDaemon();
-  economizeOnMemory();
+  economizeOnMemory(32 << 10);
   const std::string& nodeName = options.publisher.nodeName;
   const Duration interval = options.publisher.interval;
   kube::Client client(kube::ConfigSearch::fromEnvironment(options.kubeconfig, options.context));
@@ -61,8 +59,7 @@ Result<> runNodeDaemon(const NodeDaemonOptions& options) {
   }
   log::info("reporting {} every {}", nodeName, formatDuration(interval));
 
-  // Every node holds two watches, so they are renewed rarely.
-  const Duration longestWatch = std::clamp<Duration>(5 * interval, 5s, 5min);
+  const Duration longestWatch = options.publisher.longestWatch();
   kube::Watcher nodeWatcher(client, systemClock(), kube::Collection::named(ObjectKind::Node, nodeName), publisher,
                             longestWatch, randomSeed());
   kube::Watcher reportWatcher(client, systemClock(), kube::Collection::named(ObjectKind::Report, nodeName), publisher,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -20,6 +21,9 @@ struct PublisherOptions {
   /// Of the heartbeat; empty for the Api's default.
   std::string namespaceName;
   Duration interval = 1min;
+
+  /// Every node holds two watches, so they are renewed rarely.
+  [[nodiscard]] Duration longestWatch() const { return std::clamp<Duration>(5 * interval, 5s, 5min); }
 };
 
 /// Keeps one node's NodeReport equal to the latest observation, and renews its heartbeat after each. As the sink of

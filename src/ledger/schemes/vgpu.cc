@@ -139,13 +139,6 @@ Result<std::int64_t> readField(std::string_view text, const char* what, std::int
                  most == INT64_MAX ? "" : fmt::format(" to {}", most), printable(text, kMaxQuotedBytes));
 }
 
-const Labels::value_type* firstOf(const Labels& annotations, const std::vector<std::string_view>& keys) {
-  for (const std::string_view key : keys) {
-    if (const auto found = annotations.find(key); found != annotations.end()) return &*found;
-  }
-  return nullptr;
-}
-
 void reportRegistration(Book& book, std::string_view key, const Error& error) {
   book.report({.code = "registration-malformed",
                .summary = fmt::format("a card in the node's annotation {} is left out: {}", key, error.message),

@@ -18,7 +18,12 @@ std::vector<std::string_view> fieldsOf(std::string_view text, char separator);
 Result<std::int64_t> readField(std::string_view text, const char* what, std::int64_t least, std::int64_t most);
 
 /// The first of the keys that is there, and its value.
-const Labels::value_type* firstOf(const Labels& annotations, const std::vector<std::string_view>& keys);
+const Labels::value_type* firstOf(const auto& annotations, const std::vector<std::string_view>& keys) {
+  for (const std::string_view key : keys) {
+    if (const auto found = annotations.find(key); found != annotations.end()) return &*found;
+  }
+  return nullptr;
+}
 
 /// Adds a registration to its card, or says what is wrong with it. `memoryBytes` is the hardware's, if that is known.
 void enterRegistration(Book& book, const std::string& vendor, std::string_view key, Result<Registration> registration,

@@ -1,0 +1,49 @@
+"""`gpumuster status` on a fleet, against the time that merely downloading its pods takes."""
+
+import contextlib
+import json
+import statistics
+import time
+from pathlib import Path
+
+from harness.control_plane import Session
+from harness.program import GPUMUSTER
+
+from .figures import Figure
+from .fleet import Fleet
+
+RUNS = 5
+
+
+def timed(fleet: Fleet, *command: object) -> tuple[float, float, Path]:
+    """Its seconds, its peak in MiB and its output. A child of Python itself would inherit Python's peak."""
+    usage = fleet.cluster.directory / "usage"
+    program = fleet.start("timed", "time", "-o", usage, "-f", "%e %M", *command, "--kubeconfig", fleet.cluster.kubeconfig)
+    assert program.process.wait() == 0, program.log
+    seconds, kibibytes = usage.read_text().split()
+    return float(seconds), int(kibibytes) / 1024, program.stdout_path
+
+
+def json_floor(fleet: Fleet) -> float:
+    buffer = bytearray(1 << 20)
+    with contextlib.closing(Session(fleet.cluster)) as session:
+        started = time.perf_counter()
+        reply = session.open("GET", "/api/v1/pods")
+        while reply.readinto(buffer):
+            pass
+        return time.perf_counter() - started
+
+
+def measure(fleet: Fleet) -> list[Figure]:
+    floors, times, peaks = [], [], []
+    for _ in range(RUNS):
+        floors.append(json_floor(fleet))
+        seconds, peak, output = timed(fleet, GPUMUSTER, "status", "-o", "json")
+        assert json.loads(output.read_text())["gpus"]["cards"] == 8 * len(fleet.nodes)
+        times.append(seconds)
+        peaks.append(peak)
+    floor, status = statistics.median(floors), statistics.median(times)
+    return [Figure(f"The floor: downloading the pod list as JSON, median of {RUNS}", floor, "s"),
+            Figure(f"`gpumuster status`, median of {RUNS}", status, "s"),
+            Figure("The same, in floors", status / floor, "", 1.3),
+            Figure("Its peak resident", max(peaks), "MiB", fleet.in_proportion(64))]

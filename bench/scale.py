@@ -1,0 +1,85 @@
+"""The controller's life on a fleet, with every feature on, beside whichever peers are given."""
+
+import time
+from typing import Iterator
+
+from harness.control_plane import ControlPlane
+from harness.metrics import samples
+from harness.objects import H100
+from harness.program import Program
+from harness.waiting import becomes, eventually
+
+from . import churn, commands, health, idle, peers
+from .figures import Figure
+from .fleet import ALL_LABELS, NODES, Fleet, fill
+
+ROUTES = ["/metrics", "/v1/inventory", "/api/v1/status", "/api/v1/map", "/api/v1/nodes", "/api/v1/gpus", "/api/v1/pods",
+          "/api/v1/health", "/api/v1/audit"]
+
+
+def has_every_condition(fleet: Fleet) -> bool:
+    time.sleep(2)
+    nodes = fleet.cluster.call("GET", NODES)["items"]
+    return all(any(one["type"] == "GPUHealthy" for one in node["status"]["conditions"]) for node in nodes)
+
+
+def cold_start(fleet: Fleet, nfd_seconds: float) -> tuple[float, list[Figure]]:
+    """Also gives the controller's peak."""
+    with fleet.awaiting(ALL_LABELS) as wait:
+        started = time.perf_counter()
+        with fleet.controller() as controller:
+            wait()
+            seconds = time.perf_counter() - started
+            figures = [Figure("Cold start until every node is labelled", seconds, "s"),
+                       Figure("The controller's CPU time until then", controller.cpu_seconds(), "s")]
+            eventually(lambda: has_every_condition(fleet), timeout=900)
+            peak = controller.peak_mebibytes()
+            assert controller.stop() == 0
+    if nfd_seconds:
+        figures.append(Figure("The cold start, as a share of nfd-master's", seconds / nfd_seconds * 100, "%", 33.3))
+    return peak, figures
+
+
+def restart(fleet: Fleet, controller: Program, started: float, writes_before: int) -> list[Figure]:
+    """Nodes are queued in order, so the last one's repair shows that all have been looked at."""
+    eventually(lambda: controller.get("/readyz")[0] == 200, timeout=900)
+    seconds = time.perf_counter() - started
+    becomes(lambda: samples(controller.get("/metrics")[1], "gpumuster_leader"), {(): 1})
+    fleet.cluster.set_labels(fleet.nodes[-1], {H100: None})
+    eventually(lambda: H100 in fleet.cluster.labels(fleet.nodes[-1]), timeout=300)
+    return [Figure("A restart until it is ready", seconds, "s"),
+            Figure("Nodes written by that restart", eventually(
+                lambda: fleet.cluster.writes_by_gpumuster("nodes") - writes_before) - 1, "", 0)]
+
+
+def run(fleet: Fleet, others: peers.Peers, idle_seconds: int) -> Iterator[Figure]:
+    if others.kubectl:
+        yield from peers.kubectl(fleet, others.kubectl)
+    if others.kube_state_metrics:
+        yield from peers.kube_state_metrics(fleet, others.kube_state_metrics)
+    nfd_seconds, figures = peers.nfd_master(fleet, others.nfd_master) if others.nfd_master else (0, [])
+    yield from figures
+    cold_peak, figures = cold_start(fleet, nfd_seconds)
+    yield from figures
+    yield from commands.measure(fleet)
+
+    writes, started = fleet.cluster.writes_by_gpumuster("nodes"), time.perf_counter()
+    with fleet.controller() as controller:
+        yield from restart(fleet, controller, started, writes)
+        yield churn.cost_of_a_change(fleet, controller, "The controller's CPU time for a pod's change")
+        with fleet.stream_from(controller) as stream, fleet.daemon() as daemon:
+            daemon.wait_until_ready()
+            yield Figure("A message of Akash's stream", int(eventually(lambda: stream.output).split()[0]) / 2 ** 20,
+                         "MiB", 4)
+            yield churn.cost_of_a_change(fleet, controller, "A pod's change, with that stream open")
+            yield from churn.measure(fleet, controller)
+            yield from health.measure(fleet)
+            for route in ROUTES:
+                assert controller.get(route)[0] == 200, route
+            yield from idle.measure(fleet, controller, daemon, idle_seconds)
+        yield Figure("Controller, peak resident in all that", max(cold_peak, controller.peak_mebibytes()), "MiB",
+                     fleet.in_proportion(64))
+
+
+def measure(cluster: ControlPlane, size: int, others: peers.Peers, idle_seconds: int) -> Iterator[Figure]:
+    return run(fill(cluster, size), others, idle_seconds)

@@ -1,0 +1,43 @@
+find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS context)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_library(simulation OBJECT ${sources} ../unit/temp_tree.cc)
+target_link_libraries(simulation PUBLIC apps_controller apps_node Boost::context)
+
+add_executable(simulate)
+target_link_libraries(simulate PRIVATE simulation)
+add_test(NAME Simulation.HealsAndDoesNoHarm COMMAND simulate --seeds 500)
+
+# Makes simulate_NAME, in which one piece of one source is replaced, and a test that the simulation catches it.
+function(plant_bug name source right wrong verdict)
+  set(original ${PROJECT_SOURCE_DIR}/src/${source})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${original})
+  file(READ ${original} text)
+  string(REPLACE "${right}" "${wrong}" planted "${text}")
+  if(planted STREQUAL text)
+    message(FATAL_ERROR "The bug ${name} cannot be planted: src/${source} no longer has '${right}'")
+  endif()
+  file(CONFIGURE OUTPUT ${name}.cc CONTENT "@planted@" @ONLY)
+  add_executable(simulate_${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cc)
+  target_link_libraries(simulate_${name} PRIVATE simulation)
+  # The first definition wins, and the libraries come last.
+  target_link_options(simulate_${name} PRIVATE LINKER:--allow-multiple-definition)
+  add_test(NAME Simulation.Catches.${name} COMMAND simulate_${name} --seeds 500 --max-failures 1 --jobs 1)
+  set_tests_properties(Simulation.Catches.${name} PROPERTIES PASS_REGULAR_EXPRESSION "fails at [^\n]*${verdict}")
+endfunction()
+
+# After a gap, it watches on from the new list's version and keeps the objects that it had.
+plant_bug(missed_relist kube/watcher.cc
+  [[version_ = lister_.version();]]
+  [[if (!std::exchange(version_, lister_.version()).empty()) { lister_.take(); state_ = State::Watching; return {}; }]]
+  "does not heal")
+# It writes as soon as it has the Nodes.
+plant_bug(removal_before_sync sources/live_fleet.cc
+  [[const auto gap = fleetGap();]]
+  [[const auto gap = gapIn(ObjectKind::Node);]]
+  "removed without cause")
+# Each event of a pod adds to its node's use, and only a deletion subtracts.
+plant_bug(counter_on_events model/fleet_store.cc
+  [[erase(kindOf(kept), key);]]
+  [[kindOf(kept) == ObjectKind::Pod ? void(index(ObjectKind::Pod).erase(kept)) : erase(kindOf(kept), key);]]
+  "where a fresh start gives")

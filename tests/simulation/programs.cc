@@ -1,0 +1,72 @@
+#include "programs.h"
+
+namespace gpumuster::simulation {
+namespace {
+
+constexpr Duration kMaxSilence = 1min;
+constexpr Duration kScanInterval = 10s;
+
+apps::WriterOptions writerOptions(Dice& dice) {
+  return {{true, true, Controller::kWithheldPercent},
+          {"default", apps::kLeaderLease, fmt::format("{:08x}", dice.any() >> 32)}};
+}
+
+}  // namespace
+
+std::string Outputs::of(const Shared<Fleet>& fleet, const Shared<akash::Settings>& settings, WallTime now) {
+  const net::Stream metrics = scrape_.of(*bookkeeper_.of(fleet, {settings, &settings->catalog}), now);
+  std::string text;
+  while (text.size() < metrics.bytes) metrics.appendNext(text);
+  return text + *encoder_.encode(fleet, settings);
+}
+
+Controller::Controller(Network& network, const labels::Settings& settings)
+    : Program(network),
+      settings_(settings),
+      fleet_(
+          process, kMaxSilence, problems_,
+          [this](ObjectKind kind, const std::string& key) { writers_.onChange(kind, key); }, kWithheldPercent),
+      writers_{link,
+               process,
+               fleet_,
+               [&settings] { return settings; },
+               problems_,
+               writerOptions(network.dice),
+               network.dice.any()} {
+  std::vector<ObjectKind> kinds = apps::Writers::furtherKinds(settings.families);
+  for (const ObjectKind kind : kinds) fleet_.expect(kind);
+  kinds.insert(kinds.end(), kFleetKinds.begin(), kFleetKinds.end());
+  for (const ObjectKind kind : kinds)
+    process.start(
+        watchers_.emplace_back(link, process, kube::Collection::of(kind), fleet_, kMaxSilence / 3, network.dice.any()));
+  writers_.start(process);
+  process.start([this](const std::stop_token&) {
+    std::ignore = outputs();
+    return 30s;
+  });
+}
+
+Result<std::string> Controller::outputs() {
+  TRY(fleet_.readiness());
+  return outputs_.of(fleet_.fleet(), settings_.akash, process.wallTime());
+}
+
+Daemon::Daemon(Network& network, const std::string& node, const Machine& machine)
+    : Program(network),
+      health_(host::HostRoot("/nonexistent"), {}, [] {}),
+      publisher_(link, process, {node, "", kScanInterval}, [this] { work_.notify(); }, network.dice.any(), &health_) {
+  const Duration longestWatch = apps::PublisherOptions{.interval = kScanInterval}.longestWatch();
+  for (const ObjectKind kind : {ObjectKind::Node, ObjectKind::Report})
+    process.start(watchers_.emplace_back(link, process, kube::Collection::named(kind, node), publisher_, longestWatch,
+                                         network.dice.any()));
+  process.start(publisher_, &work_);
+  const auto scan = [this, &machine](const std::stop_token&) {
+    host::Observation observation = machine.observe();
+    observation.look.nvmlAt = process.wallTime();
+    publisher_.observe(observation);
+    return kScanInterval;
+  };
+  process.start(scan, &changed_);
+}
+
+}  // namespace gpumuster::simulation

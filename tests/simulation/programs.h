@@ -1,0 +1,73 @@
+#pragma once
+
+#include <list>
+
+#include "apps/controller/writers.h"
+#include "apps/node/publisher.h"
+#include "link.h"
+#include "machine.h"
+#include "serve/akash_messages.h"
+#include "serve/ledger_scrape.h"
+
+// The two programs, of their real parts, without their sockets and their reading of files.
+namespace gpumuster::simulation {
+
+struct Program {
+  explicit Program(Network& network) : process(network.scheduler), link(network, process) {}
+  Program(const Program&) = delete;
+  virtual ~Program() = default;
+
+  Process process;
+  Link link;
+};
+
+/// What a controller serves, through the caches that it keeps between requests.
+class Outputs {
+ public:
+  /// The metrics and Akash's message.
+  std::string of(const Shared<Fleet>& fleet, const Shared<akash::Settings>& settings, WallTime now);
+
+ private:
+  ledger::Bookkeeper bookkeeper_;
+  serve::LedgerScrape scrape_{{}, 1};
+  serve::ClusterEncoder encoder_;
+};
+
+class Controller final : public Program {
+ public:
+  /// All failed cards are withheld, and their nodes tainted.
+  static constexpr std::int64_t kWithheldPercent = 100;
+
+  Controller(Network& network, const labels::Settings& settings);
+  ~Controller() override { process.reap(); }
+
+  [[nodiscard]] bool isLeader() const { return !process.isKilled() && writers_.isLeader(); }
+  /// Fails while it is not ready.
+  Result<std::string> outputs();
+
+ private:
+  const labels::Settings& settings_;
+  log::Problems problems_;
+  sources::LiveFleet fleet_;
+  apps::Writers writers_;
+  std::list<kube::Watcher> watchers_;
+  Outputs outputs_;
+};
+
+class Daemon final : public Program {
+ public:
+  Daemon(Network& network, const std::string& node, const Machine& machine);
+  ~Daemon() override { process.reap(); }
+
+  /// As the kernel's events do.
+  void noticeChange() { changed_.notify(); }
+
+ private:
+  Wakeup changed_;
+  Wakeup work_;
+  host::HealthKeeper health_;
+  apps::Publisher publisher_;
+  std::list<kube::Watcher> watchers_;
+};
+
+}  // namespace gpumuster::simulation

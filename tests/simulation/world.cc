@@ -1,0 +1,302 @@
+#include "world.h"
+
+#include <cstdio>
+
+#include "judge.h"
+#include "manifests.h"
+
+namespace gpumuster::simulation {
+namespace {
+
+constexpr Duration kTroubledTime = 90s;
+
+class World {
+ public:
+  World(std::uint64_t seed, bool traces) : dice_(seed), traces_(traces) {
+    store_.put(ObjectKind::Rules, ruleManifest());
+    store_.put(ObjectKind::StorageClass, classManifest());
+    store_.put(ObjectKind::Group, groupManifest());
+    for (const auto& [name, machine] : machines_) {
+      store_.put(ObjectKind::Node, nodeManifest(name));
+      store_.put(ObjectKind::NodeFeature, featureManifest(name));
+    }
+    judge_.noteTruth();
+    store_.observer = [this](const Store::Change& change) { observe(change); };
+  }
+
+  Outcome run() && {
+    try {
+      startPrograms();
+      // Some runs begin in trouble, and some from a cluster in order.
+      scheduler_.runFor(dice_.percent(50) ? 3s : 1ms);
+      makeTrouble();
+      awaitHealing();
+    } catch (const std::exception& failure) {
+      fail(failure.what());
+    }
+    return std::move(outcome_);
+  }
+
+  void trace(std::string_view text) const {
+    if (traces_)
+      std::puts(fmt::format("{:8.3f} {}", static_cast<double>(scheduler_.elapsed().count()) / 1000, text).c_str());
+  }
+
+ private:
+  using Trouble = void (World::*)();
+
+  void fail(const std::string& reason) {
+    if (outcome_.failure.empty()) outcome_.failure = fmt::format("at {} ms: {}", scheduler_.elapsed().count(), reason);
+  }
+
+  void note(std::string_view fault) {
+    ++outcome_.faults[std::string(fault)];
+    trace(fmt::format("FAULT {}", fault));
+  }
+
+  void observe(const Store::Change& change) {
+    const std::string_view text = change.after ? std::string_view(change.after->text) : "is deleted";
+    outcome_.digest = hashOf(outcome_.digest, scheduler_.elapsed().count(), text);
+    if (change.kind == ObjectKind::Heartbeat) return;
+    if (traces_)
+      trace(fmt::format("{} {} {} {}", server_.isAnswering ? "WRITE" : "OTHER", kube::infoOf(change.kind).name,
+                        change.key, text));
+    if (change.kind == ObjectKind::NodeFeature) judge_.noteTruth();
+    if (change.kind != ObjectKind::Node || !server_.isAnswering) return;
+    ++nodeWrites_;
+    if (const auto verdict = judge_.checkWrite(change); !verdict) fail(verdict.error().message);
+  }
+
+  // As a kubelet does, for those that have crashed too.
+  void startPrograms() {
+    for (auto& controller : controllers_) {
+      if (!controller || controller->process.isKilled()) controller = std::make_unique<Controller>(network_, settings_);
+    }
+    for (const auto& [name, machine] : machines_) {
+      auto& daemon = daemons_[name];
+      if (!daemon || daemon->process.isKilled()) daemon = std::make_unique<Daemon>(network_, name, machine);
+    }
+  }
+
+  // Each run has its own few kinds of trouble, since with all of them at once little else would happen.
+  void makeTrouble() {
+    const auto sometimes = [&](std::size_t most) { return dice_.percent(40) ? 1 + dice_.below(most) : 0; };
+    network_.faults = {sometimes(20), sometimes(30), sometimes(30), sometimes(10), sometimes(5),
+                       sometimes(20), sometimes(10), sometimes(30), sometimes(50)};
+    std::vector<Trouble> troubles{&World::changePod, &World::editAsAnotherParty};
+    for (const Trouble trouble :
+         {&World::crash, &World::partition, &World::freeze, &World::setClock, &World::flap, &World::replug,
+          &World::recreateNode, &World::toggleInput, &World::vandalize, &World::restartServer, &World::restoreServer}) {
+      if (dice_.percent(40)) troubles.push_back(trouble);
+    }
+    for (const Duration end = scheduler_.elapsed() + kTroubledTime;
+         scheduler_.elapsed() < end && outcome_.failure.empty();) {
+      if (!server_.isDown) (this->*troubles[dice_.below(troubles.size())])();
+      if (!backup_ && dice_.percent(20)) takeBackup();
+      judge_.noteTruth();
+      scheduler_.runFor(dice_.percent(40) ? dice_.between(1ms, 60ms) : dice_.between(1ms, 5s));
+      if (dice_.percent(50)) startPrograms();
+      if (std::ranges::all_of(controllers_, &Controller::isLeader)) note("two leaders at once");
+    }
+  }
+
+  void calmDown() {
+    scheduler_.runFor(lastingUntil_ - scheduler_.elapsed());
+    trace("CALM");
+    network_.faults = {};
+    startPrograms();
+    for (auto& [name, machine] : machines_) {
+      machine.flaw = Flaw::None;
+      daemons_[name]->process.skew = 0ms;
+      if (!store_.get(ObjectKind::Node, name)) store_.put(ObjectKind::Node, nodeManifest(name));
+    }
+    for (auto& controller : controllers_) controller->process.skew = 0ms;
+  }
+
+  // It has healed once it is right, and then stays right without another write for longer than a watch lasts.
+  void awaitHealing() {
+    if (!outcome_.failure.empty()) return;
+    calmDown();
+    const Duration calmSince = scheduler_.elapsed();
+    const auto check = [&] { return judge_.checkHealed({controllers_[0].get(), controllers_[1].get()}); };
+    for (Duration wait = 5s; outcome_.failure.empty();) {
+      scheduler_.runFor(wait);
+      outcome_.timeToHeal = scheduler_.elapsed() - calmSince;
+      auto verdict = check();
+      if (verdict) {
+        const std::int64_t writes = nodeWrites_;
+        scheduler_.runFor(25s);
+        verdict = nodeWrites_ == writes ? check() : invalid("Nodes keep being written");
+      }
+      if (verdict) return;
+      if (scheduler_.elapsed() + wait - calmSince > kHealingBound) fail("it does not heal: " + verdict.error().message);
+    }
+  }
+
+  const std::string& anyNode() {
+    return std::next(machines_.begin(), static_cast<int>(dice_.below(machines_.size())))->first;
+  }
+
+  Program& anyProgram() {
+    if (dice_.percent(40)) return *daemons_[anyNode()];
+    return *controllers_.at(dice_.percent(70) == controllers_[0]->isLeader() ? 0 : 1);
+  }
+
+  // For a fault that the calm must wait out.
+  Duration lasting(Duration shortest, Duration longest) {
+    const Duration duration = dice_.between(shortest, longest);
+    lastingUntil_ = std::max(lastingUntil_, scheduler_.elapsed() + duration + 1ms);
+    return duration;
+  }
+
+  void editNode(FunctionRef<void(Json&)> edit) {
+    const auto stored = store_.get(ObjectKind::Node, anyNode());
+    if (!stored) return;
+    Json node = stored->object;
+    edit(node);
+    store_.put(ObjectKind::Node, std::move(node));
+  }
+
+  void changePod() {
+    const std::string name = fmt::format("pod-{}", dice_.below(5));
+    const std::string& node = anyNode();
+    const char* phase = dice_.percent(20) ? "Succeeded" : "Running";
+    if (dice_.percent(30)) return store_.erase(ObjectKind::Pod, "default/" + name);
+    store_.put(ObjectKind::Pod, podManifest(name, node, phase, 1 + dice_.below(2)));
+  }
+
+  void editAsAnotherParty() {
+    editNode([value = std::to_string(dice_.below(1000))](Json& node) {
+      node["metadata"]["labels"]["example.com/foreign"] = node["metadata"]["annotations"]["example.com/foreign"] =
+          value;
+      node["spec"]["taints"][0]["value"] = node["status"]["conditions"][0]["message"] = value;
+    });
+  }
+
+  void crash() {
+    note("a crash");
+    anyProgram().process.kill();
+  }
+
+  void partition() {
+    note("a partition");
+    Link& link = anyProgram().link;
+    link.partitionedUntil = scheduler_.elapsed() + lasting(1s, 70s);
+  }
+
+  void freeze() {
+    const bool isSuspended = dice_.percent(50);
+    note(isSuspended ? "a suspended machine" : "a frozen process");
+    Process& process = anyProgram().process;
+    process.freeze(lasting(1s, 70s), isSuspended);
+  }
+
+  void setClock() {
+    note("a clock jump");
+    Process& process = anyProgram().process;
+    process.skew = dice_.between(-2h, 2h);
+  }
+
+  void flap() {
+    note("flapping sysfs or NVML");
+    const std::string& node = anyNode();
+    machines_[node].flaw = static_cast<Flaw>(dice_.below(kFlaws));
+    daemons_[node]->noticeChange();
+  }
+
+  void replug() {
+    note("a card removed or added");
+    const std::string& node = anyNode();
+    machines_[node].cards = dice_.below(kMostCards + 1);
+    if (dice_.percent(50)) daemons_[node]->noticeChange();
+  }
+
+  void recreateNode() {
+    note("a Node deleted and recreated");
+    const std::string& node = anyNode();
+    store_.erase(ObjectKind::Node, node);
+    // The garbage collector takes its time.
+    if (dice_.percent(50)) store_.erase(ObjectKind::Report, node);
+    scheduler_.after(lasting(0ms, dice_.percent(50) ? 0ms : 40s), [this, &node] {
+      if (!server_.isDown && !store_.get(ObjectKind::Node, node)) store_.put(ObjectKind::Node, nodeManifest(node));
+    });
+  }
+
+  void toggleInput() {
+    note("a rule, class or NodeFeature deleted or made");
+    const auto [kind, object] =
+        std::array{std::pair{ObjectKind::Rules, ruleManifest()}, std::pair{ObjectKind::StorageClass, classManifest()},
+                   std::pair{ObjectKind::NodeFeature, featureManifest(machines_.begin()->first)}}
+            .at(dice_.below(3));
+    store_.get(kind, keyOf(object)) ? store_.erase(kind, keyOf(object)) : void(store_.put(kind, object));
+  }
+
+  void vandalize() {
+    note("a label or report deleted");
+    if (dice_.percent(30)) return store_.erase(ObjectKind::Report, anyNode());
+    editNode([&](Json& node) {
+      Json& labels = node["metadata"]["labels"];
+      labels.erase(std::next(labels.begin(), static_cast<int>(dice_.below(labels.size()))));
+      labels.emplace("example.com/foreign", "0");
+    });
+  }
+
+  void stopServerFor(Duration duration) {
+    server_.isDown = true;
+    server_.restart();
+    scheduler_.after(duration, [this] { server_.isDown = false; });
+  }
+
+  void restartServer() {
+    note("a restart of the API server");
+    stopServerFor(lasting(100ms, 40s));
+  }
+
+  void takeBackup() {
+    backup_ = store_.backup();
+    // A real cluster's other resources use far more versions between a backup and its restoring than are used here.
+    isBackupFarBehind_ = dice_.percent(50);
+    if (isBackupFarBehind_) store_.skipVersions(100'000);
+  }
+
+  // If it is quick, the versions stay behind. If it takes long, they may have caught up when a client returns.
+  void restoreServer() {
+    if (!backup_) return;
+    note(isBackupFarBehind_ ? "a restore, with versions far behind" : "a restore, with versions that catch up");
+    const std::uint64_t lost = store_.version() - backup_->version;
+    store_.restore(*std::exchange(backup_, std::nullopt));
+    stopServerFor(isBackupFarBehind_ ? lasting(1s, 40s) : lasting(31s, 60s));
+    if (!isBackupFarBehind_) store_.skipVersions(lost + dice_.below(3));
+  }
+
+  Dice dice_;
+  const bool traces_;
+  Outcome outcome_;
+  std::int64_t nodeWrites_ = 0;
+  Duration lastingUntil_{0};
+  const labels::Settings settings_ = settingsFor({.akash = true, .nfd = dice_.percent(70), .gfd = dice_.percent(30)});
+  Scheduler scheduler_{dice_};
+  Store store_;
+  std::optional<Store::Backup> backup_;
+  bool isBackupFarBehind_ = false;
+  ApiServer server_{store_};
+  Network network_{dice_, scheduler_, store_, server_, {}, [this](std::string_view fault) { note(fault); }};
+  Machines machines_{{"a", {}}, {"b", {}}, {"c", {}}};
+  Judge judge_{store_, machines_, settings_};
+  std::array<std::unique_ptr<Controller>, 2> controllers_;
+  std::map<std::string, std::unique_ptr<Daemon>> daemons_;
+};
+
+thread_local const World* current = nullptr;
+
+}  // namespace
+
+Outcome run(std::uint64_t seed, bool traces) {
+  static std::once_flag diverted;
+  std::call_once(diverted, [] { log::divert([](log::Level, std::string_view line) { current->trace(line); }); });
+  World world(seed, traces);
+  current = &world;
+  return std::move(world).run();
+}
+
+}  // namespace gpumuster::simulation
