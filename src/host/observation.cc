@@ -48,7 +48,7 @@ std::optional<NvmlSection> stillApplicable(const NodeReport& previous, const Poo
   std::erase_if(nvml->devices, [&](const NvmlDevice& device) {
     const PciDevice* before = previous.pci->find(device.pciAddress);
     const PciDevice* now = pci->find(device.pciAddress);
-    return before != nullptr && (now == nullptr || now->deviceId != before->deviceId);
+    return before != nullptr && (now == nullptr || (!before->isUnread() && now->deviceId != before->deviceId));
   });
   return nvml;
 }

@@ -30,7 +30,8 @@ struct Config {
   std::string context;
   std::string namespaceName = "default";
   net::Endpoint endpoint;
-  bool compress = true;
+  /// Not inside the cluster or on loopback, where gzip costs the server more time than it saves.
+  bool compress = false;
   /// The Authorization header; empty with a client certificate or a plugin.
   std::string authorization;
   net::Headers impersonation;

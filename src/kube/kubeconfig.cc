@@ -55,7 +55,9 @@ Result<> applyCluster(const Entry& cluster, Config& config) {
   if (endpoint.tls.insecure && !endpoint.tls.authorityPem.empty()) {
     return fields.error("'insecure-skip-tls-verify' contradicts 'certificate-authority'; remove one of them");
   }
-  config.compress = !isTrue(fields["disable-compression"]);
+  const auto& disabled = fields["disable-compression"];
+  const bool isNear = !endpoint.proxy && net::isLoopback(endpoint.url.address.host);
+  config.compress = disabled.text.empty() ? !isNear : !isTrue(disabled);
   return {};
 }
 

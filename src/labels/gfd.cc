@@ -124,6 +124,14 @@ class GfdPlanner {
     const std::string witness = byNvml ? "NVML" : "the PCI bus, where the cards are bound to vfio";
     Labels platform = platformLabels(*report, nvml, cards);
     if (!byNvml) platform.emplace("nvidia.com/gpu.family", "undefined");
+    const auto hasClass = [&](const NvmlDevice& card) {
+      const PciDevice* device = report->pci ? report->pci->find(card.pciAddress) : nullptr;
+      return device != nullptr && !device->isUnread();
+    };
+    if (!std::ranges::all_of(cards, hasClass)) {
+      const auto mode = platform.extract("nvidia.com/gpu.mode");
+      want({{mode.key(), mode.mapped()}}, kPlatform, "a card's PCI class cannot be read", Claim::Provisional);
+    }
     want(platform, kPlatform, "from " + witness, claim_);
     wantVgpu(*report);
     return wantResources(cards, witness);

@@ -54,11 +54,11 @@ def assert_it_works(cluster, controller):
     assert "gpu-1" in controller.inventory()
 
 
-def is_closed(connection):
+def wait_until_closed(connection):
+    """Fails with the connection's timeout."""
     with contextlib.suppress(ConnectionError):
         while connection.recv(1 << 16):
             pass
-    return True
 
 
 def frame(kind, flags, stream, payload):
@@ -79,7 +79,7 @@ def stuck_calls(method, count):
 def test_the_idlest_of_512_http_connections_makes_room_for_the_next(cluster, controller, connect):
     before, address = controller.descriptors(), controller.http_address
     first, second, *_ = [connect(address, b"GET /healthz HTTP/1.1\r\nX-Slow: ") for _ in range(513)]
-    assert is_closed(first)
+    wait_until_closed(first)
     second.sendall(b"done\r\n\r\n")
     assert second.recv(12) == b"HTTP/1.1 200"
     for _ in range(2000):
@@ -92,7 +92,7 @@ def test_unfinished_request_bodies_hold_a_bounded_memory(cluster, controller, co
     before, address = controller.peak_mebibytes(), controller.http_address
     request = f"POST /api/v1/fit HTTP/1.1\r\nContent-Length: {MIB}\r\n\r\n".encode() + bytes(MIB - 1)
     first, *_ = [connect(address, request) for _ in range(400)]
-    assert is_closed(first)
+    wait_until_closed(first)
     assert_it_works(cluster, controller)
     assert controller.peak_mebibytes() < before + 128 + 32
 
@@ -108,7 +108,12 @@ def test_scrapers_that_never_read_delay_nothing(cluster, controller, connect):
 
 def test_the_35th_request_in_one_lane_gets_503_and_the_other_lanes_carry_on(cluster, daemon, start_controller, api_relay):
     released = threading.Event()
-    api_relay.answer = lambda method, path: None if "tokenreviews" not in path or released.wait(60) else None
+
+    def hold_back_reviews(method, path):
+        if "tokenreviews" in path:
+            released.wait(60)
+
+    api_relay.answer = hold_back_reviews
     controller = start_controller(server=api_relay.url).wait_until_ready()
 
     def ask(number):

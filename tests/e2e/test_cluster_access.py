@@ -204,6 +204,17 @@ def test_a_long_list_is_paged_and_shows_progress_on_a_terminal(cluster):
     os.close(reader)
 
 
+def test_gzip_is_asked_for_on_loopback_only_if_the_kubeconfig_says_so(cluster, config, tcp_relay):
+    def bytes_read(**entry):
+        before = tcp_relay.bytes_answered
+        through_relay = config(server=f"https://127.0.0.1:{tcp_relay.port}", **entry)
+        assert node_names("--kubeconfig", through_relay) == ["bulky", "gpu-1"]
+        return tcp_relay.bytes_answered - before
+
+    cluster.call("POST", "/api/v1/nodes", {"metadata": {"name": "bulky", "annotations": {"filler": "x" * 200_000}}})
+    assert bytes_read(disable_compression=False) < 100_000 < bytes_read()
+
+
 def test_a_wrong_kubeconfig_exits_with_2(config, tmp_path):
     assert_fails(tmp_path / "absent", 2, "absent", "No such file")
     (tmp_path / "broken").write_text("clusters:\n- name: 'unclosed\n")

@@ -22,6 +22,7 @@ class TcpRelay:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         self.accepted = 0
+        self.bytes_answered = 0
         self._silent_below: float = 0
         self._sockets: set[socket.socket] = set()
         self._flowing = threading.Event()
@@ -77,6 +78,7 @@ class TcpRelay:
                         return
                     if not data:
                         return
+                    self.bytes_answered += len(data) if source is server else 0
                     peers[source].sendall(data)
 
 

@@ -92,6 +92,18 @@ TEST(GfdLabels, ACardThatHasNotAnsweredLowersNoCountAndALostOneDoes) {
   EXPECT_EQ(countWith({.error = "lost", .lost = true}), "1");
 }
 
+TEST(GfdLabels, TheModeStaysWhileACardsClassCannotBeRead) {
+  NvmlDevice onTheBus = card("A100");
+  onTheBus.pciAddress = "0000:00:00.0";
+  const NodeState before = labelled(nodeWithCards({onTheBus}), kGfd);
+  NodeReport unread = *before.report();
+  unread.pci.edit().devices[0] = {.address = onTheBus.pciAddress, .role = PciRole::Unidentified};
+  EXPECT_EQ(labelValue(labelled(nodeWith(unread), kGfd).node->labels, kGpu + "mode"), "unknown");
+  NodeState after = nodeWith(unread);
+  after.node = before.node;
+  EXPECT_EQ(labelValue(labelled(after, kGfd).node->labels, kGpu + "mode"), "compute");
+}
+
 TEST(GfdLabels, ANodeWhoseOnlyCardIsLostCountsNone) {
   NodeState state = nodeWithCards({{.error = "lost", .lost = true}});
   state.node = labelled(nodeWithCards({card("A100")}), kGfd).node;

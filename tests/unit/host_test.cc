@@ -108,6 +108,12 @@ TEST(UpdateReport, WhatCannotBeReadStaysAndRepeatingChangesNothing) {
   EXPECT_EQ(updateReport(first, blind, WallTime(2s)), first);
 }
 
+TEST(UpdateReport, ACardThatCanAtLastBeReadOnTheBusKeepsItsIdentity) {
+  NodeReport unread = describedCard();
+  unread.pci.edit().devices[0] = {.address = "0000:00:00.0"};
+  EXPECT_EQ(updateReport(unread, withoutNvml(reportWith({"10de:2330"})), {}).nvml, describedCard().nvml);
+}
+
 TEST(UpdateReport, AnotherCardInTheSlotDoesNotInheritTheIdentity) {
   EXPECT_EQ(updateReport(describedCard(), withoutNvml(reportWith({"10de:2330"})), {}).nvml, describedCard().nvml);
   EXPECT_THAT(updateReport(describedCard(), withoutNvml(reportWith({"10de:1eb8"})), {}).nvml.value().devices,

@@ -17,6 +17,7 @@ constexpr Duration kHealthEcho = 5s;
 constexpr Duration kHealthRetry = 500ms;
 // After this long at writing, it looks again for something more urgent.
 constexpr Duration kWritingSpell = 50ms;
+constexpr std::size_t kMostInASpell = 100;
 
 ObjectReference referenceTo(const Node& node) { return {ObjectKind::Node, "", node.name, node.uid}; }
 
@@ -108,6 +109,7 @@ void HealthWriter::refreshTouched() {
     }
     taintsMayMove = entries_.erase(name) > 0 || taintsMayMove;
     wrong_.erase(name);
+    unmarked_.erase(name);
     const std::scoped_lock forgetting(mutex_);
     stale_.erase(name);
   }
@@ -141,7 +143,10 @@ void HealthWriter::allotTaints() {
 void HealthWriter::judge(const Entry& entry) {
   const Node& node = *entry.state->node;
   const bool isRight = node.health == entry.condition && node.hasTaint(kFailedTaint) == entry.getsTaint;
-  isRight ? void(wrong_.erase(node.name)) : void(wrong_.insert(node.name));
+  const bool canWait = node.health.status.empty() && entry.condition.status != "False" && !entry.getsTaint;
+  wrong_.erase(node.name);
+  unmarked_.erase(node.name);
+  if (!isRight) (canWait && !around_.dryRun ? unmarked_ : wrong_).insert(node.name);
 }
 
 Result<> HealthWriter::mend(Entry& entry, const std::stop_token& stop) {
@@ -180,6 +185,7 @@ Duration HealthWriter::step(const std::stop_token& stop) {
   if (!around_.mayWrite()) {
     entries_.clear();
     wrong_.clear();
+    unmarked_.clear();
     reviewAt_ = {};
     tainted_ = spared_ = 0;
     const std::scoped_lock lock(mutex_);
@@ -189,20 +195,21 @@ Duration HealthWriter::step(const std::stop_token& stop) {
   }
   if (const Instant now = around_.clock.now(); now < pausedUntil_) return pausedUntil_ - now;
   refreshTouched();
-  return wrong_.empty() ? reviewAt_ - around_.clock.now() : mendSome(stop);
+  return wrong_.empty() && unmarked_.empty() ? reviewAt_ - around_.clock.now() : mendSome(stop);
 }
 
 Duration HealthWriter::mendSome(const std::stop_token& stop) {
   const Instant started = around_.clock.now();
-  const bool yields = shouldYield_();
   std::vector<Entry*> entries;
-  for (const std::string& name : wrong_) {
-    Entry& entry = entries_.at(name);
-    const Node& node = *entry.state->node;
-    const bool canWait = node.health.status.empty() && entry.condition.status != "False" && !entry.getsTaint;
-    const bool awaitsEcho = node.resourceVersion == entry.writtenVersion && started < entry.quietUntil;
-    if (!awaitsEcho && !(yields && canWait)) entries.push_back(&entry);
-  }
+  const auto gather = [&](const Names& names, std::size_t most) {
+    for (auto name = names.begin(); name != names.end() && entries.size() < most; ++name) {
+      Entry& entry = entries_.at(*name);
+      const bool awaitsEcho = entry.state->node->resourceVersion == entry.writtenVersion && started < entry.quietUntil;
+      if (!awaitsEcho) entries.push_back(&entry);
+    }
+  };
+  gather(wrong_, SIZE_MAX);
+  if (!shouldYield_()) gather(unmarked_, kMostInASpell);
   std::ranges::stable_partition(entries, [](const Entry* one) { return one->condition.status == "False"; });
   const Instant spellEnds = around_.clock.now() + (around_.dryRun ? kUntilWoken : kWritingSpell);
   for (Entry* entry : entries) {

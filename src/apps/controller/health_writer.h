@@ -75,8 +75,9 @@ class HealthWriter {
   const HealthWriterOptions options_;
   const std::function<bool()> shouldYield_;
   std::map<std::string, Entry> entries_;
-  /// The nodes whose marks differ from their entries'.
+  /// The nodes whose marks differ from their entries'; apart, those that only lack their first, harmless condition.
   Names wrong_;
+  Names unmarked_;
   Instant reviewAt_;
   Backoff pause_;
   Instant pausedUntil_;
