@@ -13,7 +13,7 @@ from . import churn, commands, health, idle, peers
 from .figures import Figure
 from .fleet import ALL_LABELS, NODES, Fleet, fill
 
-ROUTES = ["/metrics", "/v1/inventory", "/api/v1/status", "/api/v1/map", "/api/v1/nodes", "/api/v1/gpus", "/api/v1/pods",
+ROUTES = ["/v1/inventory", "/api/v1/status", "/api/v1/map", "/api/v1/nodes", "/api/v1/gpus", "/api/v1/pods",
           "/api/v1/health", "/api/v1/audit"]
 
 
@@ -74,11 +74,14 @@ def run(fleet: Fleet, others: peers.Peers, idle_seconds: int) -> Iterator[Figure
             yield churn.cost_of_a_change(fleet, controller, "A pod's change, with that stream open")
             yield from churn.measure(fleet, controller)
             yield from health.measure(fleet)
-            for route in ROUTES:
-                assert controller.get(route)[0] == 200, route
             yield from idle.measure(fleet, controller, daemon, idle_seconds)
-        yield Figure("Controller, peak resident in all that", max(cold_peak, controller.peak_mebibytes()), "MiB",
-                     fleet.in_proportion(64))
+            yield Figure("Controller, peak resident in all that", max(cold_peak, controller.peak_mebibytes()), "MiB",
+                         fleet.in_proportion(64))
+            sizes = [len(body) for status, body in map(controller.get, ROUTES) if status == 200]
+            assert len(sizes) == len(ROUTES), "a view has failed"
+            yield Figure("The largest view of the whole fleet as JSON", max(sizes) / 1e6, "MB")
+            yield Figure("Controller, peak resident after serving each such view", controller.peak_mebibytes(), "MiB",
+                         fleet.in_proportion(64))
 
 
 def measure(cluster: ControlPlane, size: int, others: peers.Peers, idle_seconds: int) -> Iterator[Figure]:

@@ -103,7 +103,7 @@ class Soak:
             for name, member in self.members.items():
                 assert member.program.process.poll() is None, f"{name} has ended:\n{member.program.log[-3000:]}"
                 member.usage.append((member.program.resident_mebibytes(), member.program.descriptors()))
-            assert served.get(self.dice.choice(ROUTES))[0] in (200, 503)
+            assert served.get(self.dice.choice(["/metrics", *ROUTES]))[0] in (200, 503)
             if not self.stream or self.stream.process.poll() is not None:
                 self.stream = Program([sys.executable, "-m", "bench.stream", served.grpc_address],
                                       self.cluster.directory / "stream")

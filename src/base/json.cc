@@ -51,36 +51,50 @@ void appendYaml(const Json& value, const std::string& indent, std::string& out) 
   }
 }
 
+void appendIndented(std::string_view text, std::string_view lineBreak, std::string& out) {
+  for (auto end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
+    (out += text.substr(0, end)) += lineBreak;
+    text.remove_prefix(end + 1);
+  }
+  out += text;
+}
+
 }  // namespace
 
 std::string toJsonText(const Json& document, int indent) {
   return document.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
-std::string toJsonText(const Json& document, int indent, std::string_view key, std::size_t count, JsonItems items) {
+std::string toJsonText(const Json& document, int indent, std::initializer_list<LongList> lists) {
+  constexpr std::size_t kRoomForAnItem = 4 << 10;
+  constexpr std::size_t kMostRoom = 128 << 20;
   const auto lineAt = [&](int depth) {
     return indent < 0 ? "" : '\n' + std::string(static_cast<std::size_t>(depth * indent), ' ');
   };
-  constexpr std::size_t kMostReserved = 128 << 20;
-  const std::string frame = toJsonText(document, indent);
-  const std::string opening = fmt::format("{}\"{}\":{}[", lineAt(1), key, indent < 0 ? "" : " ");
-  const std::size_t place = frame.find(opening + ']') + opening.size();
+  const std::string memberLine = lineAt(1);
   const std::string itemLine = lineAt(2);
 
-  std::string out = frame.substr(0, place);
-  items([&](const Json& item) {
-    const std::string text = toJsonText(item, indent);
-    // Growing would hold two copies at once. Room that stays unused is never resident.
-    out.size() == place ? out.reserve(frame.size() + std::min(3 * count * text.size(), kMostReserved))
-                        : void(out += ',');
-    for (std::string_view rest = text; !rest.empty();) {
-      const auto [line, later] = cut(rest, "\n");
-      (out += itemLine) += line;
-      rest = later;
+  std::string out = "{";
+  // Growing would hold two copies at once. Room that stays unused is never resident.
+  std::size_t room = 0;
+  for (const LongList& list : lists) room += list.count * kRoomForAnItem;
+  out.reserve(std::min(room, kMostRoom));
+  for (auto member = document.begin(); member != document.end(); ++member) {
+    if (member != document.begin()) out += ',';
+    out += memberLine + toJsonText(member.key()) + (indent < 0 ? ":" : ": ");
+    const auto* list = std::ranges::find_if(lists, [&](const LongList& one) { return member.key() == one.key; });
+    if (list == lists.end()) {
+      appendIndented(toJsonText(*member, indent), memberLine, out);
+      continue;
     }
-  });
-  if (out.size() > place) out += lineAt(1);
-  out.append(frame, place) += '\n';
+    const std::size_t whileEmpty = (out += '[').size();
+    list->items([&](const Json& item) {
+      if (out.size() > whileEmpty) out += ',';
+      appendIndented(toJsonText(item, indent), itemLine, out += itemLine);
+    });
+    out += out.size() > whileEmpty ? memberLine + ']' : "]";
+  }
+  out += lineAt(0) + "}\n";
   return out;
 }
 

@@ -15,12 +15,17 @@ using Json = nlohmann::ordered_json;
 std::string toJsonText(const Json& document, int indent = -1);
 std::string toYamlText(const Json& document);
 
-/// Calls its argument with each item of a list.
-using JsonItems = FunctionRef<void(FunctionRef<void(const Json&)>)>;
+/// A list whose items become text as they are made, since the tree of a long one takes five times the memory.
+struct LongList {
+  const char* key;
+  /// It need not be exact.
+  std::size_t count;
+  /// Calls its argument with each item.
+  FunctionRef<void(FunctionRef<void(const Json&)>)> items;
+};
 
-/// As toJsonText() with a final newline, with `items` in the empty array that the document has under `key`. Each
-/// becomes text as it is made, since the tree of a long list takes five times the memory. `count` need not be exact.
-std::string toJsonText(const Json& document, int indent, std::string_view key, std::size_t count, JsonItems items);
+/// As toJsonText() with a final newline, for an object whose members of those keys stand for the lists.
+std::string toJsonText(const Json& document, int indent, std::initializer_list<LongList> lists);
 
 /// What is not known is null.
 inline Json orNull(const std::string& text) { return text.empty() ? Json() : Json(text); }

@@ -268,6 +268,7 @@ NodeLedger Book::close() && {
   }
   tallyNode();
   ledger_.cards.shrink_to_fit();
+  ledger_.unplaced.shrink_to_fit();
   return std::move(ledger_);
 }
 

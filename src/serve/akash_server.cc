@@ -10,6 +10,7 @@
 #include "akash/provider.grpc.pb.h"
 #include "base/text.h"
 #include "health/health.pb.h"
+#include "net/listener.h"
 #include "serve/akash_messages.h"
 #include "serve/outbox.h"
 
@@ -20,6 +21,8 @@ using grpc::ByteBuffer;
 using grpc::CallbackServerContext;
 
 constexpr Duration kShortestGap = 50ms;
+constexpr std::size_t kMaxGrpcConnections = 64;
+constexpr int kMaxCallsOnAConnection = 64;
 
 grpc::Status unavailableStatus(const Error& error) { return {grpc::StatusCode::UNAVAILABLE, error.message}; }
 
@@ -91,6 +94,7 @@ class GrpcServer final : public AkashServer {
       : readiness_(std::move(readiness)), resend_(resend), desk_{std::move(source), changed} {}
 
   ~GrpcServer() override {
+    listener_.reset();
     publisher_.reset();
     if (!server_) return;
     desk_.outbox.endStreams(unavailableStatus(unavailable("the server is shutting down")));
@@ -106,31 +110,36 @@ class GrpcServer final : public AkashServer {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 
     grpc::ServerBuilder builder;
-    int port = 0;
-    builder.AddListeningPort(address.text(), grpc::InsecureServerCredentials(), &port);
-    // By default a second server could bind the same port, and get half of the clients.
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    // gRPC's own listener has no limit on connections.
+    entrance_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, grpc::InsecureServerCredentials());
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
-    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 128);
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxCallsOnAConnection);
     builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 10'000);
-    // gRPC has no limit on connections, but it drops them when their buffers and calls take this much.
+    // It drops connections when their buffers and calls take this much.
     builder.SetResourceQuota(grpc::ResourceQuota("clients").Resize(32 << 20));
     builder.SetMaxReceiveMessageSize(64 << 10);
     builder.RegisterService(&cluster_).RegisterService(&provider_);
     server_ = builder.BuildAndStart();
-    if (!server_)
-      return invalid("cannot listen on {}: it is in use, or not this machine's; choose another --grpc-address",
-                     address.text());
-
-    address_ = {address.host, static_cast<std::uint16_t>(port)};
+    if (!server_) return unavailable("the gRPC server did not start; set GRPC_VERBOSITY=debug to see why");
     setServing(false);
+
+    auto listener = net::Listener::start(address, kMaxGrpcConnections, [this](int descriptor) {
+      grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
+      connection.fd = descriptor;
+      entrance_->HandleNewConnection(&connection);
+    });
+    if (!listener)
+      return invalid("cannot listen on {}: {}; choose another --grpc-address", address.text(),
+                     listener.error().message);
+    listener_ = std::move(*listener);
     publisher_.emplace().start([this](const std::stop_token& stop) { return publish(stop); }, &desk_.changed);
     return {};
   }
 
-  [[nodiscard]] net::Address address() const override { return address_; }
+  [[nodiscard]] net::Address address() const override { return listener_->address(); }
 
  private:
   void setServing(bool serving) {
@@ -171,8 +180,9 @@ class GrpcServer final : public AkashServer {
   Desk desk_;
   ClusterService cluster_{desk_};
   ProviderService provider_{desk_};
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> entrance_;
   std::unique_ptr<grpc::Server> server_;
-  net::Address address_;
+  std::unique_ptr<net::Listener> listener_;
   std::optional<bool> serving_;
   /// By topic; null while no stream is open.
   std::array<Shared<Letter>, 2> letters_;

@@ -30,9 +30,9 @@ void writeFleetHealthMetrics(const Fleet& fleet, MetricsText& text) {
       .sample(std::ssize(fleet.witnesses->unread));
 }
 
-const std::string& AuditMetrics::text(const views::Picture& picture) {
+AuditMetrics::Edition AuditMetrics::editionOf(const views::Picture& picture) {
+  constexpr Duration kLeastLife = 2s;
   const Instant started = systemClock().now();
-  if (started < expires_) return text_;
   std::map<std::array<std::string, 3>, std::int64_t> counts;
   for (const Finding& finding : views::auditOf(picture).findings)
     ++counts[{finding.node, finding.code, std::string(severityName(finding.severity))}];
@@ -42,8 +42,17 @@ const std::string& AuditMetrics::text(const views::Picture& picture) {
   for (const auto& [key, count] : counts)
     metrics.sample(count, {{"node", key[0]}, {"code", key[1]}, {"severity", key[2]}});
   const Instant now = systemClock().now();
-  expires_ = now + std::max<Duration>(100 * (now - started), 2s);
-  return text_ = metrics.take();
+  const Duration life = std::max<Duration>(100 * (now - started), kLeastLife);
+  return {metrics.take(), now + life, now + (life > kLeastLife ? 2 * life : life)};
+}
+
+const std::string& AuditMetrics::text(const views::Picture& picture) {
+  const Instant now = systemClock().now();
+  if (next_.valid() && (now >= kept_.servesUntil || next_.wait_for(0s) == std::future_status::ready))
+    kept_ = next_.get();
+  if (now >= kept_.servesUntil) kept_ = editionOf(picture);
+  if (now >= kept_.expires && !next_.valid()) next_ = std::async(std::launch::async, editionOf, picture);
+  return kept_.text;
 }
 
 void writeLocalReadings(const Fleet& fleet, bool asDcgm, MetricsText& text) {

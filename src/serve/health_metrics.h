@@ -1,5 +1,7 @@
 #pragma once
 
+#include <future>
+
 #include "base/metrics.h"
 #include "serve/ledger_metrics.h"
 #include "views/roll_call.h"
@@ -12,14 +14,23 @@ void writeNodeHealthMetrics(NodeLedgers nodes, WallTime now, MetricsText& text);
 void writeFleetHealthMetrics(const Fleet& fleet, MetricsText& text);
 
 /// The audit's findings, by node, code and severity. An audit reads the whole fleet, so its text is kept for a hundred
-/// times as long as it took, and at least two seconds. Not thread-safe.
+/// times as long as it took, and at least two seconds. A slow audit's text serves as long again while the next is made
+/// aside, so that frequent scrapes never wait for one. Not thread-safe.
 class AuditMetrics {
  public:
   const std::string& text(const views::Picture& picture);
 
  private:
-  std::string text_;
-  Instant expires_;
+  struct Edition {
+    std::string text;
+    Instant expires;
+    Instant servesUntil;
+  };
+
+  static Edition editionOf(const views::Picture& picture);
+
+  Edition kept_;
+  std::future<Edition> next_;
 };
 
 /// The readings of this machine, if it is one of the fleet's.

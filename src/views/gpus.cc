@@ -48,15 +48,23 @@ Json cardAccountJson(const CardAccount& account, const std::string& node, triage
 std::string gpusDocument(const Picture& picture, const ledger::Ledger& ledger, const Notes& notes, Format format) {
   auto nodes = ledger.nodes;
   std::erase_if(nodes, [&](const auto& node) { return !picture.query.takesNode(node->node().name); });
-  Json unplaced = Json::array();
   std::size_t cards = 0;
+  std::size_t holdings = 0;
   for (const auto& node : nodes) {
     cards += node->cards.size();
-    for (const auto& one : node->unplaced) {
-      for (const auto& holder : one.holding.holders)
-        unplaced.emplace_back(holderJson(one.holding, holder))["node"] = node->node().name;
-    }
+    holdings += node->unplaced.size();
   }
+  const auto unplaced = [&](const auto& add) {
+    for (const auto& node : nodes) {
+      for (const auto& one : node->unplaced) {
+        for (const auto& holder : one.holding.holders) {
+          Json entry = holderJson(one.holding, holder);
+          entry["node"] = node->node().name;
+          add(entry);
+        }
+      }
+    }
+  };
   const auto gpus = [&](const auto& add) {
     for (const auto& node : nodes) {
       const triage::NodeHealth health = triage::assess(*node, picture.now);
@@ -66,10 +74,10 @@ std::string gpusDocument(const Picture& picture, const ledger::Ledger& ledger, c
   };
   return renderDocument({{"source", picture.source},
                          {"gpus", Json::array()},
-                         {"unplaced_holders", std::move(unplaced)},
+                         {"unplaced_holders", Json::array()},
                          {"findings", findingsJson(findingsIn(ledger, picture.query))},
                          {"notes", notes.json()}},
-                        format, "gpus", cards, gpus);
+                        format, {{"gpus", cards, gpus}, {"unplaced_holders", holdings, unplaced}});
 }
 
 std::string holdingName(const ledger::Holding& holding) {

@@ -53,7 +53,7 @@ std::string healthDocument(const triage::FleetHealth& health, const Picture& pic
                          {"findings", faultsJson(health.findings)},
                          {"unchecked", openChecksJson(health.unchecked)},
                          {"gpus", Json::array()}},
-                        format, "gpus", cards, [&](const auto& add) { listCards(health, add); });
+                        format, {{"gpus", cards, [&](const auto& add) { listCards(health, add); }}});
 }
 
 std::string healthTotals(const triage::FleetHealth& health, const Withholding& withholding) {

@@ -42,9 +42,9 @@ Json storageJson(const akash::InventoryStorage& storage) {
 
 std::string renderInventory(const akash::Inventory& inventory, bool pretty) {
   return toJsonText({{"nodes", Json::array()}, {"storage", jsonArray(inventory.storage, storageJson)}}, pretty ? 2 : -1,
-                    "nodes", inventory.nodes.size(), [&](const auto& add) {
-                      for (const auto& node : inventory.nodes) add(nodeJson(node));
-                    });
+                    {{"nodes", inventory.nodes.size(), [&](const auto& add) {
+                        for (const auto& node : inventory.nodes) add(nodeJson(node));
+                      }}});
 }
 
 }  // namespace gpumuster::views

@@ -103,10 +103,10 @@ std::string renderNodes(const Picture& picture, Format format) {
   std::erase_if(nodes, [&](const auto& node) { return !picture.query.takesNode(node->node().name); });
   if (isDocument(format)) {
     const auto storage = akash::judgeStorage(picture.fleet->storageClasses, *picture.settings);
-    return renderDocument({{"source", picture.source}, {"nodes", Json::array()}}, format, "nodes", nodes.size(),
-                          [&](const auto& add) {
-                            for (const auto& node : nodes) add(nodeJson(*node, picture, storage));
-                          });
+    return renderDocument({{"source", picture.source}, {"nodes", Json::array()}}, format,
+                          {{"nodes", nodes.size(), [&](const auto& add) {
+                              for (const auto& node : nodes) add(nodeJson(*node, picture, storage));
+                            }}});
   }
   Table table{{"NODE", "STATUS", "CARDS", "HELD", "FREE", "CPU USED", "MEMORY USED", "DRIVER", "REPORT"}, {}};
   for (const auto& node : nodes) table.rows.push_back(nodeCells(*node, picture));

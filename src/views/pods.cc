@@ -119,9 +119,9 @@ std::string renderPods(const Picture& picture, Format format) {
   const Findings findings = findingsIn(*ledger, picture.query);
   if (isDocument(format)) {
     return renderDocument({{"source", picture.source}, {"pods", Json::array()}, {"findings", findingsJson(findings)}},
-                          format, "pods", rows.size(), [&](const auto& add) {
-                            for (const PodRow& row : rows) add(row.json());
-                          });
+                          format, {{"pods", rows.size(), [&](const auto& add) {
+                                      for (const PodRow& row : rows) add(row.json());
+                                    }}});
   }
   const std::string table = renderTable(podTable(rows, format), format);
   return format == Format::Csv ? table : table + findingsText(findings, format) + sourceFooter(picture.source, format);

@@ -11,9 +11,10 @@ std::string renderDocument(const Json& document, Format format) {
   return format == Format::Yaml ? toYamlText(document) : toJsonText(document, 2) + '\n';
 }
 
-std::string renderDocument(Json document, Format format, const char* key, std::size_t count, JsonItems items) {
-  if (format != Format::Yaml) return toJsonText(document, 2, key, count, items);
-  items([&list = document[key]](const Json& item) { list.push_back(item); });
+std::string renderDocument(Json document, Format format, std::initializer_list<LongList> lists) {
+  if (format != Format::Yaml) return toJsonText(document, 2, lists);
+  for (const LongList& list : lists)
+    list.items([&array = document[list.key]](const Json& item) { array.push_back(item); });
   return toYamlText(document);
 }
 

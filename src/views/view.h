@@ -11,8 +11,8 @@ namespace gpumuster::views {
 
 /// JSON or YAML.
 std::string renderDocument(const Json& document, Format format);
-/// For a document with a long list: see toJsonText().
-std::string renderDocument(Json document, Format format, const char* key, std::size_t count, JsonItems items);
+/// For a document with long lists: see toJsonText().
+std::string renderDocument(Json document, Format format, std::initializer_list<LongList> lists);
 /// Text, CSV or Markdown.
 std::string renderTable(const Table& table, Format format);
 

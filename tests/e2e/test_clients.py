@@ -27,11 +27,12 @@ def connect():
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (limits[1], limits[1]))
     with contextlib.ExitStack() as held:
-        def open_one(address, sent=b""):
+        def open_one(address, sent=b"", source="127.0.0.1"):
             host, port = address.split(":")
             connection = held.enter_context(socket.socket())
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
             connection.settimeout(60)
+            connection.bind((source, 0))
             connection.connect((host, int(port)))
             with contextlib.suppress(ConnectionError):
                 connection.sendall(sent)
@@ -162,6 +163,21 @@ def test_stuck_streams_hold_back_no_other_stream(cluster, controller, connect, c
     assert controller.peak_mebibytes() < before + 16
 
 
+def test_the_65th_grpc_connection_ends_the_idlest_of_the_host_that_has_most(cluster, controller, connect, channel):
+    before = controller.descriptors()
+    stream = channel().unary_stream(f"{CLUSTER_RPC}/StreamCluster")(b"", timeout=120)
+    assert b"gpu-1" in next(stream)
+    flood = [connect(controller.grpc_address, stuck_calls("QueryCluster", 0), "127.0.0.2") for _ in range(200)]
+    for connection in flood[:10]:
+        wait_until_closed(connection)
+    add_node(cluster, "added")
+    assert any(b"added" in message for message in stream)
+
+    for connection in flood:
+        connection.close()
+    eventually(lambda: controller.descriptors() < before + 10)
+
+
 @pytest.mark.parametrize("connections, calls", [(300, 100), (4000, 0)])
 def test_very_many_grpc_clients_hold_bounded_memory_and_descriptors(cluster, controller, connect, channel, connections,
                                                                     calls):
@@ -170,6 +186,5 @@ def test_very_many_grpc_clients_hold_bounded_memory_and_descriptors(cluster, con
         connect(address, stuck_calls("QueryCluster", calls))
     assert b"gpu-1" in channel().unary_unary(f"{CLUSTER_RPC}/QueryCluster")(b"", timeout=60, wait_for_ready=True)
     assert_it_works(cluster, controller)
-    print(controller.peak_mebibytes() - memory, controller.descriptors() - descriptors)
     assert controller.peak_mebibytes() < memory + 128
-    assert controller.descriptors() < descriptors + 520
+    assert controller.descriptors() < descriptors + 200

@@ -172,6 +172,8 @@ def test_a_list_that_expires_halfway_or_is_throttled_removes_no_label_and_writes
     blocked = True
 
     def answer(method, path):
+        if path.startswith("/api/v1/nodes?") and "resourceVersion=0" in path:
+            return refusal(504, "the cache is not ready")
         if path.startswith("/api/v1/nodes?") and "continue=" in path and faults:
             return faults.pop(0)
         return refusal(504, "the request timed out") if blocked and "nodereports" in path else None

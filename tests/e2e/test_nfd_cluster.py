@@ -218,11 +218,19 @@ def test_a_list_that_times_out_or_expires_after_a_restart_removes_no_label_and_w
     assert labeller.stop() == 0
     before = node(nfd)
 
-    faults = [refusal(504, "timed out"), refusal(410, "expired")] * 2
-    api_relay.rewrite = lambda path: path.replace("limit=500", "limit=1")
+    faults = [refusal(504, "timed out"), refusal(410, "expired")]
+    api_relay.rewrite = lambda path: re.sub(r"limit=\d+", "limit=1", path)
     # A first page of one object is answered, where there is a second to spoil.
     spoiled = "limit=" if plural == "nodereports" else "continue="
-    api_relay.answer = lambda _, path: faults.pop() if f"{plural}?" in path and spoiled in path and faults else None
+
+    def answer(method, path):
+        if f"{plural}?" not in path or not faults:
+            return None
+        if "resourceVersion=0" in path:
+            return refusal(504, "the cache is not ready")
+        return faults.pop() if spoiled in path else None
+
+    api_relay.answer = answer
     start_controller(labels="akash,nfd", server=api_relay.url)
     becomes(lambda: faults, [])
     add_node(nfd, "zz-marker")

@@ -58,10 +58,11 @@ TEST(StreamedJson, IsTheTextOfTheWholeTree) {
     for (const Json& items : {Json::array(), Json::parse(R"([{"gpus": [], "text": "a\nb"}, [1, [2]], 3])")}) {
       Json document = {
           {"note", R"("gpus": [])"}, {"inner", {{"gpus", Json::array()}}}, {"gpus", Json::array()}, {"z", 1}};
-      const std::string streamed = toJsonText(document, indent, "gpus", 1, [&](FunctionRef<void(const Json&)> add) {
+      const auto addItems = [&](FunctionRef<void(const Json&)> add) {
         for (const Json& item : items) add(item);
-      });
-      document["gpus"] = items;
+      };
+      const std::string streamed = toJsonText(document, indent, {{"gpus", 1, addItems}, {"z", 0, addItems}});
+      document["gpus"] = document["z"] = items;
       EXPECT_EQ(streamed, toJsonText(document, indent) + '\n');
     }
   }
