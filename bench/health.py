@@ -14,8 +14,8 @@ from harness.waiting import becomes
 from .figures import Figure
 from .fleet import NODES, Fleet
 
-# Few enough that the controller does not take so many changes of one node for a fight.
-ROUNDS = 8
+# A round writes the condition and the taint twice each, and after 20 such writes a node is held to one in 30 s.
+ROUNDS = 4
 
 
 def measure(fleet: Fleet) -> list[Figure]:

@@ -1,6 +1,7 @@
 """The nfd family on a real API server."""
 
 import json
+import re
 
 import pytest
 
