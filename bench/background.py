@@ -6,7 +6,7 @@ import multiprocessing
 import time
 from multiprocessing.sharedctypes import Synchronized
 from multiprocessing.synchronize import Event
-from typing import Callable, Iterator
+from typing import Callable, Iterator, cast
 
 from harness.control_plane import Session
 
@@ -38,11 +38,11 @@ def steadily(fleet: Fleet, per_second: float,
              send: Callable[[Session, int, int], object]) -> Iterator[Callable[[], int]]:
     """Repeats `send(session, lane, turn)`. Gives a function that says how many have been answered."""
     forking = multiprocessing.get_context("fork")
-    sent, stop = forking.Value("q", 0), forking.Event()
+    sent, stop = cast("Synchronized[int]", forking.Value("q", 0)), forking.Event()
     process = forking.Process(target=send_steadily, args=(fleet, per_second, send, sent, stop))
     process.start()
     try:
-        yield lambda: int(sent.value)
+        yield lambda: sent.value
     finally:
         stop.set()
         process.join()

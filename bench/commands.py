@@ -18,7 +18,8 @@ RUNS = 5
 def timed(fleet: Fleet, *command: object) -> tuple[float, float, Path]:
     """Its seconds, its peak in MiB and its output. A child of Python itself would inherit Python's peak."""
     usage = fleet.cluster.directory / "usage"
-    program = fleet.start("timed", "time", "-o", usage, "-f", "%e %M", *command, "--kubeconfig", fleet.cluster.kubeconfig)
+    program = fleet.start("timed", "time", "-o", usage, "-f", "%e %M", *command,
+                          "--kubeconfig", fleet.cluster.kubeconfig)
     assert program.process.wait() == 0, program.log
     seconds, kibibytes = usage.read_text().split()
     return float(seconds), int(kibibytes) / 1024, program.stdout_path

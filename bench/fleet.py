@@ -1,4 +1,4 @@
-"""Fills an API server with a fleet. One node has a real daemon; the others have what a daemon and nfd-worker publish."""
+"""Fills an API server with a fleet. One node has a real daemon; the rest have what it and nfd-worker publish."""
 
 import contextlib
 import datetime
@@ -133,7 +133,8 @@ def add_node(session: Session, number: int, name: str, report: str, feature: str
         report = report.replace(f'"GPU-{slot}"', f'"GPU-{uuid.uuid5(uuid.NAMESPACE_DNS, f"{name}.{slot}")}"')
     session.send("POST", REPORTS, {
         "apiVersion": "gpumuster.dev/v1alpha1", "kind": "NodeReport", "spec": json.loads(report),
-        "metadata": {"name": name, "ownerReferences": [{"apiVersion": "v1", "kind": "Node", "name": name, "uid": uid}]}})
+        "metadata": {"name": name,
+                     "ownerReferences": [{"apiVersion": "v1", "kind": "Node", "name": name, "uid": uid}]}})
     session.send("POST", LEASES, manifests.heartbeat(name, timestamp()))
     session.send("POST", features_in(), nfd_object(
         "NodeFeature", name, json.loads(feature.replace("node-name", name)), labels={f"{LISTS}node-name": name},
@@ -156,7 +157,8 @@ def fill(cluster: ControlPlane, size: int) -> Fleet:
     install_nfd_crds(cluster)
     add_storage_class(cluster, "beta3")
     has_nvidia = [term("pci.device", vendor="10de")]
-    add_rules(cluster, "gpus", {"name": "nvidia", "labels": {f"{PREFIX}has-nvidia": "true"}, "matchFeatures": has_nvidia})
+    add_rules(cluster, "gpus",
+              {"name": "nvidia", "labels": {f"{PREFIX}has-nvidia": "true"}, "matchFeatures": has_nvidia})
     cluster.call("POST", f"{API}/namespaces/default/nodefeaturegroups", nfd_object(
         "NodeFeatureGroup", "gpus", {"featureGroupRules": [{"name": "nvidia", "matchFeatures": has_nvidia}]}))
     for name in manifests.NAMESPACES:

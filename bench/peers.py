@@ -44,9 +44,9 @@ def kube_state_metrics(fleet: Fleet, path: Path) -> list[Figure]:
         with opener.open(f"http://127.0.0.1:{port}/metrics") as reply:
             return bool(reply.read().count(b"\nkube_pod_info{") == len(fleet.nodes) * manifests.PODS_PER_NODE)
 
-    with fleet.running("kube-state-metrics", path, "--kubeconfig", fleet.cluster.kubeconfig, "--resources", "nodes,pods",
-                       "--host", "127.0.0.1", "--port", port, "--telemetry-host", "127.0.0.1",
-                       "--telemetry-port", free_port()) as exporter:
+    with fleet.running("kube-state-metrics", path, "--kubeconfig", fleet.cluster.kubeconfig,
+                       "--resources", "nodes,pods", "--host", "127.0.0.1", "--port", port,
+                       "--telemetry-host", "127.0.0.1", "--telemetry-port", free_port()) as exporter:
         eventually(has_every_pod, timeout=900)
         return [Figure("kube-state-metrics for nodes and pods, CPU time to its first whole scrape",
                        exporter.cpu_seconds(), "s"),

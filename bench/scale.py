@@ -44,7 +44,7 @@ def restart(fleet: Fleet, controller: Program, started: float, writes_before: in
     """Nodes are queued in order, so the last one's repair shows that all have been looked at."""
     eventually(lambda: controller.get("/readyz")[0] == 200, timeout=900)
     seconds = time.perf_counter() - started
-    becomes(lambda: samples(controller.get("/metrics")[1], "gpumuster_leader"), {(): 1})
+    becomes(lambda: samples(controller.get("/metrics")[1], "gpumuster_leader"), {(): 1.0})
     fleet.cluster.set_labels(fleet.nodes[-1], {H100: None})
     eventually(lambda: H100 in fleet.cluster.labels(fleet.nodes[-1]), timeout=300)
     return [Figure("A restart until it is ready", seconds, "s"),

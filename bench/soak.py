@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import functools
 import json
 import random
 import statistics
@@ -40,7 +41,7 @@ class Member:
         self.relay = TcpRelay(cluster.port)
         kubeconfig = cluster.write_kubeconfig(cluster.directory / f"{name}.kubeconfig",
                                               cluster={"server": f"https://127.0.0.1:{self.relay.port}"})
-        self._start = lambda: Program([*command, "--kubeconfig", kubeconfig], cluster.directory / name, env)
+        self._start = functools.partial(Program, [*command, "--kubeconfig", kubeconfig], cluster.directory / name, env)
         self.program = self._start()
         self.usage: list[tuple[float, int]] = []
 
@@ -121,6 +122,10 @@ class Soak:
     def some_relays(self) -> list[TcpRelay]:
         return [member.relay for member in self.members.values() if self.dice.random() < 0.5]
 
+    def on_some_relays(self, act: Callable[[TcpRelay], None]) -> None:
+        for relay in self.some_relays():
+            act(relay)
+
     def stall(self) -> None:
         with contextlib.ExitStack() as stalled:
             for relay in self.some_relays():
@@ -134,8 +139,8 @@ class Soak:
             "SIGKILLs of a daemon": lambda: self.kill(list(self.machines)),
             "SIGKILLs of the API server": self.kill_api_server,
             "Stalls of the proxies": self.stall,
-            "Cuts of their connections": lambda: [relay.cut_open_connections() for relay in self.some_relays()],
-            "Silencings of their connections": lambda: [one.silence_open_connections() for one in self.some_relays()],
+            "Cuts of their connections": lambda: self.on_some_relays(TcpRelay.cut_open_connections),
+            "Silencings of their connections": lambda: self.on_some_relays(TcpRelay.silence_open_connections),
         }
         end = time.monotonic() + seconds
         while time.monotonic() < end:

@@ -107,7 +107,7 @@ def test_scrapers_that_never_read_delay_nothing(cluster, controller, connect):
     assert controller.peak_mebibytes() < before + 32
 
 
-def test_the_35th_request_in_one_lane_gets_503_and_the_other_lanes_carry_on(cluster, daemon, start_controller, api_relay):
+def test_the_35th_request_in_one_lane_gets_503_and_other_lanes_carry_on(cluster, daemon, start_controller, api_relay):
     released = threading.Event()
 
     def hold_back_reviews(method, path):
