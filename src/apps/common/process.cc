@@ -58,8 +58,8 @@ Result<> print(std::string_view text) {
 void becomeDaemon() {
   const sigset_t signals = terminationSignals();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  // The threads mostly wait, and an arena for each would hold on to memory that the others could use.
-  mallopt(M_ARENA_MAX, 2);
+  // The threads mostly wait, and even a second arena holds on to a tenth more memory than is in use.
+  mallopt(M_ARENA_MAX, 1);
   // Some container runtimes allow 1,024 by default, which clients could use up and leave none for the API server.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 16384));
