@@ -16,6 +16,7 @@ class Pooled {
   Pooled(const Pooled& other)
       : value_(other.isPooled_ || !other ? other.value_ : std::make_shared<T>(*other)), isPooled_(other.isPooled_) {}
   Pooled(Pooled&&) noexcept = default;
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): the copy is made first.
   Pooled& operator=(const Pooled& other) { return *this = Pooled(other); }
   Pooled& operator=(Pooled&&) noexcept = default;
   ~Pooled() = default;

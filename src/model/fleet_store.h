@@ -42,6 +42,7 @@ class FleetStore {
   /// Objects are found by their keys, which are not stored.
   struct ByKey {
     using is_transparent = void;
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): only used within one expression.
     static const std::string& key(const std::string& given) { return given; }
     static std::string key(const Object& object) { return keyOf(object); }
     std::size_t operator()(const auto& one) const { return hashOf(key(one)); }

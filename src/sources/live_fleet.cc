@@ -52,7 +52,8 @@ void LiveFleet::put(const Object& object) {
 Object LiveFleet::reuse(Object object) const {
   const std::scoped_lock lock(mutex_);
   const auto held = store_.get(kindOf(object), keyOf(object));
-  return held && isSameVersion(*held, object) ? *held : std::move(object);
+  if (held && isSameVersion(*held, object)) return *held;
+  return object;
 }
 
 void LiveFleet::erase(ObjectKind kind, const std::string& key) {

@@ -35,8 +35,8 @@ NodeReport reportWith(const std::vector<std::string>& cards) {
   return {.pci = pci};
 }
 
-NodeState nodeWith(std::optional<NodeReport> report, Labels labels) {
-  NodeState state{share(Node{.name = "n1", .resourceVersion = "1", .labels = std::move(labels), .ready = true})};
+NodeState nodeWith(std::optional<NodeReport> report, const Labels& labels) {
+  NodeState state{share(Node{.name = "n1", .resourceVersion = "1", .labels = labels, .ready = true})};
   if (report) state.stored = share(StoredReport{.name = "n1", .report = share(std::move(*report))});
   return state;
 }

@@ -90,7 +90,7 @@ Resources resources(std::initializer_list<std::pair<const char*, const char*>> a
 /// A report with one card for each "vendor:device".
 NodeReport reportWith(const std::vector<std::string>& cards);
 /// A ready node called n1.
-NodeState nodeWith(std::optional<NodeReport> report, Labels labels = {});
+NodeState nodeWith(std::optional<NodeReport> report, const Labels& labels = {});
 /// What the API server makes of a patch.
 Node patched(Node node, const NodePatch& patch);
 /// The node once its plan has been carried out.
