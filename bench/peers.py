@@ -26,7 +26,7 @@ def nfd_master(fleet: Fleet, path: Path) -> tuple[float, list[Figure]]:
     with fleet.awaiting(NFD_LABELS) as wait:
         started = time.perf_counter()
         with fleet.running("nfd-master", path, "-kubeconfig", fleet.cluster.kubeconfig, "-port", free_port(),
-                           env={"KUBERNETES_NAMESPACE": "default"}) as master:
+                           env={"KUBERNETES_NAMESPACE": "default", "NODE_NAME": fleet.nodes[0]}) as master:
             wait()
             seconds = time.perf_counter() - started
             peak = master.peak_mebibytes()
