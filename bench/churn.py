@@ -84,11 +84,13 @@ def cost_of_a_change(fleet: Fleet, controller: Program, name: str) -> Figure:
 
 
 def measure(fleet: Fleet, controller: Program) -> list[Figure]:
-    scraper = Scraper(controller)
-    scraper.scrape()
+    # The first scrape works out every node's account.
+    controller.get("/metrics")
     with background.pod_changes(fleet, CHANGES_PER_SECOND) as sent:
         started = time.perf_counter()
         repaired = repairs(fleet)
+        scraper = Scraper(controller)
+        scraper.scrape()
         shown = changes_in_metrics(fleet, scraper)
         rate = sent() / (time.perf_counter() - started)
     return [Figure("Pod changes a second during the next two", round(rate), "", at_least=CHANGES_PER_SECOND * 0.98),

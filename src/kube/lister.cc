@@ -10,12 +10,15 @@
 namespace gpumuster::kube {
 namespace {
 
-constexpr int kPageSize = 500;
-// A NodeFeature has 100 KB.
-constexpr int kFeaturePageSize = 100;
 constexpr Duration kPageTimeout = 30s;
 // The server's own limit.
 constexpr Duration kCachedListTimeout = 1min;
+
+// Pages of 10 to 20 MB. For each page the server's cache walks all that is left of the list, so small ones cost more.
+int pageSizeOf(ObjectKind kind) {
+  if (kind == ObjectKind::Pod) return 5000;
+  return kind == ObjectKind::NodeFeature ? 100 : 500;
+}
 
 Error notAList(const Collection& collection) {
   return unavailable(
@@ -53,8 +56,7 @@ Result<> Lister::fetch(const std::string& query, Duration timeout, const std::st
 }
 
 Result<bool> Lister::readPage(const std::stop_token& stop) {
-  std::string query =
-      fmt::format("limit={}", collection_.kind == ObjectKind::NodeFeature ? kFeaturePageSize : kPageSize);
+  std::string query = fmt::format("limit={}", pageSizeOf(collection_.kind));
   if (!continueToken_.empty()) query += "&continue=" + net::percentEncode(continueToken_);
   const auto fetched = fetch(query, kPageTimeout, stop);
   if (fetched) return continueToken_.empty();

@@ -179,7 +179,7 @@ def test_a_list_that_expires_halfway_or_is_throttled_removes_no_label_and_writes
         return refusal(504, "the request timed out") if blocked and "nodereports" in path else None
 
     api_relay.answer = answer
-    api_relay.rewrite = lambda path: path.replace("limit=500", "limit=1")
+    api_relay.rewrite = lambda path: re.sub(r"limit=\d+", "limit=1", path)
     restarted = start_controller(server=api_relay.url)
     eventually(lambda: not faults and "nodereports is not complete" in restarted.get("/readyz")[1])
     start("grpcurl", "-plaintext", restarted.grpc_address, STREAM).wait_for_log("Code: Unavailable")
