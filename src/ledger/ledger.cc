@@ -48,13 +48,16 @@ Shared<SharingConfig> withFactorInUse(const Ledger& ledger) {
   return std::make_shared<const SharingConfig>(std::move(config));
 }
 
-// `earlier` must have been made with the same catalog and configuration.
-Ledger compile(const Fleet& fleet, const Catalog& catalog, const Ledger& earlier) {
+Ledger blankFor(const Fleet& fleet) { return {std::make_shared<const SharingConfig>(SharingConfig::of(fleet))}; }
+
+// `earlier` must have been made with the same catalog and configuration. Its nodes are let go one by one: between two
+// scrapes most have changed, and two whole ledgers would otherwise be held at once.
+Ledger compile(const Fleet& fleet, const Catalog& catalog, Ledger earlier) {
   Ledger ledger{earlier.config};
   auto known = earlier.nodes.begin();
   for (const auto& state : fleet.nodes) {
     while (known != earlier.nodes.end() && (*known)->state != state && (*known)->node().name < state->node->name)
-      ++known;
+      (known++)->reset();
     const bool isKnown = known != earlier.nodes.end() && haveSameAccounts(*(*known)->state, *state);
     ledger.nodes.push_back(isKnown ? withState(*known, state) : accountFor(state, catalog, *ledger.config));
   }
@@ -99,19 +102,18 @@ Asks asksOf(const Pod& pod, const SharingConfig& config, const Fleet* fleet) {
   return asks;
 }
 
-Ledger ledgerOf(const Fleet& fleet, const Catalog& catalog) {
-  return compile(fleet, catalog, {std::make_shared<const SharingConfig>(SharingConfig::of(fleet))});
-}
+Ledger ledgerOf(const Fleet& fleet, const Catalog& catalog) { return compile(fleet, catalog, blankFor(fleet)); }
 
 Shared<Ledger> Bookkeeper::of(const Shared<Fleet>& fleet, const Shared<Catalog>& catalog) {
   const std::scoped_lock lock(mutex_);
   const bool sameTerms = ledger_ && catalog == catalog_ && fleet->volcanoConfig == fleet_->volcanoConfig &&
                          fleet->hamiConfig == fleet_->hamiConfig;
   if (sameTerms && fleet == fleet_) return ledger_;
-  ledger_ =
-      std::make_shared<const Ledger>(sameTerms ? compile(*fleet, *catalog, *ledger_) : ledgerOf(*fleet, *catalog));
+  Ledger earlier = sameTerms ? Ledger{ledger_->config, ledger_->nodes} : blankFor(*fleet);
+  ledger_.reset();
   fleet_ = fleet;
   catalog_ = catalog;
+  ledger_ = std::make_shared<const Ledger>(compile(*fleet, *catalog, std::move(earlier)));
   return ledger_;
 }
 
