@@ -14,6 +14,8 @@ namespace {
 constexpr Duration kShortestHealthyWatch = 500ms;
 // No cluster is restored from a backup in less.
 constexpr Duration kQuickestRestore = 30s;
+// A watch from a version that the server has not reached is silent, just as one of a quiet collection is.
+constexpr Duration kLongestStandstill = 1min;
 
 // Versions are decimal integers of any length.
 bool isOlder(const std::string& version, const std::string& other) {
@@ -36,8 +38,11 @@ Watcher::Watcher(Api& api, const Clock& clock, const Collection& collection, Obj
 }
 
 Duration Watcher::step(const std::stop_token& stop) {
+  asked_ = {clock_.now(), clock_.wallTime()};
   if (!isListing() && mayHaveMissedARestore()) relist();
-  const auto result = isListing() ? list(stop) : state_ == State::Verifying ? verify(stop) : watch(stop);
+  if (state_ == State::Watching && asked_.steady - versionCheckedAt_ > kLongestStandstill) state_ = State::Checking;
+  const bool verifies = state_ == State::Verifying || state_ == State::Checking;
+  const auto result = isListing() ? list(stop) : verifies ? verify(stop) : watch(stop);
   if (result || stop.stop_requested()) return 0ms;
 
   const Error error = collection_.explain(result.error());
@@ -48,7 +53,7 @@ Duration Watcher::step(const std::stop_token& stop) {
 
 // A restored server's versions may have caught up with the one in hand, and a watch would then miss the difference.
 bool Watcher::mayHaveMissedARestore() const {
-  return std::max(clock_.now() - confirmed_.first, clock_.wallTime() - confirmed_.second) > kQuickestRestore;
+  return std::max(asked_.steady - confirmed_.steady, asked_.wall - confirmed_.wall) > kQuickestRestore;
 }
 
 void Watcher::recoverFrom(const Error& error) {
@@ -62,9 +67,13 @@ void Watcher::recoverFrom(const Error& error) {
   }
 }
 
-void Watcher::confirm() {
-  confirmed_ = {clock_.now(), clock_.wallTime()};
+void Watcher::confirm(Duration sinceAsked) {
+  confirmed_ = asked_.after(sinceAsked);
   sink_.confirm(collection_.kind);
+}
+
+void Watcher::advanceTo(const std::string& version) {
+  if (std::exchange(version_, version) != version) versionCheckedAt_ = clock_.now();
 }
 
 Result<> Watcher::list(const std::stop_token& stop) {
@@ -81,7 +90,8 @@ Result<> Watcher::list(const std::stop_token& stop) {
   }
   version_ = lister_.version();
   sink_.replace(collection_.kind, lister_.take());
-  confirm();
+  versionCheckedAt_ = clock_.now();
+  confirm(clock_.now() - asked_.steady);
   state_ = State::Watching;
   return {};
 }
@@ -89,7 +99,9 @@ Result<> Watcher::list(const std::stop_token& stop) {
 Result<> Watcher::verify(const std::stop_token& stop) {
   const std::string page = TRY(api_.call({.path = collection_.url("limit=1")}, stop));
   const Identity list = TRY(decodeIdentity(page).in("the API server's answer"));
-  state_ = isOlder(list.resourceVersion, version_) ? State::Listing : State::Resuming;
+  const State onward = state_ == State::Checking ? State::Watching : State::Resuming;
+  state_ = isOlder(list.resourceVersion, version_) ? State::Listing : onward;
+  versionCheckedAt_ = clock_.now();
   return {};
 }
 
@@ -103,13 +115,13 @@ Result<> Watcher::watch(const std::stop_token& stop) {
                           [&](std::string_view event) { return apply(event); });
   const std::string query = fmt::format("watch=true&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
                                         net::percentEncode(version_), length.count());
-  const Instant started = clock_.now();
   TRY(api_.call({.path = collection_.url(query),
                  .timeout = length + grace,
                  .receiver = [&](std::string_view piece) { return splitter.feed(piece); }},
                 stop));
-  if (clock_.now() - started < kShortestHealthyWatch) return unavailable("the API server ended a watch at once");
-  if (splitter.finish()) confirm();
+  const Duration lasted = clock_.now() - asked_.steady;
+  if (lasted < kShortestHealthyWatch) return unavailable("the API server ended a watch at once");
+  if (splitter.finish()) confirm(std::min<Duration>(lasted, length));
   backoff_.reset();
   state_ = State::Watching;
   return {};
@@ -142,8 +154,8 @@ Result<> Watcher::apply(std::string_view event) {
       log::warning("skipping {}", decoded.error().message);
     }
   }
-  version_ = identity->resourceVersion;
-  confirm();
+  advanceTo(identity->resourceVersion);
+  confirm(0ms);
   return {};
 }
 

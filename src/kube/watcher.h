@@ -42,17 +42,28 @@ class Watcher {
     ListingFromCache,
     Listing,
     Watching,
+    /// As Verifying, for a version that has long stood still.
+    Checking,
     /// After a failure: check that the server has not gone back in time, as one restored from a backup has.
     Verifying,
     /// Then a short watch, so that the sink is confirmed without waiting out a long one.
     Resuming,
   };
 
+  /// By both clocks, since only the wall clock runs while a machine is suspended.
+  struct Moment {
+    Instant steady;
+    WallTime wall;
+
+    [[nodiscard]] Moment after(Duration duration) const { return {steady + duration, wall + duration}; }
+  };
+
   [[nodiscard]] bool isListing() const { return state_ == State::ListingFromCache || state_ == State::Listing; }
   void relist() { state_ = collection_.isBulky ? State::ListingFromCache : State::Listing; }
   [[nodiscard]] bool mayHaveMissedARestore() const;
   void recoverFrom(const Error& error);
-  void confirm();
+  void confirm(Duration sinceAsked);
+  void advanceTo(const std::string& version);
   Result<> list(const std::stop_token& stop);
   Result<> verify(const std::stop_token& stop);
   Result<> watch(const std::stop_token& stop);
@@ -68,8 +79,12 @@ class Watcher {
   Jitter jitter_;
   State state_ = State::Listing;
   std::string version_;
-  /// By both clocks, since only the wall clock runs while a machine is suspended.
-  std::pair<Instant, WallTime> confirmed_;
+  /// When that last changed, or was verified.
+  Instant versionCheckedAt_;
+  /// When the current request began.
+  Moment asked_;
+  /// A time at which the server surely answered. An answer can be read long after it was sent.
+  Moment confirmed_;
 };
 
 }  // namespace gpumuster::kube

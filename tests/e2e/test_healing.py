@@ -5,7 +5,7 @@ import re
 
 from harness.control_plane import CRD_DIRECTORY, REPORTS
 from harness.machine import Machine
-from harness.objects import H100, add_node, add_pod, h100_labels
+from harness.objects import H100, add_node, add_pod, h100_labels, health_condition
 from harness.relays import refusal
 from harness.waiting import becomes, eventually
 
@@ -189,6 +189,21 @@ def test_a_list_that_expires_halfway_or_is_throttled_removes_no_label_and_writes
     settle()
     becomes(lambda: cluster.writes_by_gpumuster("nodes"), before + 1)  # The marker's.
     assert cluster.labels("gpu-1") == cluster.labels("gpu-2") == h100_labels(8)
+
+
+def test_heartbeats_that_are_listed_last_do_not_make_a_condition_unknown(
+        cluster, machine, start_daemon, api_relay, start_controller, settle):
+    add_node(cluster, "gpu-1")
+    start_daemon(machine.boot())
+    first = start_controller()
+    becomes(lambda: health_condition(cluster).get("status"), "True")
+    assert first.stop() == 0
+
+    api_relay.answer = lambda method, path: refusal(504, "the request timed out") if "/v1/leases?" in path else None
+    restarted = start_controller(server=api_relay.url).wait_until_ready()
+    settle()
+    assert restarted.stop() == 0
+    assert "GPUHealthy" not in restarted.log and health_condition(cluster)["status"] == "True"
 
 
 def test_a_pod_deleted_behind_an_expired_watch_is_gone_after_the_relist(cluster, daemon, api_relay, start_controller):

@@ -94,6 +94,19 @@ TEST_F(Watching, AfterALongOutageItListsAgainSinceARestoredServerMayHaveCaughtUp
   EXPECT_EQ(names(), "z");
 }
 
+TEST_F(Watching, AVersionThatStandsStillIsCheckedSinceAWatchFromTheFutureIsSilent) {
+  for (int round = 0; round < 5; ++round) step(event("BOOKMARK", node("", 10)));
+  step(page("", 9), 0ms);
+  step(page(node("z", 3), 9));
+  EXPECT_EQ(names(), "z");
+}
+
+TEST_F(Watching, AnEventThatIsReadLateDoesNotHideALongOutage) {
+  step(event("ADDED", node("b", 11)), 55s);
+  step(page(node("z", 3), 12));
+  EXPECT_EQ(names(), "z");
+}
+
 TEST_F(Watching, ATruncatedListOrAProxysPageIsNotAnEmptyCluster) {
   step(event("ERROR", R"({"code":500})"));
   for (const char* body : {R"({"metadata":{"resourceVersion":"30"},"items":[)", "<html>", "{}", ""}) {

@@ -114,6 +114,20 @@ TEST_F(Publishing, FailuresAreRetriedEverMoreSlowlyAndGiveNoHeartbeat) {
   EXPECT_THAT(errorOf(publisher.readiness()), HasSubstr("down"));
 }
 
+TEST_F(Publishing, AWriteThatTheWatchNeverShowsIsMadeAgain) {
+  publisher.replace(ObjectKind::Report, {});
+  for (int call = 0; call < 3; ++call) api.willAnswer(encodeReportObject(report, "n1", "u"));
+  const auto callsAfter = [&](Duration pause) {
+    clock.advance(pause);
+    publisher.step({});
+    return api.calls.size();
+  };
+  EXPECT_EQ(callsAfter(0s), 2U) << "the report and its heartbeat";
+  EXPECT_EQ(callsAfter(30s), 2U);
+  EXPECT_EQ(callsAfter(40s), 3U);
+  EXPECT_THAT(api.calls.back().path, HasSubstr("nodereports"));
+}
+
 TEST_F(Publishing, ASecondDaemonWithTheSameNameCannotMakeItFlood) {
   for (int round = 0; round < 600; ++round) {
     publisher.replace(ObjectKind::Report, {});

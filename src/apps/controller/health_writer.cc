@@ -182,7 +182,8 @@ Result<> HealthWriter::mend(Entry& entry, const std::stop_token& stop) {
 }
 
 Duration HealthWriter::step(const std::stop_token& stop) {
-  if (!around_.mayWrite()) {
+  // Without the heartbeats every report would look stale.
+  if (!around_.mayWrite() || !around_.fleet.knows({ObjectKind::Heartbeat})) {
     entries_.clear();
     wrong_.clear();
     unmarked_.clear();

@@ -12,6 +12,8 @@ namespace gpumuster::apps {
 namespace {
 
 constexpr Duration kLongestBackoff = 30s;
+// Writes that are further apart are no fight.
+constexpr Duration kPeace = 2 * kLongestBackoff;
 
 bool isStored(const NodeReport& report, const Shared<StoredReport>& stored, const Node& node) {
   return stored && stored->report && *stored->report == report &&
@@ -66,7 +68,10 @@ void Publisher::replace(ObjectKind kind, const std::vector<Object>& objects) {
 void Publisher::put(const Object& object) {
   update([&](Inputs& inputs) {
     if (const auto* node = std::get_if<Shared<Node>>(&object)) inputs.node = *node;
-    if (const auto* stored = std::get_if<Shared<StoredReport>>(&object)) inputs.stored = *stored;
+    if (const auto* stored = std::get_if<Shared<StoredReport>>(&object)) {
+      inputs.stored = *stored;
+      ++inputs.storedEvents;
+    }
   });
 }
 
@@ -122,16 +127,12 @@ Result<> Publisher::writeReport(const Inputs& inputs, const Node& node, const No
                                 const std::stop_token& stop) {
   const auto reply = api_.call(kube::applyReport(node, report), stop);
   if (!reply) return kube::Collection::of(ObjectKind::Report).explain(reply.error());
-  {
-    // The watch will say the same, unless it already has something newer.
-    const std::scoped_lock lock(mutex_);
-    const auto stored = kube::decodeObject(ObjectKind::Report, *reply);
-    if (stored && inputs_.stored == inputs.stored) inputs_.stored = std::get<Shared<StoredReport>>(*stored);
-  }
+  const Instant now = clock_.now();
+  if (const auto stored = kube::decodeObject(ObjectKind::Report, *reply))
+    receipt_ = {std::get<Shared<StoredReport>>(*stored), inputs.storedEvents, now + kPeace};
 
   // Writing the same content over and over means a fight, as with a second daemon that has this node's name.
-  const Instant now = clock_.now();
-  if (report != lastWritten_ || now - lastWrittenAt_ > 2 * kLongestBackoff) rewriteBackoff_.reset();
+  if (report != lastWritten_ || now - lastWrittenAt_ > kPeace) rewriteBackoff_.reset();
   rewriteAt_ = now + rewriteBackoff_.next();
   if (rewriteAt_ - now > 2s) {
     problems_.raise("rewrite",
@@ -189,8 +190,10 @@ Duration Publisher::step(const std::stop_token& stop) {
   const Instant started = clock_.now();
   if (started < retryAt_) return retryAt_ - started;
   std::unique_lock lock(mutex_);
-  const Inputs inputs = inputs_;
+  Inputs inputs = inputs_;
   lock.unlock();
+  if (receipt_ && (receipt_->storedEvents != inputs.storedEvents || started > receipt_->expires)) receipt_.reset();
+  if (receipt_) inputs.stored = receipt_->stored;
   if (!inputs.observation || !inputs.node || !inputs.stored) return kUntilWoken;
 
   const Shared<Node>& node = *inputs.node;

@@ -57,6 +57,16 @@ class Publisher final : public kube::ObjectSink {
     /// Each is null until it has been listed, and holds null while the object does not exist.
     std::optional<Shared<Node>> node;
     std::optional<Shared<StoredReport>> stored;
+    /// How often the watch has spoken of the report.
+    std::uint64_t storedEvents = 0;
+  };
+
+  /// The answer to a write. It stands in for the watch until that speaks, and for a limited time, since a write that a
+  /// restore has undone may never be spoken of.
+  struct Receipt {
+    Shared<StoredReport> stored;
+    std::uint64_t storedEvents;
+    Instant expires;
   };
 
   void update(const std::function<void(Inputs&)>& change);
@@ -81,6 +91,7 @@ class Publisher final : public kube::ObjectSink {
   /// The report as this daemon last derived it. Only step() changes it.
   std::optional<NodeReport> known_;
 
+  std::optional<Receipt> receipt_;
   std::optional<NodeReport> lastWritten_;
   Instant lastWrittenAt_;
   std::vector<std::string> loggedWarnings_;
