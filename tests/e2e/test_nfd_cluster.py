@@ -178,7 +178,8 @@ def test_the_controller_runs_without_the_crds_and_notices_their_arrival(nfd, dae
     install_nfd_crds(nfd)
     add_rules(nfd, "late", {"name": "late", "labels": {"late": "true"}})
     eventually(lambda: f"{PREFIX}late" in nfd.labels("gpu-1"))
-    assert "warning" not in controller.log
+    # The server answers 429 until it has a cache for a new kind.
+    assert [line for line in controller.log.splitlines() if "warning" in line and "429" not in line] == []
 
 
 def test_feature_files_are_picked_up_and_expire_without_waiting_for_the_interval(
