@@ -80,7 +80,7 @@ inspect:
 server:
   # By default two where a leader is elected, and otherwise one: each would export the same accounts.
   replicas: null
-  # It peaks at 30 MiB with 100 nodes, and at 64 MiB with 1,523 nodes and 8,152 pods.
+  # Enough for 1,000 nodes and 30,000 pods; see docs/performance.md.
   resources:
     requests: {cpu: 20m, memory: 96Mi}
     limits: {memory: 2Gi}
@@ -104,7 +104,7 @@ node:
   port: 8082
   # Reports even while the pod network is down. The port is then the node's, and no NetworkPolicy guards it.
   hostNetwork: false
-  # It peaks at 11.7 MiB. The rest is for its short-lived children, one of which loads NVIDIA's library.
+  # It needs about 12 MiB. The rest is for its short-lived children, one of which loads NVIDIA's library.
   resources:
     requests: {cpu: 5m, memory: 32Mi}
     limits: {memory: 512Mi}

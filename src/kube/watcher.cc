@@ -52,8 +52,10 @@ Duration Watcher::step(const std::stop_token& stop) {
 }
 
 // A restored server's versions may have caught up with the one in hand, and a watch would then miss the difference.
+// A wall clock that was set back can hide a suspension of any length.
 bool Watcher::mayHaveMissedARestore() const {
-  return std::max(asked_.steady - confirmed_.steady, asked_.wall - confirmed_.wall) > kQuickestRestore;
+  return std::max(asked_.steady - confirmed_.steady, std::chrono::abs(asked_.wall - confirmed_.wall)) >
+         kQuickestRestore;
 }
 
 void Watcher::recoverFrom(const Error& error) {
