@@ -179,7 +179,7 @@ def test_the_controller_runs_without_the_crds_and_notices_their_arrival(nfd, dae
     add_rules(nfd, "late", {"name": "late", "labels": {"late": "true"}})
     eventually(lambda: f"{PREFIX}late" in nfd.labels("gpu-1"))
     # The server answers 429 until it has a cache for a new kind.
-    assert [line for line in controller.log.splitlines() if "warning" in line and "429" not in line] == []
+    assert [line for line in controller.log.splitlines() if "warning" in line and "answered 429" not in line] == []
 
 
 def test_feature_files_are_picked_up_and_expire_without_waiting_for_the_interval(

@@ -127,11 +127,11 @@ Result<> Publisher::writeReport(const Inputs& inputs, const Node& node, const No
                                 const std::stop_token& stop) {
   const auto reply = api_.call(kube::applyReport(node, report), stop);
   if (!reply) return kube::Collection::of(ObjectKind::Report).explain(reply.error());
-  const Instant now = clock_.now();
   if (const auto stored = kube::decodeObject(ObjectKind::Report, *reply))
-    receipt_ = {std::get<Shared<StoredReport>>(*stored), inputs.storedEvents, now + kPeace};
+    receipt_ = {std::get<Shared<StoredReport>>(*stored), inputs.storedEvents};
 
   // Writing the same content over and over means a fight, as with a second daemon that has this node's name.
+  const Instant now = clock_.now();
   if (report != lastWritten_ || now - lastWrittenAt_ > kPeace) rewriteBackoff_.reset();
   rewriteAt_ = now + rewriteBackoff_.next();
   if (rewriteAt_ - now > 2s) {
@@ -192,7 +192,8 @@ Duration Publisher::step(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   Inputs inputs = inputs_;
   lock.unlock();
-  if (receipt_ && (receipt_->storedEvents != inputs.storedEvents || started > receipt_->expires)) receipt_.reset();
+  if (receipt_ && (receipt_->storedEvents != inputs.storedEvents || started - lastWrittenAt_ > kPeace))
+    receipt_.reset();
   if (receipt_) inputs.stored = receipt_->stored;
   if (!inputs.observation || !inputs.node || !inputs.stored) return kUntilWoken;
 

@@ -66,7 +66,6 @@ class Publisher final : public kube::ObjectSink {
   struct Receipt {
     Shared<StoredReport> stored;
     std::uint64_t storedEvents;
-    Instant expires;
   };
 
   void update(const std::function<void(Inputs&)>& change);
