@@ -23,10 +23,10 @@ NvmlDevice card(const std::string& name, std::int64_t mebibytes = 40960,
 
 NvmlDevice divided(std::vector<std::string> profiles) { return card("A100", 40960, std::move(profiles)); }
 
-NodeState nodeWithCards(std::vector<NvmlDevice> cards, Labels labels = {}) {
+NodeState nodeWithCards(std::vector<NvmlDevice> cards, const Labels& labels = {}) {
   NodeReport report = reportWith({"10de:20b0"});
   report.nvml = {"570.86", "12.8", std::move(cards)};
-  return nodeWith(report, std::move(labels));
+  return nodeWith(report, labels);
 }
 
 const Settings kGfd{{.families = {.gfd = true}}};
