@@ -1,5 +1,7 @@
 #include "kube/lister.h"
 
+#include <algorithm>
+
 #include "base/backoff.h"
 #include "base/json_splitter.h"
 #include "base/log.h"
@@ -28,10 +30,12 @@ Error notAList(const Collection& collection) {
 
 }  // namespace
 
-Result<> Lister::fetch(const std::string& query, Duration timeout, const std::stop_token& stop) {
+Result<std::int64_t> Lister::fetch(const std::string& query, Duration timeout, const std::stop_token& stop) {
   Identity page;
+  std::int64_t items = 0;
   json::Splitter splitter(
       [&](std::string_view item) -> Result<> {
+        ++items;
         if (auto object = decodeObject(collection_.kind, item)) {
           if (tap_) tap_(*object, item);
           objects_.push_back(std::move(*object));
@@ -52,7 +56,12 @@ Result<> Lister::fetch(const std::string& query, Duration timeout, const std::st
   if (!splitter.finish() || page.resourceVersion.empty()) return notAList(collection_);
   continueToken_ = page.continueToken;
   version_ = page.resourceVersion;
-  return {};
+  return items + std::clamp<std::int64_t>(page.remainingItems, 0, INT32_MAX);
+}
+
+void Lister::discard() {
+  objects_.clear();
+  continueToken_.clear();
 }
 
 Result<bool> Lister::readPage(const std::stop_token& stop) {
@@ -60,18 +69,22 @@ Result<bool> Lister::readPage(const std::stop_token& stop) {
   if (!continueToken_.empty()) query += "&continue=" + net::percentEncode(continueToken_);
   const auto fetched = fetch(query, kPageTimeout, stop);
   if (fetched) return continueToken_.empty();
-  if (fetched.error().kind != ErrorKind::Throttled) {
-    objects_.clear();
-    continueToken_.clear();
-  }
+  if (fetched.error().kind != ErrorKind::Throttled) discard();
   return collection_.explain(fetched.error());
 }
 
 Result<> Lister::readCached(const std::stop_token& stop) {
-  auto fetched = fetch("resourceVersion=0", kCachedListTimeout, stop);
-  if (!std::exchange(continueToken_, "").empty()) fetched = notAList(collection_);
-  if (!fetched) objects_.clear();
-  return fetched;
+  // Versions cannot tell: with etcd before 3.4.31, the cache of a quiet collection never reaches the current one.
+  // The server counts only lists without a selector.
+  const auto stored = collection_.selector.empty() ? fetch("limit=1", kPageTimeout, stop) : Result<std::int64_t>(0);
+  discard();
+  if (!stored) return stored.error();
+  auto cached = fetch("resourceVersion=0", kCachedListTimeout, stop);
+  if (cached && !continueToken_.empty()) cached = notAList(collection_);
+  if (cached && *cached < *stored) cached = Error{ErrorKind::Expired, "the API server's cache lags"};
+  if (cached) return {};
+  discard();
+  return cached.error();
 }
 
 Result<std::vector<Object>> listAll(Api& api, const Collection& collection, FunctionRef<void(std::size_t)> onProgress,

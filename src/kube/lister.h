@@ -21,6 +21,7 @@ class Lister {
   /// pages read so far. An object that cannot be decoded is logged and left out.
   Result<bool> readPage(const std::stop_token& stop);
   /// The whole list from the server's cache. That costs the server as little as an eighth, and may lag as a watch does.
+  /// Expired if the cache has fewer objects than etcd, since what is missing would be taken for deleted.
   Result<> readCached(const std::stop_token& stop);
 
   [[nodiscard]] std::size_t count() const { return objects_.size(); }
@@ -30,7 +31,9 @@ class Lister {
   std::vector<Object> take() { return std::exchange(objects_, {}); }
 
  private:
-  Result<> fetch(const std::string& query, Duration timeout, const std::stop_token& stop);
+  /// Gives the number of objects from the start of this page to the end of the list, as far as the server says.
+  Result<std::int64_t> fetch(const std::string& query, Duration timeout, const std::stop_token& stop);
+  void discard();
 
   Api& api_;
   Collection collection_;

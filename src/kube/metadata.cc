@@ -9,6 +9,7 @@ Result<Identity> decodeIdentity(std::string_view object) {
     if (key == "name") identity.name = value.text();
     if (key == "resourceVersion") identity.resourceVersion = value.text();
     if (key == "continue") identity.continueToken = value.text();
+    if (key == "remainingItemCount") identity.remainingItems = value.integer();
   };
   TRY(json::read(object, [&](json::Value root) {
     root.fields([&](std::string_view key, json::Value value) {

@@ -20,6 +20,7 @@ struct Identity {
   std::string resourceVersion;
   /// Of a list: where its next page begins.
   std::string continueToken;
+  std::int64_t remainingItems = 0;
 };
 
 Result<Identity> decodeIdentity(std::string_view object);

@@ -33,7 +33,7 @@ class Watcher {
   Watcher(Api& api, const Clock& clock, const Collection& collection, ObjectSink& sink, Duration longestWatch,
           std::uint64_t seed);
 
-  /// Makes one request, and returns how long to wait before the next step.
+  /// Lists, checks or watches once, and returns how long to wait before the next step.
   Duration step(const std::stop_token& stop);
 
  private:

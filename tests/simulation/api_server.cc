@@ -113,18 +113,21 @@ Result<std::string> ApiServer::list(const Target& target, std::size_t pageSize, 
   }
   std::vector<std::string> items;
   std::string last;
-  std::string next;
+  std::size_t remaining = 0;
   for (const auto& [key, stored] : store_.listAt(*target.kind, version)) {
     if (key <= after || !target.selects(stored)) continue;
     if (items.size() == pageSize) {
-      next = fmt::format("{}:{}:{}", restarts_, version, last);
-      break;
+      ++remaining;
+      continue;
     }
     items.push_back(stored->text);
     last = key;
   }
-  return fmt::format(R"({{"metadata":{{"resourceVersion":"{}","continue":"{}"}},"items":[{}]}})", version, next,
-                     join(items, ","));
+  Json metadata{{"resourceVersion", std::to_string(version)}};
+  if (remaining > 0) metadata["continue"] = fmt::format("{}:{}:{}", restarts_, version, last);
+  if (remaining > 0 && !target.query.contains("labelSelector") && !target.query.contains("fieldSelector"))
+    metadata["remainingItemCount"] = remaining;
+  return fmt::format(R"({{"metadata":{},"items":[{}]}})", toJsonText(metadata), join(items, ","));
 }
 
 std::string ApiServer::events(const Target& target, std::uint64_t& version) const {

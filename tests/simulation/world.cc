@@ -92,7 +92,7 @@ class World {
     for (const Duration end = scheduler_.elapsed() + kTroubledTime;
          scheduler_.elapsed() < end && outcome_.failure.empty();) {
       if (!server_.isDown) (this->*troubles[dice_.below(troubles.size())])();
-      if (!backup_ && scheduler_.elapsed() >= nextBackupAt_ && dice_.percent(20)) takeBackup();
+      if (!backup_ && dice_.percent(20)) takeBackup();
       judge_.noteTruth();
       scheduler_.runFor(dice_.percent(40) ? dice_.between(1ms, 60ms) : dice_.between(1ms, 5s));
       if (dice_.percent(50)) startPrograms();
@@ -255,7 +255,8 @@ class World {
   void takeBackup() {
     backup_ = store_.backup();
     // A real cluster's other resources use far more versions between a backup and its restoring than are used here.
-    isBackupFarBehind_ = dice_.percent(50);
+    // They are skipped once only: a second time would make the restored versions catch up in no time.
+    isBackupFarBehind_ = dice_.percent(50) && !std::exchange(hasSkippedVersions_, true);
     if (isBackupFarBehind_) store_.skipVersions(100'000);
   }
 
@@ -263,8 +264,6 @@ class World {
   void restoreServer() {
     if (!backup_) return;
     note(isBackupFarBehind_ ? "a restore, with versions far behind" : "a restore, with versions that catch up");
-    // Or the versions that the next backup skips would make these catch up in no time.
-    nextBackupAt_ = scheduler_.elapsed() + 31s;
     const std::uint64_t lost = store_.version() - backup_->version;
     store_.restore(*std::exchange(backup_, std::nullopt));
     stopServerFor(isBackupFarBehind_ ? lasting(1s, 40s) : lasting(31s, 60s));
@@ -281,7 +280,7 @@ class World {
   Store store_;
   std::optional<Store::Backup> backup_;
   bool isBackupFarBehind_ = false;
-  Duration nextBackupAt_{0};
+  bool hasSkippedVersions_ = false;
   ApiServer server_{store_};
   Network network_{dice_, scheduler_, store_, server_, {}, [this](std::string_view fault) { note(fault); }};
   Machines machines_{{"a", {}}, {"b", {}}, {"c", {}}};

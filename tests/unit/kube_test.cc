@@ -21,11 +21,16 @@ std::string event(const char* type, const std::string& object) {
 
 class Watching : public testing::Test {
  protected:
-  Watching() { step(page(node("a", 5), 10)); }
+  Watching() { listFromCache(node("a", 5), 10); }
 
   Duration step(Result<std::string> answer, Duration taking = 15s) {
     api.willAnswer(std::move(answer), taking);
     return watcher.step({});
+  }
+
+  void listFromCache(const std::string& items, int version) {
+    api.willAnswer(page("", version));
+    step(page(items, version));
   }
 
   std::string names() {
@@ -78,9 +83,19 @@ TEST_F(Watching, AServerRestoredFromABackupIsListedAgain) {
   EXPECT_EQ(names(), "z");
 }
 
+TEST_F(Watching, ACacheThatLacksAnObjectIsNotBelieved) {
+  step(event("ERROR", R"({"code":410})"));
+  api.willAnswer(R"({"metadata":{"resourceVersion":"30","continue":"more","remainingItemCount":1},"items":[)" +
+                 node("b", 20) + "]}");
+  step(page(node("b", 20), 20));
+  EXPECT_EQ(names(), "a");
+  step(page(node("b", 20) + "," + node("c", 21), 30));
+  EXPECT_EQ(names(), "bc");
+}
+
 TEST_F(Watching, ACacheThatLagsBehindWhatWasSeenIsNotBelieved) {
   step(event("ERROR", R"({"code":410})"));
-  step(page(node("stale", 3), 9));
+  listFromCache(node("stale", 3), 9);
   EXPECT_THAT(api.calls.back().path, HasSubstr("resourceVersion=0"));
   EXPECT_EQ(names(), "a");
   step(page(node("b", 20), 30));
@@ -90,7 +105,7 @@ TEST_F(Watching, ACacheThatLagsBehindWhatWasSeenIsNotBelieved) {
 
 TEST_F(Watching, AfterALongOutageItListsAgainSinceARestoredServerMayHaveCaughtUp) {
   step(unavailable("no answer in time"), 31s);
-  step(page(node("z", 3), 11));
+  listFromCache(node("z", 3), 11);
   EXPECT_EQ(names(), "z");
 }
 
@@ -103,14 +118,22 @@ TEST_F(Watching, AVersionThatStandsStillIsCheckedSinceAWatchFromTheFutureIsSilen
 
 TEST_F(Watching, AnEventThatIsReadLateDoesNotHideALongOutage) {
   step(event("ADDED", node("b", 11)), 55s);
-  step(page(node("z", 3), 12));
+  listFromCache(node("z", 3), 12);
+  EXPECT_EQ(names(), "z");
+}
+
+TEST_F(Watching, AClockThatIsSetBackMayHideASuspensionSoItListsAgain) {
+  clock.skew = -1h;
+  listFromCache(node("z", 3), 12);
   EXPECT_EQ(names(), "z");
 }
 
 TEST_F(Watching, ATruncatedListOrAProxysPageIsNotAnEmptyCluster) {
   step(event("ERROR", R"({"code":500})"));
   for (const char* body : {R"({"metadata":{"resourceVersion":"30"},"items":[)", "<html>", "{}", ""}) {
-    EXPECT_GT(step(std::string(body)), 0ms);
+    api.willAnswer(page("", 30));
+    EXPECT_GT(step(std::string(body)), 0ms) << "from the cache";
+    EXPECT_GT(step(std::string(body)), 0ms) << "as a page";
     EXPECT_EQ(names(), "a");
   }
 }

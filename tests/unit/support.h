@@ -61,8 +61,11 @@ void forAll(const Property& property) {
 class ManualClock final : public Clock {
  public:
   [[nodiscard]] Instant now() const override { return Instant(1h + elapsed_); }
-  [[nodiscard]] WallTime wallTime() const override { return WallTime(1'800'000'000s + elapsed_); }
+  [[nodiscard]] WallTime wallTime() const override { return WallTime(1'800'000'000s + elapsed_ + skew); }
   void advance(Duration by) { elapsed_ += by; }
+
+  /// Of the wall clock alone.
+  Duration skew{0};
 
  private:
   Duration elapsed_{0};
