@@ -12,7 +12,7 @@ from harness.program import GPUMUSTER
 from .figures import Figure
 from .fleet import Fleet
 
-RUNS = 5
+RUNS = 8
 
 
 def timed(fleet: Fleet, *command: object) -> tuple[float, float, Path]:
@@ -36,15 +36,19 @@ def json_floor(fleet: Fleet) -> float:
 
 
 def measure(fleet: Fleet) -> list[Figure]:
+    """Only some lists meet the API server's garbage collector, so the order varies and times are means."""
     floors, times, peaks = [], [], []
-    for _ in range(RUNS):
-        floors.append(json_floor(fleet))
+    for number in range(RUNS):
+        if number % 2 == 0:
+            floors.append(json_floor(fleet))
         seconds, peak, output = timed(fleet, GPUMUSTER, "status", "-o", "json")
         assert json.loads(output.read_text())["gpus"]["cards"] == 8 * len(fleet.nodes)
         times.append(seconds)
         peaks.append(peak)
-    floor, status = statistics.median(floors), statistics.median(times)
-    return [Figure(f"The floor: downloading the pod list as JSON, median of {RUNS}", floor, "s"),
-            Figure(f"`gpumuster status`, median of {RUNS}", status, "s"),
+        if number % 2 == 1:
+            floors.append(json_floor(fleet))
+    floor, status = statistics.mean(floors), statistics.mean(times)
+    return [Figure(f"The floor: downloading the pod list as JSON, mean of {RUNS}", floor, "s"),
+            Figure(f"`gpumuster status`, mean of {RUNS}", status, "s"),
             Figure("The same, in floors", status / floor, "", 1.3),
             Figure("Its peak resident", max(peaks), "MiB", fleet.in_proportion(64))]
