@@ -128,6 +128,16 @@ TEST_F(Publishing, AWriteThatTheWatchNeverShowsIsMadeAgain) {
   EXPECT_THAT(api.calls.back().path, HasSubstr("nodereports"));
 }
 
+TEST_F(Publishing, AReportThatIsDeletedBeforeItsWriteIsAnsweredIsWrittenAgain) {
+  publisher.replace(ObjectKind::Report, {});
+  for (int call = 0; call < 3; ++call) api.willAnswer(encodeReportObject(report, "n1", "u"));
+  api.meanwhile = [&] { publisher.erase(ObjectKind::Report, "n1"); };
+  clock.advance(publisher.step({}));
+  publisher.step({});
+  ASSERT_EQ(api.calls.size(), 3U);
+  EXPECT_THAT(api.calls.back().path, HasSubstr("nodereports"));
+}
+
 TEST_F(Publishing, ASecondDaemonWithTheSameNameCannotMakeItFlood) {
   for (int round = 0; round < 600; ++round) {
     publisher.replace(ObjectKind::Report, {});

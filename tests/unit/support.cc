@@ -12,6 +12,7 @@ Result<std::string> ScriptedApi::call(const kube::Call& call, const std::stop_to
   auto [answer, taking] = answers_.front();
   answers_.pop_front();
   clock_.advance(taking);
+  if (meanwhile) std::exchange(meanwhile, nullptr)();
   if (!answer || !call.receiver) return answer;
   TRY(call.receiver(*answer));
   return std::string();

@@ -82,6 +82,8 @@ class ScriptedApi final : public kube::Api {
   Result<std::string> defaultNamespace() override { return std::string("home"); }
 
   std::vector<kube::Call> calls;
+  /// Runs once, while the next call is under way.
+  std::function<void()> meanwhile;
 
  private:
   ManualClock& clock_;
