@@ -72,12 +72,19 @@ class Fleet:
         """Gives a function that returns once every node has gained the labels."""
         selector = ",".join(f"{key}%3D{value}" for key, value in labels.items())
         with contextlib.closing(Session(self.cluster)) as session:
-            events = session.watch(NODES, f"labelSelector={selector}", METADATA_ONLY)
+            first = session.watch(NODES, f"labelSelector={selector}", METADATA_ONLY)
+
+            def events() -> Iterator[dict[str, Any]]:
+                yield from first
+                # A busy server ends watches. One from version 0 begins with every node that already matches.
+                while True:
+                    yield from map(json.loads, session.open(
+                        "GET", f"{NODES}?watch=true&resourceVersion=0&labelSelector={selector}", accept=METADATA_ONLY))
 
             def wait() -> None:
-                missing = set(self.nodes)
+                missing, coming = set(self.nodes), events()
                 while missing:
-                    missing.discard(next(events)["object"]["metadata"]["name"])
+                    missing.discard(next(coming)["object"]["metadata"]["name"])
 
             yield wait
 
