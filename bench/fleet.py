@@ -78,8 +78,7 @@ class Fleet:
                 yield from first
                 # A busy server ends watches. One from version 0 begins with every node that already matches.
                 while True:
-                    yield from map(json.loads, session.open(
-                        "GET", f"{NODES}?watch=true&resourceVersion=0&labelSelector={selector}", accept=METADATA_ONLY))
+                    yield from session.watch(NODES, f"labelSelector={selector}", METADATA_ONLY, version="0")
 
             def wait() -> None:
                 missing, coming = set(self.nodes), events()

@@ -194,9 +194,10 @@ class Session:
     def send(self, method: str, path: str, body: object = None) -> bytes:
         return self.open(method, path, body).read()
 
-    def watch(self, path: str, query: str = "", accept: str = "application/json") -> Iterator[dict[str, Any]]:
-        """The events from the time of this call on."""
-        version = json.loads(self.send("GET", f"{path}?limit=1"))["metadata"]["resourceVersion"]
+    def watch(self, path: str, query: str = "", accept: str = "application/json",
+              version: str = "") -> Iterator[dict[str, Any]]:
+        """The events after a version, or from the time of this call on."""
+        version = version or json.loads(self.send("GET", f"{path}?limit=1"))["metadata"]["resourceVersion"]
         events = self.open("GET", f"{path}?watch=true&resourceVersion={version}&{query}", accept=accept)
         return map(json.loads, events)
 
