@@ -30,8 +30,8 @@ rules:
   - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
   - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeatures, nodefeaturerules, nodefeaturegroups], verbs: [list, watch]}
   - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list, watch]}
-  # For audit --takeover and snapshot.
-  - {apiGroups: [apps], resources: [daemonsets], verbs: [list]}
+  # To know which labels are depended on.
+  - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
 ---
 # For inspect. Bind it to people, or to the controller if its /mcp is to inspect pods for those who could themselves.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -60,7 +60,8 @@ kind: ClusterRole
 metadata: {name: gpumuster-report}
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
-  - {apiGroups: [gpumuster.dev], resources: [nodereports], verbs: [list, watch, create, patch]}
+  # It reads its report through an empty patch, which rbac-confine.yaml limits to its own.
+  - {apiGroups: [gpumuster.dev], resources: [nodereports], verbs: [create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -16,10 +16,16 @@ void checkReports(const Subject& subject, Report& report) {
                                  .evidence = {std::move(evidence)},
                                  .action = "check that gpumuster-node runs there, and read its log"});
     };
+    if (const auto fault = triage::clockFault(*state, subject.now)) {
+      report.findings.push_back(triage::findingOf(*fault, name, nullptr, nullptr));
+      report.findings.back().severity = Severity::Warning;
+    }
     if (!state->stored->error.empty()) {
       add("its NodeReport is malformed", state->stored->error);
     } else if (state->report() == nullptr) {
       add("its NodeReport is of an earlier node of that name", "the report's owner is not this Node");
+    } else if (state->heartbeat && state->heartbeat->isFromTheFuture(subject.now)) {
+      add("its NodeReport is stale", "its heartbeat is dated " + formatTimestamp(state->heartbeat->renewed));
     } else if (state->heartbeat && state->heartbeat->isStale(subject.now)) {
       add("its NodeReport is stale", fmt::format("last heard from {} ago, and good for {}",
                                                  formatDuration(subject.now - state->heartbeat->renewed),

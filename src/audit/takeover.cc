@@ -76,7 +76,7 @@ Report auditTakeover(const Fleet& fleet, const labels::Settings& settings, std::
     addChanges(plan, node, report);
     for (const Change& change : plan.changes) {
       if (change.field != Field::Label || !losesValue(change, node)) continue;
-      for (const auto& daemonSet : fleet.daemonSets) {
+      for (const auto& daemonSet : fleet.labelInputs->daemonSets) {
         if (daemonSet->selectedKeys.contains(change.key))
           losses[objectKey(daemonSet->namespaceName, daemonSet->name)].push_back(
               fmt::format("{}: {}", node.name, labels::describe(change, node)));
@@ -91,7 +91,7 @@ Report auditTakeover(const Fleet& fleet, const labels::Settings& settings, std::
          .evidence = evidence,
          .action = "make gpumuster give the same labels, or change the DaemonSet's selector, before the swap"});
   }
-  if (fleet.daemonSets.empty())
+  if (fleet.labelInputs->daemonSets.empty())
     triage::addOpenCheck(report.unchecked,
                          {"daemonsets", "none is among the sources; save them too, or grant list on daemonsets"}, "");
   addOldWriters(fleet, settings.families, report);

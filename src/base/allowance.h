@@ -11,8 +11,13 @@ class Allowance {
  public:
   Allowance(int burst, Duration spacing) : burst_(burst), spacing_(spacing) {}
 
+  /// Zero if there is a turn now.
+  [[nodiscard]] Duration timeUntilTurn(Instant now) const {
+    return std::max<Duration>(credit_ - now - (burst_ - 1) * spacing_, 0ms);
+  }
+
   bool take(Instant now) {
-    if (credit_ - now > (burst_ - 1) * spacing_) return false;
+    if (timeUntilTurn(now) > 0ms) return false;
     credit_ = std::max(credit_, now) + spacing_;
     return true;
   }

@@ -194,6 +194,18 @@ Fault missingCard(const CardId& card, std::string evidence) {
           card};
 }
 
+Fault rememberedFault(const Failure& failure) {
+  return {.code = failure.code,
+          .severity = Severity::Failed,
+          .summary = "it had failed when the NodeReport was lost",
+          .action =
+              "check that the NodeReport CRD is installed and gpumuster-node runs there; if the card was repaired, "
+              "acknowledge it",
+          .evidence = {"the last report had " + failure.code},
+          .card = failure.card,
+          .since = failure.since};
+}
+
 Diagnosis diagnose(std::span<const Testimony> testimonies, std::vector<CardId> known, const Limits& limits,
                    WallTime now) {
   Diagnosis diagnosis;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "health/limits.h"
+#include "model/health_record.h"
 #include "model/readings.h"
 
 namespace gpumuster::health {
@@ -29,5 +30,8 @@ void tidy(std::vector<Fault>& faults);
 
 /// For a card that is known and gone, or with an empty `card` for a count that falls short.
 Fault missingCard(const CardId& card, std::string evidence);
+
+/// For a failure whose report is lost.
+Fault rememberedFault(const Failure& failure);
 
 }  // namespace gpumuster::health

@@ -33,6 +33,7 @@ void beginBurst(Incident& incident, const Incident& seen, WallTime time) {
   }
   if (incident.bursts.size() >= kMaxBursts) incident.bursts.erase(incident.bursts.begin());
   incident.bursts.push_back(time);
+  incident.repeatedAt.reset();
   incident.clearedBy.clear();
   if (isMilder) return;
   incident.line = printable(seen.line, kMaxLineBytes);
@@ -58,15 +59,18 @@ bool isMendedByReset(const Incident& incident) {
 }
 
 // Most lines of a storm add nothing to their burst, which can be told without building an Incident.
-bool isMereRepeat(const LogDigest& digest, const LogMessage& message, WallTime time) {
+bool noteMereRepeat(LogDigest& digest, const LogMessage& message, WallTime time) {
   constexpr std::size_t kDomainBusAndSlot = 10;
-  return message.address.size() >= kDomainBusAndSlot && std::ranges::any_of(digest.incidents, [&](const Incident& one) {
-           return one.code == message.code && one.device.pciAddress.starts_with(message.address) &&
-                  one.fatal == message.fatal && one.kind == message.kind && one.detail == message.detail &&
-                  one.clearedBy.empty() && std::chrono::abs(time - one.bursts.back()) < kBurstLength &&
-                  (message.pid.empty() || !one.process.empty()) &&
-                  (message.unit.empty() || one.unit == kManyUnits || one.unit == message.unit);
-         });
+  if (message.address.size() < kDomainBusAndSlot) return false;
+  const auto repeated = std::ranges::find_if(digest.incidents, [&](const Incident& one) {
+    return one.code == message.code && one.device.pciAddress.starts_with(message.address) &&
+           one.fatal == message.fatal && one.kind == message.kind && one.detail == message.detail &&
+           one.clearedBy.empty() && std::chrono::abs(time - one.bursts.back()) < kBurstLength &&
+           (message.pid.empty() || !one.process.empty()) &&
+           (message.unit.empty() || one.unit == kManyUnits || one.unit == message.unit);
+  });
+  if (repeated != digest.incidents.end()) repeated->repeatedAt = time;
+  return repeated != digest.incidents.end();
 }
 
 Change noteCard(LogDigest& digest, const CardId& card) {
@@ -88,6 +92,12 @@ bool cancels(const Incident& later, const Incident& earlier) {
 
 bool isOfCard(const Incident& incident) { return incident.kind != kSxid && !incident.device.empty(); }
 
+CardId cardOf(const Incident& incident) { return isOfCard(incident) ? incident.device : CardId(); }
+
+WallTime lastSignOf(const Incident& incident) {
+  return incident.repeatedAt && meaningOf(incident).fails() ? *incident.repeatedAt : incident.bursts.back();
+}
+
 Change record(LogDigest& digest, const Incident& seen, WallTime time) {
   auto incident = std::ranges::find_if(digest.incidents, [&](const Incident& one) {
     return one.code == seen.code && one.fatal == seen.fatal && one.kind == seen.kind && one.device == seen.device;
@@ -100,7 +110,7 @@ Change record(LogDigest& digest, const Incident& seen, WallTime time) {
                      (seen.code == kXidRecoveryAction && seen.detail != incident->detail) ||
                      (seen.detail != incident->detail && meaningOf(seen).remedy > meaningOf(*incident).remedy);
   bool changed = isNew || std::chrono::abs(time - incident->bursts.back()) >= kBurstLength;
-  if (changed) beginBurst(*incident, seen, time);
+  changed ? beginBurst(*incident, seen, time) : void(incident->repeatedAt = time);
   if (incident->process.empty() && !seen.process.empty()) {
     incident->process = seen.process;
     changed = true;
@@ -114,7 +124,7 @@ Change record(LogDigest& digest, const Incident& seen, WallTime time) {
 }
 
 Change record(LogDigest& digest, const LogMessage& message, std::string_view line, WallTime time) {
-  if (message.type == LogMessage::Type::Incident && isMereRepeat(digest, message, time)) return Change::None;
+  if (message.type == LogMessage::Type::Incident && noteMereRepeat(digest, message, time)) return Change::None;
   const CardId device{printable(message.uuid, 80), canonicalPciAddress(message.address)};
   switch (message.type) {
     case LogMessage::Type::Identity:
@@ -156,10 +166,8 @@ void noteReboot(LogDigest& digest) {
   digest = {.incidents = std::move(digest.incidents)};
 }
 
-void clearIncidents(LogDigest& digest, const CardId& card, WallTime upTo, std::string_view cause) {
-  endIncidents(digest, cause, [&](const Incident& one) {
-    return one.bursts.back() <= upTo && (card.empty() ? !isOfCard(one) : one.device.matches(card));
-  });
+void clearIncidents(LogDigest& digest, std::string_view cause, FunctionRef<bool(const Incident&)> ends) {
+  endIncidents(digest, cause, ends);
 }
 
 void noteReset(LogDigest& digest, const CardId& card, WallTime at) {

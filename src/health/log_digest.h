@@ -4,11 +4,12 @@
 #include <optional>
 #include <string_view>
 
+#include "base/function_ref.h"
 #include "health/log_message.h"
 #include "model/health.h"
 
 // Folding a log into a LogDigest. The lines of one kind that follow within three minutes of a first are one burst, and
-// change nothing, so a storm costs neither memory nor writes.
+// count as no Change, so a storm costs neither memory nor writes.
 namespace gpumuster::health {
 
 constexpr Duration kBurstLength = 3min;
@@ -26,8 +27,8 @@ Change record(LogDigest& digest, const Incident& seen, WallTime time);
 
 /// What stood is over, and is remembered for three days in case it returns.
 void noteReboot(LogDigest& digest);
-/// Ends the card's incidents that are no later than `upTo`; for an empty card, those that are of no card.
-void clearIncidents(LogDigest& digest, const CardId& card, WallTime upTo, std::string_view cause);
+/// Ends the incidents that stand and that `ends` picks.
+void clearIncidents(LogDigest& digest, std::string_view cause, FunctionRef<bool(const Incident&)> ends);
 /// Ends those of the card's incidents up to then that a reset mends.
 void noteReset(LogDigest& digest, const CardId& card, WallTime at);
 /// Only a reset zeroes the count of uncorrected errors, so a zero well after such an error's XID shows one.
@@ -36,5 +37,9 @@ void forgetOldIncidents(LogDigest& digest, WallTime now);
 
 /// Whether a report holds it against a card, and not a switch or the machine.
 bool isOfCard(const Incident& incident);
+/// Empty unless it is of a card.
+CardId cardOf(const Incident& incident);
+/// The time of a failure's last line, or of any other incident's last burst. It changes when there is more to be seen.
+WallTime lastSignOf(const Incident& incident);
 
 }  // namespace gpumuster::health

@@ -70,7 +70,7 @@ Fault plainFault(const Incident& incident, const Meaning& meaning) {
   Fault fault{.code = codeOf(incident, meaning),
               .summary = titleOf(incident, meaning),
               .evidence = {incident.line},
-              .card = isOfCard(incident) ? incident.device : CardId(),
+              .card = cardOf(incident),
               .latched = true};
   if (isXid(incident)) fault.xid = incident.code;
   if (incident.kind == kSxid) fault.sxid = incident.code;

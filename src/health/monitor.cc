@@ -109,7 +109,40 @@ void holdBack(std::vector<Fault>& faults, const std::vector<Fault>& earlier, con
                     {label}});
 }
 
+// Each is dealt with once, so that nothing which happens later can fall under it.
+Acknowledgements newAcknowledgements(const Node& node, const HealthSection& earlier, HealthSection& health) {
+  Acknowledgements all = acknowledgementsOf(node);
+  for (const Acknowledgement& one : all) health.acknowledged.push_back(one.name());
+  std::erase_if(all, [&](const Acknowledgement& one) { return isAmong(earlier.acknowledged, one.name()); });
+  return all;
+}
+
+// A failure's last line is dated so that an acknowledgement can name it. During a storm that would cost a write on
+// every pass, so the date follows only once the storm pauses, or when an acknowledgement has needed it.
+LogDigest forReport(LogDigest digest, const LogDigest& earlier, bool isNeeded, WallTime now) {
+  constexpr Duration kPause = 10s;
+  for (Incident& incident : digest.incidents) {
+    if (!incident.clearedBy.empty() || !meaningOf(incident).fails()) incident.repeatedAt.reset();
+    if (isNeeded || !incident.repeatedAt || std::chrono::abs(now - *incident.repeatedAt) >= kPause) continue;
+    const auto same = std::ranges::find_if(earlier.incidents, [&](const Incident& one) {
+      return one.code == incident.code && one.device == incident.device && one.bursts == incident.bursts;
+    });
+    if (same != earlier.incidents.end()) incident.repeatedAt = same->repeatedAt;
+  }
+  return digest;
+}
+
 }  // namespace
+
+HealthSection resumeFrom(const std::vector<Failure>& failures, const NodeReport& report) {
+  HealthSection health{.roster = presentCards(report)};
+  for (const Failure& failure : failures) {
+    addCard(health.roster, failure.card);
+    Fault& fault = health.diagnosis.faults.emplace_back(rememberedFault(failure));
+    if (failure.isGone) fault.code = "card-missing";
+  }
+  return health;
+}
 
 std::string maintenanceOf(const Node& node) {
   constexpr std::string_view kPrefix = "nvidia.com/gpu.deploy.";
@@ -140,9 +173,10 @@ void Monitor::noticeResets(const Testimony& nvml, LogDigest& digest, WallTime at
 
 HealthSection Monitor::assess(const HealthSection& earlier, const NodeReport& report, Look look, Testimony& log,
                               const Node& node, WallTime now) {
-  const Acknowledgements acknowledged = acknowledgementsOf(node);
+  HealthSection health{.roster = earlier.roster};
+  const Acknowledgements acknowledged = newAcknowledgements(node, earlier, health);
   const auto isAcknowledged = [&](const Fault& fault) {
-    return fault.since && acknowledgedAt(acknowledged, fault.card) >= fault.since;
+    return std::ranges::any_of(acknowledged, [&](const Acknowledgement& one) { return one.covers(fault); });
   };
   const auto wasAcknowledged = [&](std::string_view code, const CardId& card) {
     return std::ranges::any_of(earlier.diagnosis.faults, [&](const Fault& one) {
@@ -153,20 +187,21 @@ HealthSection Monitor::assess(const HealthSection& earlier, const NodeReport& re
   if (!maintenance.empty()) look.nvml.reset();
 
   const std::vector<CardId> present = presentCards(report);
-  HealthSection health{.roster = earlier.roster};
   std::erase_if(health.roster, [&](const CardId& card) {
     return findCard(present, card) == nullptr && wasAcknowledged("card-missing", card);
   });
   if (report.pci || report.nvml) health.roster = updateRoster(health.roster, present);
 
   LogDigest& digest = log.log.value();
-  for (const CardId& card : health.roster) {
-    if (const auto at = acknowledgedAt(acknowledged, card)) clearIncidents(digest, card, *at, "an acknowledgement");
+  for (Acknowledgement one : acknowledged) {
+    if (const CardId* known = findCard(health.roster, one.card)) one.card.complete(*known);
+    clearIncidents(digest, "an acknowledgement", [&](const Incident& incident) {
+      return one.isAbout(cardOf(incident)) && one.covers(one.seen ? lastSignOf(incident) : incident.bursts.back());
+    });
   }
-  for (const auto& [card, at] : acknowledged) clearIncidents(digest, card, at, "an acknowledgement");
   if (look.nvml) noticeResets(*look.nvml, digest, look.nvmlAt);
   forgetOldIncidents(digest, now);
-  health.log = digest;
+  health.log = forReport(digest, earlier.log, !acknowledged.empty(), now);
   health.activePorts =
       trackPorts(look.sysfs, earlier, digest.bootId != earlier.log.bootId || wasAcknowledged("infiniband-down", {}));
 

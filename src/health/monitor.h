@@ -7,6 +7,7 @@
 #include "health/limits.h"
 #include "health/persistence.h"
 #include "health/trends.h"
+#include "model/health_record.h"
 
 namespace gpumuster::health {
 
@@ -24,6 +25,9 @@ struct Look {
 
 /// The label by which NVIDIA's GPU operator has paused the node, as "key=value"; empty if it has not.
 std::string maintenanceOf(const Node& node);
+
+/// What to go on from when the report is lost, and only its failures are known.
+HealthSection resumeFrom(const std::vector<Failure>& failures, const NodeReport& report);
 
 /// Derives the health section of one machine's report, again and again.
 class Monitor {

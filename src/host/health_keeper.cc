@@ -18,10 +18,9 @@ std::optional<HealthSection> HealthKeeper::assess(const NodeReport& earlier, con
     resumed_.notify();
   }
   log_->problem = reader_.problem();
-  const auto incidents = log_->log->incidents;
   HealthSection health = monitor_.assess(before, report, look, *log_, node, now);
-  // After a restart, the rest of a burst that has been cleared must not be taken for a new one.
-  if (health.log.incidents != incidents)
+  // After a restart, the lines that the report already accounts for must not be taken for new ones.
+  if (health.log.incidents != before.log.incidents)
     log_->log->sequence = health.log.sequence = std::max(health.log.sequence, reader_.lastSequence());
   return health;
 }

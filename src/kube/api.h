@@ -33,6 +33,11 @@ class Api {
   virtual Result<std::string> call(const Call& call, const std::stop_token& stop) = 0;
   /// The pod's namespace, else the context's, else "default".
   virtual Result<std::string> defaultNamespace() = 0;
+  /// How far the server's clock is ahead of this machine's, as far as its answers have shown.
+  [[nodiscard]] virtual Duration clockOffset() const { return 0ms; }
+
+  /// The time by the server's clock, which is the one that all of a cluster's programs can agree on.
+  [[nodiscard]] WallTime serverTime(const Clock& local) const { return local.wallTime() + clockOffset(); }
 };
 
 /// The error for a refusal. `body` is usually a Status object; a `code` of 0 takes the one in it.

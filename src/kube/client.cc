@@ -1,6 +1,7 @@
 #include "kube/client.h"
 
 #include <algorithm>
+#include <ctime>
 
 #include "base/text.h"
 
@@ -71,6 +72,20 @@ void Client::noteOutcome(const Session& session, const Result<net::HttpResponse>
   if (rejected && session.pluginRuns == pluginRuns_) pluginCredential_.reset();
 }
 
+void Client::noteDate(const net::HttpResponse& response) {
+  std::tm parts{};
+  if (strptime(response.date.c_str(), "%a, %d %b %Y %H:%M:%S GMT", &parts) == nullptr) return;
+  serverEpoch_ = std::chrono::seconds(timegm(&parts)) + 500ms - response.datedAt.time_since_epoch();
+}
+
+Duration Client::clockOffset() const {
+  // A Date has whole seconds, and takes a moment to arrive.
+  constexpr Duration kPrecision = 2s;
+  const Duration epoch = serverEpoch_;
+  const Duration offset = WallTime(epoch + systemClock().now().time_since_epoch()) - systemClock().wallTime();
+  return epoch == 0ms || std::chrono::abs(offset) <= kPrecision ? 0ms : offset;
+}
+
 Result<net::HttpResponse> Client::send(const Session& session, const Call& call, const std::stop_token& stop) {
   const net::Url& server = session.http->endpoint().url;
   net::HttpRequest request{call.method, server.target + call.path, session.headers, call.body};
@@ -90,6 +105,7 @@ Result<net::HttpResponse> Client::send(const Session& session, const Call& call,
   if (receiverFailed) return response;
   noteOutcome(session, response);
   if (!response) return explainTransportFailure(response.error(), server);
+  if (response->succeeded()) noteDate(*response);
   return response;
 }
 

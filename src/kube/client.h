@@ -39,6 +39,7 @@ class Client final : public Api {
 
   Result<std::string> call(const Call& call, const std::stop_token& stop) override;
   Result<std::string> defaultNamespace() override;
+  [[nodiscard]] Duration clockOffset() const override;
   /// Runs a command in a container, and collects up to 16 MiB of what it prints.
   Result<ExecOutcome> exec(const ExecRequest& request, const std::stop_token& stop);
   /// The Authorization header and the authorities that requests use, for the cluster's own other servers.
@@ -72,8 +73,12 @@ class Client final : public Api {
   Result<Session> currentSession(const std::stop_token& stop);
   Result<net::HttpResponse> send(const Session& session, const Call& call, const std::stop_token& stop);
   void noteOutcome(const Session& session, const Result<net::HttpResponse>& response);
+  void noteDate(const net::HttpResponse& response);
 
   Counts counts_;
+  /// The server's time less this machine's steady clock, so that setting this machine's clock does not move it. Zero
+  /// until an answer has had a Date.
+  std::atomic<Duration> serverEpoch_{0ms};
   std::mutex mutex_;
   ConfigSearch search_;
   std::optional<Config> config_;

@@ -8,6 +8,7 @@
 #include "kube/decode_dra.h"
 #include "kube/decode_features.h"
 #include "kube/decode_pod.h"
+#include "model/heartbeats.h"
 #include "model/report_json.h"
 
 namespace gpumuster::kube {
@@ -85,10 +86,37 @@ StoredReport readReport(Value root) {
   return stored;
 }
 
+// The API server dates each manager's last change by its own clock. Null unless the daemon's was of the renewTime.
+std::optional<WallTime> readDaemonsStamp(Value managedFields) {
+  std::optional<WallTime> stamp;
+  managedFields.items([&](Value entry) {
+    std::string manager;
+    std::optional<WallTime> time;
+    bool renewed = false;
+    const auto readSpec = [&](Value spec) { spec.field("f:renewTime", [&](Value) { renewed = true; }); };
+    entry.fields([&](std::string_view key, Value value) {
+      if (key == "manager") manager = value.text();
+      if (key == "time") time = parseTimestamp(value.text());
+      if (key == "fieldsV1") value.field("f:spec", readSpec);
+    });
+    if (manager == kDaemonManager && renewed) stamp = time;
+  });
+  return stamp;
+}
+
 // A Lease that is not a heartbeat comes back without a node.
 Heartbeat readHeartbeat(Value root) {
   Heartbeat heartbeat;
-  Metadata metadata;
+  Identity identity;
+  bool isLabelled = false;
+  std::optional<WallTime> stamp;
+  const auto readIdentity = [&](std::string_view key, Value value) {
+    if (key == "namespace") identity.namespaceName = value.text();
+    if (key == "name") identity.name = value.text();
+    if (key == "labels") value.field(kHeartbeatLabel, [&](Value) { isLabelled = true; });
+    if (key == "creationTimestamp") heartbeat.created = parseTimestamp(value.text());
+    if (key == "managedFields") stamp = readDaemonsStamp(value);
+  };
   const auto readSpec = [&](std::string_view key, Value value) {
     if (key == "holderIdentity") heartbeat.nodeName = value.text();
     if (key == "renewTime") heartbeat.renewed = value.timestamp();
@@ -96,12 +124,15 @@ Heartbeat readHeartbeat(Value root) {
       heartbeat.validFor = std::clamp<std::int64_t>(value.integer(), 0, INT32_MAX) * 1s;
   };
   root.fields([&](std::string_view key, Value value) {
-    if (key == "metadata") metadata = readMetadata(value);
+    if (key == "metadata") value.fields(readIdentity);
     if (key == "spec") value.fields(readSpec);
   });
-  if (!metadata.name.empty()) heartbeat.key = objectKey(metadata.namespaceName, metadata.name);
+  if (!identity.name.empty()) heartbeat.key = objectKey(identity.namespaceName, identity.name);
   heartbeat.held = !heartbeat.nodeName.empty();
-  if (!metadata.labels.contains(kHeartbeatLabel)) heartbeat.nodeName.clear();
+  if (!isLabelled || !identity.name.starts_with(kHeartbeatPrefix)) heartbeat.nodeName.clear();
+  // The stamp has whole seconds, so the daemon's own time is the better one where they agree.
+  if (stamp && std::chrono::abs(heartbeat.renewed - *stamp) > 2s)
+    heartbeat.clockSkew = std::exchange(heartbeat.renewed, *stamp) - *stamp;
   return heartbeat;
 }
 

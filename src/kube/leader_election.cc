@@ -4,23 +4,37 @@
 
 #include "base/json.h"
 #include "base/json_reader.h"
+#include "base/text.h"
 
 namespace gpumuster::kube {
+namespace {
 
-Result<LeaderElection::Record> LeaderElection::decode(std::string_view lease) {
-  Record record;
+// "HOLDER DUTY DUTY". It names the holder, because one that knows nothing of it leaves it as it was.
+constexpr const char* kDutiesAnnotation = "gpumuster.dev/duties";
+
+}  // namespace
+
+Result<LeaseRecord> LeaseRecord::decode(std::string_view lease) {
+  LeaseRecord record;
+  std::string duties;
+  const auto readIdentity = [&](std::string_view key, json::Value value) {
+    if (key == "resourceVersion") record.version = value.text();
+    if (key == "annotations") value.field(kDutiesAnnotation, [&](json::Value text) { duties = text.text(); });
+  };
   const auto readSpec = [&](std::string_view key, json::Value value) {
     if (key == "holderIdentity") record.holder = value.text();
     if (key == "leaseDurationSeconds") record.duration = std::clamp<std::int64_t>(value.integer(), 0, INT32_MAX) * 1s;
     if (key == "leaseTransitions") record.transitions = std::clamp<std::int64_t>(value.integer(), 0, INT32_MAX - 1);
+    if (key == "renewTime") record.renewed = parseTimestamp(value.text()).value_or(WallTime());
   };
   TRY(json::read(lease, [&](json::Value root) {
     root.fields([&](std::string_view key, json::Value value) {
-      if (key == "metadata")
-        value.field("resourceVersion", [&](json::Value version) { record.version = version.text(); });
+      if (key == "metadata") value.fields(readIdentity);
       if (key == "spec") value.fields(readSpec);
     });
   }));
+  if (const auto words = split(duties, " "); !words.empty() && words.front() == record.holder)
+    record.duties.emplace(words.begin() + 1, words.end());
   return record;
 }
 
@@ -33,7 +47,7 @@ Result<std::string> LeaderElection::leasesPath() {
 Result<> LeaderElection::exchange(Call call, const std::stop_token& stop) {
   call.timeout = std::min(call.timeout, options_.leaseDuration / 3);
   const std::string lease = TRY(api_.call(call, stop));
-  Record record = TRY(decode(lease));
+  LeaseRecord record = TRY(LeaseRecord::decode(lease));
   if (record.version != seen_.version) unchangedSince_ = clock_.now();
   seen_ = std::move(record);
   return {};
@@ -41,7 +55,7 @@ Result<> LeaderElection::exchange(Call call, const std::stop_token& stop) {
 
 Result<> LeaderElection::claim(const std::string& leases, const std::stop_token& stop) {
   const Instant started = clock_.now();
-  const std::string now = formatTimestamp(clock_.wallTime());
+  const std::string now = formatTimestamp(api_.serverTime(clock_));
   const bool exists = !seen_.version.empty();
   Json lease = {{"apiVersion", "coordination.k8s.io/v1"},
                 {"kind", "Lease"},
@@ -50,6 +64,8 @@ Result<> LeaderElection::claim(const std::string& leases, const std::stop_token&
                  {{"holderIdentity", options_.identity},
                   {"leaseDurationSeconds", std::chrono::ceil<std::chrono::seconds>(options_.leaseDuration).count()},
                   {"renewTime", now}}}};
+  lease["metadata"]["annotations"][kDutiesAnnotation] =
+      options_.identity + ' ' + join({options_.duties.begin(), options_.duties.end()}, " ");
   if (seen_.holder != options_.identity) {
     lease["spec"]["acquireTime"] = now;
     lease["spec"]["leaseTransitions"] = exists ? seen_.transitions + 1 : 0;
@@ -80,30 +96,33 @@ Duration LeaderElection::step(const std::stop_token& stop) {
   const auto result = compete(stop);
   if (stop.stop_requested()) return 0ms;
   if (result || result.error().kind == ErrorKind::Conflict) {
-    problems_.clear("election", "the leader election works again");
+    problems_.clear(options_.leaseName, "the leader election works again");
   } else {
     const Error& error = result.error();
     const bool noNamespace = error.kind == ErrorKind::NotFound && seen_.version.empty();
-    problems_.raise("election",
+    problems_.raise(options_.leaseName,
                     noNamespace ? error.withAdvice("create it, or pass another --namespace").message : error.message);
   }
   if (const bool leads = isLeader(); leads != std::exchange(announced_, leads)) {
-    log::info("{} {}", options_.identity, leads ? "is now the leader" : "is no longer the leader, and stops writing");
+    log::info("{} is {} {}{}", options_.identity, leads ? "now" : "no longer", options_.title,
+              leads ? "" : ", and stops writing");
   }
   const Duration period = options_.leaseDuration * 2 / 15;
   return jitter_.between(period, period * 6 / 5) + (result ? 0s : result.error().retryAfter);
 }
 
-void LeaderElection::resign() {
+void LeaderElection::resign(const std::stop_token& stop) {
   leadsUntil_ = Instant::min();
+  renewed_ = announced_ = false;
   const auto leases = leasesPath();
   if (!leases || seen_.holder != options_.identity) return;
   // The test, unlike a version, still holds after a renewal whose answer was lost.
   const Json patch = {{{"op", "test"}, {"path", "/spec/holderIdentity"}, {"value", options_.identity}},
                       {{"op", "replace"}, {"path", "/spec/holderIdentity"}, {"value", ""}}};
-  const auto released =
-      exchange({"PATCH", *leases + "/" + options_.leaseName, "application/json-patch+json", toJsonText(patch), 2s}, {});
+  const auto released = exchange(
+      {"PATCH", *leases + "/" + options_.leaseName, "application/json-patch+json", toJsonText(patch), 2s}, stop);
   if (!released) log::warning("the Lease is left to expire: {}", released.error().message);
+  seen_.holder.clear();
 }
 
 }  // namespace gpumuster::kube

@@ -12,8 +12,8 @@ namespace {
 
 // A watch that ends sooner counts as a failure, or a server that closes them at once would make this loop spin.
 constexpr Duration kShortestHealthyWatch = 500ms;
-// No cluster is restored from a backup in less.
-constexpr Duration kQuickestRestore = 30s;
+// No etcd is restored, and no API server started on it, in less.
+constexpr Duration kQuickestRestore = 3s;
 // A watch from a version that the server has not reached is silent, just as one of a quiet collection is.
 constexpr Duration kLongestStandstill = 1min;
 
@@ -38,24 +38,17 @@ Watcher::Watcher(Api& api, const Clock& clock, const Collection& collection, Obj
 }
 
 Duration Watcher::step(const std::stop_token& stop) {
-  asked_ = {clock_.now(), clock_.wallTime()};
-  if (!isListing() && mayHaveMissedARestore()) relist();
+  asked_ = now();
+  const bool goesOn = !isListing() && state_ != State::Probing;
+  if (goesOn && asked_.distanceTo(heard_) > kQuickestRestore) relist();
   if (state_ == State::Watching && asked_.steady - versionCheckedAt_ > kLongestStandstill) state_ = State::Checking;
-  const bool verifies = state_ == State::Verifying || state_ == State::Checking;
-  const auto result = isListing() ? list(stop) : verifies ? verify(stop) : watch(stop);
+  const auto result = isListing() ? list(stop) : state_ == State::Checking ? check(stop) : watch(stop);
   if (result || stop.stop_requested()) return 0ms;
 
   const Error error = collection_.explain(result.error());
   recoverFrom(error);
   if (error.kind != ErrorKind::Expired) sink_.fail(collection_.kind, error);
   return backoff_.after(error);
-}
-
-// A restored server's versions may have caught up with the one in hand, and a watch would then miss the difference.
-// A wall clock that was set back can hide a suspension of any length.
-bool Watcher::mayHaveMissedARestore() const {
-  return std::max(asked_.steady - confirmed_.steady, std::chrono::abs(asked_.wall - confirmed_.wall)) >
-         kQuickestRestore;
 }
 
 void Watcher::recoverFrom(const Error& error) {
@@ -65,13 +58,8 @@ void Watcher::recoverFrom(const Error& error) {
   } else if (error.kind == ErrorKind::Expired || error.kind == ErrorKind::NotFound) {
     relist();
   } else {
-    state_ = error.kind == ErrorKind::Throttled && state_ != State::Verifying ? State::Resuming : State::Verifying;
+    state_ = State::Probing;
   }
-}
-
-void Watcher::confirm(Duration sinceAsked) {
-  confirmed_ = asked_.after(sinceAsked);
-  sink_.confirm(collection_.kind);
 }
 
 void Watcher::advanceTo(const std::string& version) {
@@ -93,22 +81,22 @@ Result<> Watcher::list(const std::stop_token& stop) {
   version_ = lister_.version();
   sink_.replace(collection_.kind, lister_.take());
   versionCheckedAt_ = clock_.now();
-  confirm(clock_.now() - asked_.steady);
-  state_ = State::Watching;
+  heard_ = asked_.after(clock_.now() - asked_.steady);
+  state_ = heard_.steady - asked_.steady > longestWatch_ ? State::CatchingUp : State::Watching;
+  if (state_ == State::Watching) sink_.confirm(collection_.kind);
   return {};
 }
 
-Result<> Watcher::verify(const std::stop_token& stop) {
+Result<> Watcher::check(const std::stop_token& stop) {
   const std::string page = TRY(api_.call({.path = collection_.url("limit=1")}, stop));
   const Identity list = TRY(decodeIdentity(page).in("the API server's answer"));
-  const State onward = state_ == State::Checking ? State::Watching : State::Resuming;
-  state_ = isOlder(list.resourceVersion, version_) ? State::Listing : onward;
+  state_ = isOlder(list.resourceVersion, version_) ? State::Listing : State::Watching;
   versionCheckedAt_ = clock_.now();
   return {};
 }
 
 Result<> Watcher::watch(const std::stop_token& stop) {
-  const Duration wanted = state_ == State::Resuming ? 1s : jitter_.between(longestWatch_ * 3 / 4, longestWatch_);
+  const Duration wanted = state_ == State::Watching ? jitter_.between(longestWatch_ * 3 / 4, longestWatch_) : 1s;
   const auto length = std::max(std::chrono::floor<std::chrono::seconds>(wanted), 1s);
   const Duration grace = std::clamp<Duration>(longestWatch_ / 4, 1s, 5s);
 
@@ -123,7 +111,14 @@ Result<> Watcher::watch(const std::stop_token& stop) {
                 stop));
   const Duration lasted = clock_.now() - asked_.steady;
   if (lasted < kShortestHealthyWatch) return unavailable("the API server ended a watch at once");
-  if (splitter.finish()) confirm(std::min<Duration>(lasted, length));
+  if (state_ == State::Probing) {
+    relist();
+    return {};
+  }
+  // A server ends a watch early when it shuts down, or when its client cannot keep up.
+  if (lasted + kShortestHealthyWatch < length) return Error{ErrorKind::Expired, "the watch ended early"};
+  heard_ = asked_.after(length);
+  if (splitter.finish() && now().distanceTo(heard_) <= kQuickestRestore) sink_.confirm(collection_.kind);
   backoff_.reset();
   state_ = State::Watching;
   return {};
@@ -157,7 +152,6 @@ Result<> Watcher::apply(std::string_view event) {
     }
   }
   advanceTo(identity->resourceVersion);
-  confirm(0ms);
   return {};
 }
 

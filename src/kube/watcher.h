@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -26,10 +27,13 @@ class ObjectSink {
 };
 
 /// Keeps a sink equal to a collection: list, then watch from the list's version, and recover from whatever happens.
+///
+/// One watch follows another only while the server has been heard from without a break. After any other end it lists
+/// again, because a server that was restored from a backup can have used the same versions for other changes.
 class Watcher {
  public:
-  /// No watch lasts longer than `longestWatch`. Silence is normal on a watch, but its punctual end proves the server
-  /// alive, so a healthy sink is confirmed at least that often and a dead connection is dropped soon after.
+  /// No watch lasts longer than `longestWatch`. Silence is normal on a watch, and an event may be read long after it
+  /// was sent. Only a punctual end proves that the sink has kept up, so a healthy one is confirmed that often.
   Watcher(Api& api, const Clock& clock, const Collection& collection, ObjectSink& sink, Duration longestWatch,
           std::uint64_t seed);
 
@@ -42,12 +46,12 @@ class Watcher {
     ListingFromCache,
     Listing,
     Watching,
-    /// As Verifying, for a version that has long stood still.
+    /// A short watch after a list that took too long to count as current.
+    CatchingUp,
+    /// For a version that has long stood still: that the server has not gone back in time.
     Checking,
-    /// After a failure: check that the server has not gone back in time, as one restored from a backup has.
-    Verifying,
-    /// Then a short watch, so that the sink is confirmed without waiting out a long one.
-    Resuming,
+    /// After a failure: short watches until one works, so that a server in trouble is not asked for a list.
+    Probing,
   };
 
   /// By both clocks, since only the wall clock runs while a machine is suspended.
@@ -56,16 +60,18 @@ class Watcher {
     WallTime wall;
 
     [[nodiscard]] Moment after(Duration duration) const { return {steady + duration, wall + duration}; }
+    [[nodiscard]] Duration distanceTo(const Moment& other) const {
+      return std::max(std::chrono::abs(steady - other.steady), std::chrono::abs(wall - other.wall));
+    }
   };
 
   [[nodiscard]] bool isListing() const { return state_ == State::ListingFromCache || state_ == State::Listing; }
   void relist() { state_ = collection_.isBulky ? State::ListingFromCache : State::Listing; }
-  [[nodiscard]] bool mayHaveMissedARestore() const;
+  [[nodiscard]] Moment now() const { return {clock_.now(), clock_.wallTime()}; }
   void recoverFrom(const Error& error);
-  void confirm(Duration sinceAsked);
   void advanceTo(const std::string& version);
   Result<> list(const std::stop_token& stop);
-  Result<> verify(const std::stop_token& stop);
+  Result<> check(const std::stop_token& stop);
   Result<> watch(const std::stop_token& stop);
   Result<> apply(std::string_view event);
 
@@ -79,12 +85,12 @@ class Watcher {
   Jitter jitter_;
   State state_ = State::Listing;
   std::string version_;
-  /// When that last changed, or was verified.
+  /// When that last changed, or was checked.
   Instant versionCheckedAt_;
   /// When the current request began.
   Moment asked_;
   /// A time at which the server surely answered. An answer can be read long after it was sent.
-  Moment confirmed_;
+  Moment heard_;
 };
 
 }  // namespace gpumuster::kube

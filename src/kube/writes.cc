@@ -3,25 +3,24 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "kube/collection.h"
+#include "model/heartbeats.h"
 #include "model/report_json.h"
 
 namespace gpumuster::kube {
 namespace {
 
 constexpr const char* kAsController = "?fieldManager=gpumuster";
-constexpr std::string_view kApplyAsDaemon = "?fieldManager=gpumuster-node&force=true";
-
-// A node's name may fill the 253 characters that a Lease's has; its UID then stands in.
-std::string heartbeatName(const Node& node) {
-  const std::string prefix = "gpumuster-node-";
-  return prefix + (prefix.size() + node.name.size() <= 253 ? node.name : node.uid);
-}
+const std::string kAsDaemon = fmt::format("?fieldManager={}", kDaemonManager);
 
 }  // namespace
 
-Call applyReport(const Node& node, const NodeReport& report) {
-  return {"PATCH", fmt::format("{}/{}{}", Collection::of(ObjectKind::Report).path, node.name, kApplyAsDaemon),
-          kApplyPatch, encodeReportObject(report, node.name, node.uid)};
+Call applyReport(const Node& node, const NodeReport& report, const std::string& version) {
+  return {"PATCH", pathOf(ObjectKind::Report, "", node.name) + kAsDaemon + "&force=true", kApplyPatch,
+          encodeReportObject(report, node.name, node.uid, -1, version)};
+}
+
+Call readOwnReport(const std::string& nodeName) {
+  return {"PATCH", pathOf(ObjectKind::Report, "", nodeName) + kAsDaemon + "&dryRun=All", kMergePatch, "{}"};
 }
 
 Call applyHeartbeat(const Node& node, const std::string& namespaceName, WallTime now, Duration validFor) {
@@ -37,9 +36,8 @@ Call applyHeartbeat(const Node& node, const std::string& namespaceName, WallTime
                        {{"holderIdentity", node.name},
                         {"leaseDurationSeconds", std::chrono::ceil<std::chrono::seconds>(validFor).count()},
                         {"renewTime", formatTimestamp(now)}}}};
-  return {"PATCH",
-          fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}{}", namespaceName, name, kApplyAsDaemon),
-          kApplyPatch, toJsonText(lease)};
+  return {"PATCH", pathOf(ObjectKind::Heartbeat, namespaceName, name) + kAsDaemon + "&force=true", kApplyPatch,
+          toJsonText(lease)};
 }
 
 Call patchNode(const Node& node, const NodePatch& patch) {
@@ -61,7 +59,10 @@ Call patchNode(const Node& node, const NodePatch& patch) {
   return {"PATCH", pathOf(ObjectKind::Node, "", node.name) + part + kAsController, kMergePatch, toJsonText(body)};
 }
 
-Call patchHealthCondition(const Node& node, const Condition& condition, WallTime now) {
+Call patchHealthCondition(const Node& node, const Condition& condition, WallTime now,
+                          const NodePatch::Entries& annotations) {
+  Json metadata = {{"resourceVersion", node.resourceVersion}};
+  for (const auto& [key, value] : annotations) metadata["annotations"][key] = orNull(value);
   Json entry = {{"type", kHealthCondition}};
   if (condition.status.empty()) {
     entry["$patch"] = "delete";
@@ -74,8 +75,7 @@ Call patchHealthCondition(const Node& node, const Condition& condition, WallTime
   }
   return {"PATCH", pathOf(ObjectKind::Node, "", node.name) + "/status" + kAsController,
           "application/strategic-merge-patch+json",
-          toJsonText({{"metadata", {{"resourceVersion", node.resourceVersion}}},
-                      {"status", {{"conditions", Json::array({entry})}}}})};
+          toJsonText({{"metadata", metadata}, {"status", {{"conditions", Json::array({entry})}}}})};
 }
 
 Call patchGroupStatus(const FeatureGroup& group, const Names& nodes) {

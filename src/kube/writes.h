@@ -11,8 +11,13 @@
 // The requests by which gpumuster changes a cluster, apart from leader election.
 namespace gpumuster::kube {
 
-/// Creates or replaces the node's report, owned by the Node.
-Call applyReport(const Node& node, const NodeReport& report);
+/// Creates or replaces the node's report, owned by the Node. With a `version`, it fails with Conflict if the report has
+/// changed since, so that a write which arrives late cannot undo a newer one.
+Call applyReport(const Node& node, const NodeReport& report, const std::string& version);
+
+/// Answers with the report, and changes nothing. It is an empty patch, because an admission policy can confine a daemon
+/// to its own report only in writes: the right to get, list or watch one is the right to read every node's.
+Call readOwnReport(const std::string& nodeName);
 
 /// Creates or renews the Lease that says that the node's report was current at `now`.
 Call applyHeartbeat(const Node& node, const std::string& namespaceName, WallTime now, Duration validFor);
@@ -22,7 +27,8 @@ Call applyHeartbeat(const Node& node, const std::string& namespaceName, WallTime
 Call patchNode(const Node& node, const NodePatch& patch);
 
 /// Sets the Node's kHealthCondition, or removes it if `condition` is empty, on the same terms. Other conditions stay.
-Call patchHealthCondition(const Node& node, const Condition& condition, WallTime now);
+Call patchHealthCondition(const Node& node, const Condition& condition, WallTime now,
+                          const NodePatch::Entries& annotations = {});
 
 /// Replaces the group's list of nodes, on the same condition.
 Call patchGroupStatus(const FeatureGroup& group, const Names& nodes);

@@ -34,6 +34,7 @@ Explanation explain(const Plan& plan, const Node& node, Field field, const std::
     result.computed = item->value;
     result.origin = item->origin;
     if (change != plan.changes.end()) return conclude("pending", item->reason);
+    if (item->origin.starts_with(kKeptOrigin)) return conclude("kept", item->reason);
     if (result.value == item->value || field == Field::Resource) return conclude("current", item->reason);
     return conclude("kept", fmt::format("gpumuster would give '{}' ({}), but does not overwrite this one", item->value,
                                         item->reason));

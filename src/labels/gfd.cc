@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "labels/gfd_values.h"
-#include "labels/nfd_inputs.h"
+#include "labels/hardware_facts.h"
 
 namespace gpumuster::labels {
 namespace {
@@ -17,8 +17,16 @@ constexpr const char* kPublished = "gfd/published";
 constexpr const char* kPublishedVgpu = "gfd/published-vgpu";
 constexpr const char* kTimestamp = "nvidia.com/gfd.timestamp";
 
+// Anyone can give a NodeFeature the name of GFD's, so it counts only where an administrator has put or allowed it.
+bool mayHoldGfd(const std::string& namespaceName, const LabelInputs& inputs, const Settings& settings) {
+  const nfd::MasterConfig& master = settings.nfd->master;
+  if (master.denyNodeFeatureLabels || !isTrustedNamespace(namespaceName, inputs, master)) return false;
+  return master.namespaceSelector || namespaceName == settings.homeNamespace ||
+         std::ranges::any_of(inputs.policies, [&](const auto& one) { return one->operatorNamespace == namespaceName; });
+}
+
 // A real GFD writes a NodeFeature, or a feature file.
-Labels publishedByGfd(const NodeState& state, const LabelInputs& inputs, const nfd::MasterConfig& master) {
+Labels publishedByGfd(const NodeState& state, const LabelInputs& inputs, const Settings& settings) {
   Labels published;
   const NodeReport* report = state.report();
   if (const StoredFeature* local =
@@ -27,17 +35,12 @@ Labels publishedByGfd(const NodeState& state, const LabelInputs& inputs, const n
     if (!published.contains("nvidia.com/gpu.product") && !published.contains(kTimestamp)) published.clear();
   }
   for (const auto& object : state.features) {
-    if (object->name != "nvidia-features-for-" + state.node->name) continue;
-    if (master.denyNodeFeatureLabels || !isTrustedNamespace(object->namespaceName, inputs, master)) continue;
-    overlay(published, object->labels.copy());
+    if (object->name == "nvidia-features-for-" + state.node->name &&
+        mayHoldGfd(object->namespaceName, inputs, settings))
+      overlay(published, object->labels.copy());
   }
   std::erase_if(published, [](const auto& entry) {
-    const std::string& key = entry.first;
-    const auto starts = [&](const char* name) { return key.starts_with(std::string("nvidia.com/") + name); };
-    const bool isGfds =
-        std::ranges::any_of(std::array{"cuda.", "gfd.", "gpu.", "mig.", "mig-", "mps.", "vgpu."}, starts);
-    return !isGfds || starts("gpu.deploy.") || starts("gpu.present") || starts("mig.config") ||
-           labelSyntaxError(key, entry.second);
+    return !isGfdKey(entry.first) || labelSyntaxError(entry.first, entry.second);
   });
   return published;
 }
@@ -65,7 +68,7 @@ class GfdPlanner {
         inputs_(inputs),
         settings_(settings),
         plan_(plan),
-        published_(publishedByGfd(state, inputs, settings.nfd->master)) {}
+        published_(publishedByGfd(state, inputs, settings)) {}
 
   void run() {
     const std::string absence = describeNode();

@@ -12,10 +12,10 @@ namespace gpumuster::labels {
 
 namespace {
 
-// Later ones override earlier ones: other families, the report, other programs' objects, then rule objects by name.
+// Later ones override earlier ones: other programs' objects, other families, the report, then rule objects by name.
 std::pair<int, std::string_view> precedenceOf(std::string_view origin) {
-  if (origin.starts_with("nfd/rule/")) return {3, cut(cut(origin, "nfd/rule/").second, "/").first};
-  return {origin.starts_with("nfd/object/") ? 2 : origin.starts_with("nfd/") ? 1 : 0, ""};
+  if (origin.starts_with("nfd/rule/")) return {2, cut(cut(origin, "nfd/rule/").second, "/").first};
+  return {origin.starts_with("nfd/object/") ? -1 : origin.starts_with("nfd/") ? 1 : 0, ""};
 }
 
 // While what overrode an entry is undecided, the value that it overrode must not come back.

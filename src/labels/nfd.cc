@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "labels/kept.h"
+#include "labels/node_feature_labels.h"
 #include "nfd/built_in.h"
 
 namespace gpumuster::labels {
@@ -59,21 +61,6 @@ void offerCustom(NodeFeatures& features, NfdInputs& texts, bool explain, Wanted&
   for (const Document& file : features.section->customRules) run(texts.rulesIn(file), file.name, file.name);
 }
 
-void offerObjects(const NodeFeatures& features, const Settings& settings, std::vector<Offer>& offers) {
-  for (const auto& object : features.objects) {
-    const bool isNodesOwn = object->namespaceName == settings.homeNamespace && object->name == object->nodeName;
-    if (settings.nfd->master.denyNodeFeatureLabels && !isNodesOwn) continue;
-    const std::string key = objectKey(object->namespaceName, object->name);
-    const Author author{"nfd/object/" + key,
-                        "NodeFeature " + key,
-                        {{ObjectKind::NodeFeature, object->namespaceName, object->name, object->uid}}};
-    const std::size_t first = offers.size();
-    offerAll(Field::Label, object->labels.copy(), author, author.title + " has it", offers);
-    // When the worker goes, its labels must stay, though the report may not give them.
-    for (std::size_t i = first; i < offers.size() && object->fromWorker; ++i) offers[i].claim = Claim::Borrow;
-  }
-}
-
 }  // namespace
 
 std::vector<Offer> workerLabels(NodeFeatures& features, NfdInputs& texts, bool explain, Wanted& wanted) {
@@ -97,6 +84,7 @@ std::vector<Offer> workerLabels(NodeFeatures& features, NfdInputs& texts, bool e
     const std::string key = withFeaturePrefix(offer.key);
     if (offer.field != Field::Label || (key != offer.key && prefixed.contains(key))) return true;
     if (features.worker->labelWhiteList.matches(cut(key, "/").second)) return false;
+    wanted.filteredOut.insert(key);
     wanted.misses.push_back({key, false, "it does not match nfd-worker.conf's core.labelWhiteList"});
     return true;
   });
@@ -121,7 +109,6 @@ void wantNfdOutput(const NodeState& state, const LabelInputs& inputs, const Sett
     wanted.markUnsure(kWorker, reason);
     wanted.misses.push_back({std::string(kFeaturePrefix), true, reason});
   }
-  offerObjects(features, settings, offers);
 
   nfd::Engine engine(features.merged);
   for (const auto& object : inputs.rules) {
@@ -131,6 +118,9 @@ void wantNfdOutput(const NodeState& state, const LabelInputs& inputs, const Sett
     append(offers, runRules(texts.rulesIn(object->spec), author, engine, wanted, settings.explain));
   }
   acceptOffers(offers, engine, *state.node, settings, plan);
+  wantNodeFeatureLabels(*state.node, settings, features, engine, plan);
+  keepNeededLabels(*state.node, inputs, settings, features, plan);
+  std::ranges::copy(features.problems, std::back_inserter(wanted.problems));
   std::ranges::for_each(features.own.damage(), report);
   std::ranges::for_each(features.merged.damage(), report);
 

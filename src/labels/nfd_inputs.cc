@@ -39,6 +39,29 @@ void addReported(NodeFeatures& features, const std::string& nodeName) {
   }
 }
 
+// Rules take the built-in sources for the truth about the machine, so only its report may speak for those. A worker's
+// object stands in where there is no report.
+void addForeign(const NodeFeature& object, NodeFeatures& features) {
+  static const Names kBuiltIn = nfd::realSources();
+  std::vector<std::string> refused;
+  for (const StoredFeature& feature : object.features) {
+    const std::string source = lowerCase(cut(feature.name, ".").first);
+    const bool isReported = features.section != nullptr && features.section->find(feature.name) != nullptr;
+    const bool isOfMachine = kBuiltIn.contains(source) && (source != "local" || isReported);
+    if (source == "rule" || (isOfMachine && !object.fromWorker)) {
+      refused.push_back(printable(feature.name, 100));
+    } else {
+      features.merged.add(feature);
+    }
+  }
+  if (refused.empty()) return;
+  features.problems.push_back(
+      {Problem::Kind::OutputRefused,
+       fmt::format("NodeFeature {}: only the node itself may give {}; choose a name of your own",
+                   objectKey(object.namespaceName, object.name), nameSome(refused)),
+       {{ObjectKind::NodeFeature, object.namespaceName, object.name, object.uid}}});
+}
+
 }  // namespace
 
 NodeFeatures NfdInputs::featuresOf(const NodeState& state, const LabelInputs& inputs, const Settings& settings) {
@@ -67,7 +90,7 @@ NodeFeatures NfdInputs::featuresOf(const NodeState& state, const LabelInputs& in
       if (redundant || atHome != (object->namespaceName == settings.homeNamespace)) continue;
       if (!isTrustedNamespace(object->namespaceName, inputs, settings.nfd->master)) continue;
       features.objects.push_back(object);
-      for (const StoredFeature& feature : object->features) features.merged.add(feature);
+      addForeign(*object, features);
     }
   }
   return features;

@@ -5,6 +5,7 @@
 
 #include "base/memo.h"
 #include "labels/settings.h"
+#include "labels/wanted.h"
 #include "nfd/feature_view.h"
 
 namespace gpumuster::labels {
@@ -22,6 +23,8 @@ struct NodeFeatures {
   std::vector<Shared<NodeFeature>> objects;
   /// Why there is no section, if the report has one.
   std::string failure;
+  /// What was left out of those objects.
+  std::vector<Problem> problems;
 };
 
 /// Reads the texts that come with nodes and rules, once for each distinct text. Not thread-safe.

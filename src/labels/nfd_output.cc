@@ -22,6 +22,15 @@ void noteMisses(const nfd::Rule& rule, const std::string& reason, Wanted& wanted
   }
 }
 
+std::vector<std::string> featuresAskedBy(const nfd::Rule& rule) {
+  std::vector<std::string> features;
+  for (const nfd::Term& term : rule.matchFeatures) features.push_back(term.feature);
+  for (const nfd::Matcher& matcher : rule.matchAny) {
+    for (const nfd::Term& term : matcher) features.push_back(term.feature);
+  }
+  return features;
+}
+
 // Why nfd-master's restrictions keep the offer from the node; empty if they do not.
 std::string refusal(Field field, const std::string& key, const Settings& settings) {
   const nfd::MasterConfig& master = settings.nfd->master;
@@ -101,6 +110,8 @@ std::vector<Offer> runRules(const Result<std::vector<nfd::Rule>>& rules, const A
     if (explain)
       noteMisses(rule, verdict.kind == Outcome::Matched ? own.title + " matches, and gives other keys" : reason,
                  wanted);
+    if (verdict.kind != Outcome::Matched || rule.labelsTemplate)
+      wanted.featuresByRefutingRule[own.origin] = featuresAskedBy(rule);
     if (verdict.kind != Outcome::Matched) continue;
     const std::size_t first = offers.size();
     offerAll(Field::Label, verdict.labels, own, reason, offers);
@@ -129,6 +140,7 @@ void acceptOffers(const std::vector<Offer>& offers, nfd::Engine& engine, const N
     const std::string off = switchedOff(field, key, settings);
     if (const std::string reason = off.empty() ? refusal(field, key, settings) : off; !reason.empty()) {
       leaveOut(reason, off.empty());
+      if (field == Field::Label) wanted.filteredOut.insert(key);
       continue;
     }
     const bool refers = offer.value.starts_with('@') && (field == Field::Label || field == Field::Resource);
@@ -136,6 +148,7 @@ void acceptOffers(const std::vector<Offer>& offers, nfd::Engine& engine, const N
     if (!value) {
       const bool unknown = value.error().kind == ErrorKind::Unavailable;
       if (unknown) wanted.markUnsure(offer.author.origin, value.error().message);
+      wanted.featuresByRefutingRule.try_emplace(offer.author.origin);
       leaveOut(value.error().message, !unknown);
       continue;
     }

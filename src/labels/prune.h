@@ -14,6 +14,8 @@ struct PruneOptions {
   bool inherited = false;
   bool force = false;
   std::string nfdInstance;
+  /// Remove only the labels that are kept because something depends on them.
+  bool kept = false;
 };
 
 struct Pruning {

@@ -18,6 +18,9 @@ bool isReservedKey(std::string_view key);
 /// {"label": {ORIGIN: "key,key"}, "taint": ...}, with keys shortened as in NFD's lists.
 constexpr std::string_view kOwnedAnnotation = "gpumuster.dev/owned";
 
+/// Stands in for "nfd/" in the origin of a label that is only kept because something depends on it.
+constexpr std::string_view kKeptOrigin = "nfd/kept/";
+
 /// The origin of each key that gpumuster owns.
 using Owned = ByField<Labels>;
 

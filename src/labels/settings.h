@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,8 @@
 #include "nfd/settings.h"
 
 namespace gpumuster::labels {
+
+constexpr std::array<std::string_view, 4> kFamilyNames{"akash", "nfd", "gfd", "amd"};
 
 struct Families {
   bool akash = false;
@@ -42,7 +45,7 @@ struct Options {
   bool enableTaints = false;
   /// nfd-master's -instance, which is part of its annotations' names.
   std::string nfdInstance;
-  /// Its NodeFeatures are merged first, so that others override them.
+  /// The controller's. Its NodeFeatures are merged first, so that others override them.
   std::string homeNamespace;
   /// These two take precedence over the ClusterPolicy.
   std::string migStrategy;
@@ -57,8 +60,11 @@ struct Settings : Options {
   Shared<nfd::Settings> nfd = std::make_shared<const nfd::Settings>();
   /// Also gather why labels are not given, which only people ask.
   bool explain = false;
-  /// The nfd family was asked for, and is left out of `families` until its objects are listed.
+  /// The nfd family was asked for, and is left out of `families` until its objects are listed, or while another replica
+  /// writes it.
   bool nfdIsWaiting = false;
+  /// Any label may then be one that a DaemonSet selects on.
+  bool daemonSetsAreUnknown = false;
 };
 
 }  // namespace gpumuster::labels

@@ -52,7 +52,15 @@ struct Item {
 
 /// Something that cost a label. The same cause gives the same Problem on every node.
 struct Problem {
-  enum class Kind : std::uint8_t { RuleFailed, RuleFlawed, OutputInvalid, OutputRefused, InputUnusable, Inherited };
+  enum class Kind : std::uint8_t {
+    RuleFailed,
+    RuleFlawed,
+    OutputInvalid,
+    OutputRefused,
+    InputUnusable,
+    Inherited,
+    Kept
+  };
   Kind kind;
   std::string message;
   /// The object at fault, if it is not the node.
@@ -62,8 +70,8 @@ struct Problem {
 };
 
 /// Stable, and in the order of Problem::Kind: the reasons of Events, and the values of a metric's label.
-constexpr std::array<std::string_view, 6> kProblemReasons{"RuleFailed",    "RuleFlawed",    "OutputInvalid",
-                                                          "OutputRefused", "InputUnusable", "Inherited"};
+constexpr std::array<std::string_view, 7> kProblemReasons{
+    "RuleFailed", "RuleFlawed", "OutputInvalid", "OutputRefused", "InputUnusable", "Inherited", "Kept"};
 
 /// Why a label, or any that begins with `key`, is not given.
 struct Miss {
@@ -94,6 +102,10 @@ class Wanted {
 
   std::vector<Problem> problems;
   std::vector<Miss> misses;
+  /// The labels that something gives, and that the configuration leaves out.
+  Names filteredOut;
+  /// By origin, the rules whose silence about a label comes from the node, with the features that they ask for.
+  std::map<std::string, std::vector<std::string>> featuresByRefutingRule;
 
  private:
   ByField<std::map<std::string, Item>> items_;

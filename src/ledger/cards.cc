@@ -4,6 +4,7 @@
 
 #include "catalog/naming.h"
 #include "ledger/inferred_cards.h"
+#include "model/health_record.h"
 
 namespace gpumuster {
 namespace {
@@ -50,6 +51,16 @@ void identify(std::vector<Card>& cards, const CardSample& sample, const Catalog&
   anonymous->pciAddress = sample.id.pciAddress;
 }
 
+// Without a report, one of the counted cards stands for each that had failed, so that it can be withheld.
+void identifyFailed(std::vector<Card>& cards, const Failure& failure) {
+  if (failure.isGone || std::ranges::any_of(cards, [&](const Card& card) { return card.id().matches(failure.card); }))
+    return;
+  const auto anonymous = std::ranges::find_if(cards, [](const Card& card) { return card.id().empty(); });
+  if (anonymous == cards.end()) return;
+  anonymous->uuid = failure.card.uuid;
+  anonymous->pciAddress = failure.card.pciAddress;
+}
+
 }  // namespace
 
 std::vector<Card> reportedCards(const NodeReport& report, const Catalog& catalog) {
@@ -81,6 +92,8 @@ std::vector<Card> cardsOf(const NodeState& state, const Catalog& catalog) {
   if (!isReported && state.witnessed) {
     for (const CardSample& sample : state.witnessed->cards) identify(cards, sample, catalog);
   }
+  for (const Failure& failure : isReported ? std::vector<Failure>() : lastKnownFailures(state))
+    identifyFailed(cards, failure);
   for (Card& card : cards) card.withheld = !state.withheld.empty() && findCard(state.withheld, card.id()) != nullptr;
   return cards;
 }

@@ -13,7 +13,7 @@ struct NodeState {
   /// Never null in a Fleet.
   Shared<Node> node;
   Shared<StoredReport> stored;
-  /// The latest one, if daemons in several namespaces have left theirs.
+  /// That of the daemon which wrote `stored`.
   Shared<Heartbeat> heartbeat;
   /// The pods that hold resources here, by namespace and name.
   std::vector<Shared<Pod>> pods;
@@ -27,6 +27,8 @@ struct NodeState {
   Shared<Witnessed> witnessed;
   /// The failed cards that are not to be handed out.
   std::vector<CardId> withheld;
+  /// Its last report, if that held a failure and has been deleted.
+  Shared<NodeReport> deletedReport;
 
   /// Null if there is none, or if it describes an earlier Node of this name.
   [[nodiscard]] const NodeReport* report() const;
@@ -46,6 +48,7 @@ struct LabelInputs {
   std::vector<Shared<Namespace>> namespaces;
   std::vector<Shared<ClusterPolicy>> policies;
   std::vector<Shared<ConfigMap>> configMaps;
+  std::vector<Shared<DaemonSet>> daemonSets;
 
   /// The device plugin's ConfigMap: the chosen one, else the ClusterPolicy's.
   [[nodiscard]] std::optional<ObjectName> pluginConfigMap(const std::optional<ObjectName>& chosen) const;
@@ -105,8 +108,6 @@ struct Fleet {
   Shared<ConfigMap> volcanoConfig;
   Shared<ConfigMap> hamiConfig;
   Shared<Witnesses> witnesses = std::make_shared<const Witnesses>();
-  /// Only the check before a swap reads them.
-  std::vector<Shared<DaemonSet>> daemonSets;
   Withholding withholding;
   /// When its snapshot was taken, if it is one; ages are then as of that time.
   std::optional<WallTime> takenAt;

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <tuple>
 
+#include "model/health_record.h"
+#include "model/heartbeats.h"
+
 namespace gpumuster {
 namespace {
 
@@ -76,9 +79,9 @@ void FleetStore::updateSlot(const Object& object, bool present) {
   setMembership(slot.features, object, present);
   setMembership(slot.slices, object, present);
   setMembership(slot.claims, object, present);
-  const bool isUnused = slot.pods.empty() && slot.heartbeats.empty() && slot.features.empty() && slot.slices.empty() &&
-                        slot.claims.empty();
-  if (isUnused && !index(ObjectKind::Node).contains(*name)) slots_.erase(*name);
+  if (const auto* stored = std::get_if<Shared<StoredReport>>(&object); stored != nullptr && (*stored)->report)
+    slot.deleted = present || failuresIn(*(*stored)->report).empty() ? nullptr : *stored;
+  if (slot.isUnused() && !index(ObjectKind::Node).contains(*name)) slots_.erase(*name);
 }
 
 void FleetStore::updatePool(const std::string& name, const Object& object, bool present) {
@@ -111,13 +114,22 @@ bool FleetStore::put(const Object& object) {
   const Object kept = withLastGoodContent(object);
   const std::string key = keyOf(kept);
   if (const auto held = get(kindOf(kept), key); held && isSameVersion(*held, kept)) return false;
-  erase(kindOf(kept), key);
+  remove(kindOf(kept), key);
   index(kindOf(kept)).insert(kept);
   updateGroups(key, kept, true);
   return true;
 }
 
 void FleetStore::erase(ObjectKind kind, const std::string& key) {
+  remove(kind, key);
+  if ((kind != ObjectKind::Node && kind != ObjectKind::Report) || index(ObjectKind::Node).contains(key)) return;
+  const auto slot = slots_.find(key);
+  if (slot == slots_.end()) return;
+  slot->second.deleted = nullptr;
+  if (slot->second.isUnused()) slots_.erase(slot);
+}
+
+void FleetStore::remove(ObjectKind kind, const std::string& key) {
   const auto found = index(kind).find(key);
   if (found != index(kind).end()) updateGroups(key, index(kind).extract(found).value(), false);
 }
@@ -198,9 +210,9 @@ Shared<NodeState> FleetStore::node(const std::string& name) const {
   std::ranges::sort(state.pods, {}, [](const auto& pod) { return std::tie(pod->namespaceName, pod->name); });
   std::ranges::sort(state.features, {}, [](const auto& one) { return std::tie(one->name, one->namespaceName); });
   std::ranges::sort(state.slices, {}, [](const auto& slice) { return std::tie(slice->name); });
-  if (!slot.heartbeats.empty()) {
-    state.heartbeat = std::ranges::max(slot.heartbeats, {}, [](const auto& beat) { return beat->renewed; });
-  }
+  if (state.stored) state.heartbeat = heartbeatOf(*state.node, *state.stored, slot.heartbeats);
+  if (slot.deleted && NodeState{state.node, slot.deleted}.report() != nullptr)
+    state.deletedReport = slot.deleted->report;
   return slot.state = std::make_shared<const NodeState>(std::move(state));
 }
 
@@ -209,7 +221,8 @@ Shared<LabelInputs> FleetStore::labelInputs() const {
   return labelInputs_ = std::make_shared<const LabelInputs>(LabelInputs{
              sortedByName<StorageClass>(ObjectKind::StorageClass), sortedByName<RuleObject>(ObjectKind::Rules),
              sortedByName<FeatureGroup>(ObjectKind::Group), sortedByName<Namespace>(ObjectKind::Namespace),
-             sortedByName<ClusterPolicy>(ObjectKind::ClusterPolicy), sortedByName<ConfigMap>(ObjectKind::ConfigMap)});
+             sortedByName<ClusterPolicy>(ObjectKind::ClusterPolicy), sortedByName<ConfigMap>(ObjectKind::ConfigMap),
+             sortedByName<DaemonSet>(ObjectKind::DaemonSet)});
 }
 
 std::vector<Shared<NodeFeature>> FleetStore::orphanedFeatures() const {
@@ -230,7 +243,6 @@ Shared<Fleet> FleetStore::fleet() const {
               .volcanoConfig = trustedConfig(ObjectKind::VolcanoConfig),
               .hamiConfig = trustedConfig(ObjectKind::HamiConfig),
               .witnesses = witnesses_,
-              .daemonSets = sortedByName<DaemonSet>(ObjectKind::DaemonSet),
               .takenAt = takenAt_};
   for (const auto& entry : waiting_) built.waiting.push_back(entry.second);
   for (const auto& entry : claims_) built.claims.push_back(entry.second);

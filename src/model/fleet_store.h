@@ -20,6 +20,7 @@ class FleetStore {
   /// Adds or replaces, and says whether that changed anything. A malformed report keeps the content of the version
   /// before it.
   bool put(const Object& object);
+  /// The failures in a report stay known until its node has another.
   void erase(ObjectKind kind, const std::string& key);
   /// Makes `objects` all that there is of their kind.
   void replace(ObjectKind kind, const std::vector<Object>& objects);
@@ -57,8 +58,14 @@ class FleetStore {
     std::vector<Shared<NodeFeature>> features;
     std::vector<Shared<ResourceSlice>> slices;
     std::vector<Shared<ResourceClaim>> claims;
+    /// A report that held a failure when it was deleted.
+    Shared<StoredReport> deleted;
     /// Assembled on first use.
     mutable Shared<NodeState> state;
+
+    [[nodiscard]] bool isUnused() const {
+      return pods.empty() && heartbeats.empty() && features.empty() && slices.empty() && claims.empty() && !deleted;
+    }
   };
 
   /// A claim names its devices by pool, and a pool's slices name their node.
@@ -75,6 +82,7 @@ class FleetStore {
   [[nodiscard]] Object withLastGoodContent(const Object& object) const;
   [[nodiscard]] std::vector<Shared<ResourceClaim>> claimsOn(const Slot& slot) const;
   [[nodiscard]] Shared<ConfigMap> trustedConfig(ObjectKind kind) const;
+  void remove(ObjectKind kind, const std::string& key);
   void updateGroups(const std::string& key, const Object& object, bool present);
   void updatePool(const std::string& name, const Object& object, bool present);
   void updateSlot(const Object& object, bool present);

@@ -100,6 +100,8 @@ struct Incident {
   std::string clearedBy;
   /// How often it has come back after a reboot.
   std::int64_t returns = 0;
+  /// When the latest burst's last line came, if that is not its first. A report has it only for a failure that stands.
+  std::optional<WallTime> repeatedAt;
 
   bool operator==(const Incident&) const = default;
 };
@@ -128,6 +130,8 @@ struct HealthSection {
   std::vector<CardId> roster;
   /// The InfiniBand ports that have been active in this boot.
   std::vector<std::string> activePorts;
+  /// The names of the Node's acknowledgements that the daemon has dealt with.
+  std::vector<std::string> acknowledged;
 
   bool operator==(const HealthSection&) const = default;
 };

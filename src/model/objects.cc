@@ -19,6 +19,7 @@ bool isSame(const T& /*a*/, const T& /*b*/) {
 
 bool isSame(const Node& a, const Node& b) { return a == b; }
 bool isSame(const NodeFeature& a, const NodeFeature& b) { return a == b; }
+bool isSame(const DaemonSet& a, const DaemonSet& b) { return a == b; }
 
 bool isSame(const Pod& a, const Pod& b) {
   Pod rest = a;

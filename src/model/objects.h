@@ -99,6 +99,10 @@ struct StoredReport {
   std::vector<CardSample> samples;
 };
 
+/// Clocks that differ by less are taken to agree. A write can take a third of that to arrive.
+constexpr Duration kClockTolerance = 30s;
+
+/// A Lease. Times are by the API server's clock, unless that has left no stamp on it.
 struct Heartbeat {
   /// The Lease's "namespace/name".
   std::string key;
@@ -107,8 +111,13 @@ struct Heartbeat {
   Duration validFor{0};
   /// Of any Lease, heartbeat or not.
   bool held = false;
+  std::optional<WallTime> created;
+  /// How far its writer's clock was ahead of the API server's.
+  Duration clockSkew{0};
 
-  [[nodiscard]] bool isStale(WallTime now) const { return now - renewed > validFor; }
+  [[nodiscard]] bool hasExpired(WallTime now) const { return now - renewed > validFor; }
+  [[nodiscard]] bool isFromTheFuture(WallTime now) const { return renewed - now > kClockTolerance; }
+  [[nodiscard]] bool isStale(WallTime now) const { return hasExpired(now) || isFromTheFuture(now); }
 };
 
 struct StorageClass {
@@ -156,6 +165,8 @@ struct DaemonSet {
   std::string name;
   /// The label keys in its node selector and its required node affinity.
   Names selectedKeys;
+
+  bool operator==(const DaemonSet&) const = default;
 };
 
 /// In the order of Object's alternatives.
@@ -214,7 +225,7 @@ bool isKindName(std::string_view kind);
 std::string objectKey(std::string_view namespaceName, std::string_view name);
 std::string keyOf(const Object& object);
 
-/// Whether either can stand for the other. It is only ever true of the kinds that a fleet has many of.
+/// Whether either can stand for the other. It is only ever true of the kinds that are many, or change often.
 bool isSameVersion(const Object& a, const Object& b);
 
 }  // namespace gpumuster

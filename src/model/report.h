@@ -259,6 +259,8 @@ struct NodeReport {
   std::vector<SectionProblem> problems;
   std::optional<KubeletSection> kubelet;
   std::optional<HealthSection> health;
+  /// Where the daemon keeps its heartbeat. Empty in a report that no running daemon wrote, or one of version 0.1.
+  std::string heartbeatNamespace;
   [[nodiscard]] const SectionProblem* problemWith(std::string_view section) const;
   bool operator==(const NodeReport&) const = default;
 };

@@ -185,6 +185,7 @@ void describe(Incident& incident, auto& field) {
   field("bursts", incident.bursts);
   field("clearedBy", incident.clearedBy);
   field("returns", incident.returns);
+  field("repeatedAt", incident.repeatedAt);
 }
 
 void describe(LogDigest& log, auto& field) {
@@ -202,6 +203,7 @@ void describe(HealthSection& health, auto& field) {
   field("log", health.log);
   field("roster", health.roster);
   field("activePorts", health.activePorts);
+  field("acknowledged", health.acknowledged);
 }
 
 void describe(NodeReport& report, auto& field) {
@@ -215,6 +217,7 @@ void describe(NodeReport& report, auto& field) {
   field("health", report.health);
   field("machine", report.machine);
   field("problems", report.problems);
+  field("heartbeatNamespace", report.heartbeatNamespace);
 }
 
 // A value that encodes as null is left out.
@@ -410,8 +413,9 @@ Json specOf(NodeReport report) { return Encoder::encode(report); }
 std::string encodeReport(const NodeReport& report) { return toJsonText(specOf(report)); }
 
 std::string encodeReportObject(const NodeReport& report, const std::string& nodeName, const std::string& nodeUid,
-                               int indent) {
+                               int indent, const std::string& version) {
   Json metadata = {{"name", nodeName}};
+  if (!version.empty()) metadata["resourceVersion"] = version;
   if (!nodeUid.empty()) {
     metadata["ownerReferences"] = {{{"apiVersion", "v1"}, {"kind", "Node"}, {"name", nodeName}, {"uid", nodeUid}}};
   }

@@ -12,7 +12,7 @@ constexpr std::string_view kReportApiVersion = "gpumuster.dev/v1alpha1";
 
 /// The NodeReport object as JSON. With `nodeUid` the Node owns it, so that it goes when the Node does.
 std::string encodeReportObject(const NodeReport& report, const std::string& nodeName, const std::string& nodeUid,
-                               int indent = -1);
+                               int indent = -1, const std::string& version = "");
 /// Its `spec` alone, on one line.
 std::string encodeReport(const NodeReport& report);
 

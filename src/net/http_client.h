@@ -27,6 +27,9 @@ struct HttpResponse {
   int status = 0;
   std::string retryAfter;
   std::string location;
+  /// The Date header, and when it was read.
+  std::string date;
+  Instant datedAt;
   /// At most 16 MiB, already unpacked.
   std::string body;
 

@@ -77,6 +77,10 @@ class ResponseParser final : public http::basic_parser<false> {
 
   void on_field_impl(http::field name, beast::string_view, beast::string_view value, beast::error_code&) override {
     if (name == http::field::retry_after) response_.retryAfter = std::string(value);
+    if (name == http::field::date) {
+      response_.date = std::string(value);
+      response_.datedAt = systemClock().now();
+    }
     if (name == http::field::location) response_.location = std::string(value);
     if (name == http::field::content_encoding && beast::iequals(value, "gzip")) gzip_.emplace();
   }

@@ -11,6 +11,7 @@ Result<NodeExplanation> NodeExplanation::of(const std::string& node, const sourc
   settings.explain = true;
   sources::Scope scope{settings.families.neededKinds(), settings.pluginConfigMap, node, nullptr, false};
   scope.kinds.insert(scope.kinds.begin(), {ObjectKind::Node, ObjectKind::Report, ObjectKind::StorageClass});
+  if (settings.families.nfd) scope.kinds.push_back(ObjectKind::DaemonSet);
   NodeExplanation explanation;
   explanation.fleet_ = TRY(sources::readFleetOnce(selection, scan, scope, [](const auto&, auto) {}));
   explanation.state_ = explanation.fleet_->node(node);

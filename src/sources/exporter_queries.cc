@@ -26,6 +26,7 @@ class ExporterSurvey {
   Result<> run() {
     TRY(ask(prometheus_.select(witness::exporterNames()), [&](const Series& series) {
       collected_.emplace(series.name());
+      if (!series.points.empty()) evaluatedAt = series.points.back().time;
       readings.add(series);
     }));
     isPartial = false;
@@ -52,6 +53,8 @@ class ExporterSurvey {
   witness::ExporterReadings readings;
   /// Until the list of cards has come whole.
   bool isPartial = true;
+  /// By Prometheus's clock, when the first query began.
+  std::optional<WallTime> evaluatedAt;
 
  private:
   Result<> ask(const std::string& expression, witness::SeriesVisitor visit) const {
@@ -100,14 +103,24 @@ class ExporterSurvey {
   Names collected_;
 };
 
+// An XID's time is compared with an acknowledgement's, so both must be by one clock.
+void redate(LogDigest& digest, Duration behindBy) {
+  // A slow connection looks like a clock that is a little ahead.
+  if (behindBy <= 2s && behindBy >= -kClockTolerance) return;
+  for (Incident& incident : digest.incidents) {
+    for (WallTime& burst : incident.bursts) burst += std::chrono::round<std::chrono::seconds>(behindBy);
+  }
+}
+
 }  // namespace
 
-triage::Statements askExporters(const Prometheus& prometheus, const std::stop_token& stop) {
+triage::Statements askExporters(const Prometheus& prometheus, WallTime now, const std::stop_token& stop) {
   ExporterSurvey survey(prometheus, stop);
   const auto outcome = survey.run();
   triage::Statements statements{std::move(survey.readings).finish()};
   for (Testimony& testimony : statements.testimonies) {
     testimony.witness = "Prometheus";
+    if (testimony.log && survey.evaluatedAt) redate(*testimony.log, now - *survey.evaluatedAt);
     // A part of an answer is no proof that a card is gone.
     if (survey.isPartial) testimony.isRollCall = false;
   }

@@ -73,6 +73,9 @@ const Tree& wholeShape(ObjectKind kind) {
       shapes.at(index)["metadata"] = Tree::parse(R"({"name": 1, "namespace": 1, "uid": 1, "labels": 1, "annotations": 1,
                                                      "creationTimestamp": 1, "deletionTimestamp": 1, "ownerReferences": 1})");
     }
+    // It holds the time of the heartbeat by the API server's clock.
+    shapes.at(static_cast<std::size_t>(ObjectKind::Heartbeat))["metadata"]["managedFields"] =
+        Tree::parse(R"({"manager": 1, "time": 1, "fieldsV1": {"f:spec": {"f:renewTime": 1}}})");
     return shapes;
   }();
   return kShapes.at(static_cast<std::size_t>(kind));

@@ -59,6 +59,10 @@ struct Selection {
   [[nodiscard]] std::optional<WallTime> takenAt() const {
     return snapshot && !cluster && !local ? std::optional(snapshot->takenAt) : std::nullopt;
   }
+  /// That time, else the present by the API server's clock if there is a cluster, else by this machine's.
+  [[nodiscard]] WallTime now() const {
+    return takenAt().value_or(cluster ? cluster->serverTime(systemClock()) : systemClock().wallTime());
+  }
 };
 
 /// Reads the files and logs what it skips. With no flag, it selects the current cluster if one is configured, else

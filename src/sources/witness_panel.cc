@@ -17,9 +17,10 @@ bool WitnessPanel::asksServer() const {
 
 // It connects anew each time, which is how a rotated token takes effect.
 Shared<Witnesses> WitnessPanel::consult(const Fleet& fleet, const std::stop_token& stop) {
+  const WallTime now = selection_.cluster ? selection_.now() : systemClock().wallTime();
   triage::Statements statements;
   if (const auto prometheus = prometheusOf(selection_, stop)) {
-    statements = askExporters(*prometheus, stop);
+    statements = askExporters(*prometheus, now, stop);
     if (statements.testimonies.empty() && statements.unread.empty() && !selection_.prometheus.mayLackExporters)
       statements.unread.push_back(
           {"prometheus", prometheus->origin() + " holds no current GPU series; check that it scrapes dcgm-exporter"});
@@ -28,7 +29,7 @@ Shared<Witnesses> WitnessPanel::consult(const Fleet& fleet, const std::stop_toke
   }
   if (!selection_.prometheus.isNamed()) std::swap(statements.unread, statements.notFound);
   std::ranges::copy(selection_.captures, std::back_inserter(statements.testimonies));
-  return hearing_.hear(std::move(statements), fleet, systemClock().wallTime());
+  return hearing_.hear(std::move(statements), fleet, now);
 }
 
 }  // namespace gpumuster::sources

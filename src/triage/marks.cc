@@ -47,8 +47,31 @@ bool wantsTaint(const Node& node, const NodeHealth& health) {
   const auto taint = std::ranges::find(node.taints, kFailedTaint, &Taint::key);
   const auto isUnknown = [](const CardHealth& card) { return card.verdict == Verdict::Unknown; };
   if (taint == node.taints.end() || health.cards.empty() || !std::ranges::all_of(health.cards, isUnknown)) return false;
+  const auto added = parseTimestamp(taint->timeAdded);
   return std::ranges::none_of(health::acknowledgementsOf(node),
-                              [&](const auto& one) { return one.at >= parseTimestamp(taint->timeAdded); });
+                              [&](const auto& one) { return !added || one.covers(*added); });
+}
+
+bool Marks::worsensCondition() const {
+  return node->health.status.empty() || (condition && condition->status == "False" && node->health.status != "False");
+}
+
+HealthRecord Marks::settled(HealthRecord record, const Condition& standing, bool hasTaint) const {
+  if (standing.status.empty()) record.conditionWriter.clear();
+  if (!hasTaint) record.taintWriter.clear();
+  if (answersForCondition && standing.status == "False" && record.conditionWriter.empty())
+    record.conditionWriter = writer;
+  if (answersForTaint && hasTaint && record.taintWriter.empty()) record.taintWriter = writer;
+  if ((answersForCondition && record.conditionWriter == writer) || (answersForTaint && record.taintWriter == writer))
+    record.failures = failures;
+  if (record.conditionWriter.empty() && record.taintWriter.empty()) record.failures.clear();
+  return record;
+}
+
+bool Marks::areOnNode() const {
+  const HealthRecord record = readHealthRecord(*node);
+  return !changesCondition() && !changesTaint() &&
+         settled(record, node->health, node->hasTaint(kFailedTaint)) == record;
 }
 
 }  // namespace gpumuster::triage

@@ -9,6 +9,7 @@
 #include "health/meaning.h"
 #include "health/roster.h"
 #include "ledger/cards.h"
+#include "model/heartbeats.h"
 
 namespace gpumuster::triage {
 namespace {
@@ -23,9 +24,28 @@ void addReported(const NodeState& state, const Diagnosis& diagnosis, std::vector
   const auto acknowledged =
       diagnosis.faults.empty() ? health::Acknowledgements() : health::acknowledgementsOf(*state.node);
   for (const Fault& fault : diagnosis.faults) {
-    const auto at = health::acknowledgedAt(acknowledged, fault.card);
-    if (!at || at < fault.since || (state.heartbeat && !state.heartbeat->isStale(*at))) faults.push_back(fault);
+    const auto ends = [&](const health::Acknowledgement& one) {
+      return one.covers(fault) && (!state.heartbeat || state.heartbeat->isStale(one.at)) &&
+             !isAmong(state.report()->health->acknowledged, one.name());
+    };
+    if (std::ranges::none_of(acknowledged, ends)) faults.push_back(fault);
   }
+}
+
+// Whoever acknowledges cannot see a report that only this process remembers. So any word that came after it counts.
+bool isAcknowledged(const NodeState& state, const Failure& failure) {
+  return std::ranges::any_of(health::acknowledgementsOf(*state.node), [&](const health::Acknowledgement& one) {
+    if (!state.deletedReport) return one.covers(health::rememberedFault(failure));
+    return (one.card.empty() || one.isAbout(failure.card)) &&
+           !isAmong(state.deletedReport->health->acknowledged, one.name()) &&
+           (!state.deletedReport->heartbeatNamespace.empty() || one.at >= failure.since);
+  });
+}
+
+std::vector<Failure> rememberedFailures(const NodeState& state) {
+  std::vector<Failure> failures = lastKnownFailures(state);
+  std::erase_if(failures, [&](const Failure& one) { return isAcknowledged(state, one); });
+  return failures;
 }
 
 // The daemon cannot miss a card that was gone before it first looked, but the kubelet may still count it.
@@ -53,8 +73,10 @@ std::string whyBlind(const NodeState& state, WallTime now) {
   if (daemonsDiagnosis(state) == nullptr) return "the NodeReport says nothing of health; upgrade gpumuster-node there";
   if (!state.stored->error.empty()) return "the NodeReport is malformed";
   if (hasFreshHealth(state, now)) return "neither a driver nor the kernel log has told of the card";
-  return state.heartbeat ? "the NodeReport is stale; check gpumuster-node there"
-                         : "the NodeReport has no heartbeat, so its age is not known; the Leases are needed too";
+  if (!state.heartbeat) return "the NodeReport has no heartbeat, so its age is not known; the Leases are needed too";
+  return state.heartbeat->isFromTheFuture(now)
+             ? "the NodeReport's heartbeat is dated in the future; check gpumuster-node there, and the node's clock"
+             : "the NodeReport is stale; check gpumuster-node there";
 }
 
 // A check is open if every witness that speaks at all has left it so.
@@ -104,6 +126,7 @@ NodeHealth assessCards(const NodeState& state, std::vector<CardHealth> cards, Wa
   const Diagnosis* witnessed = state.witnessed ? &state.witnessed->diagnosis : nullptr;
   NodeHealth health{state.node->name, faultsOf(state), leftOpenByBoth(reported, witnessed), std::move(cards)};
   addOtherCards(health, state.witnessed.get());
+  if (const auto fault = health.cards.empty() ? std::nullopt : clockFault(state, now)) health.faults.push_back(*fault);
   std::vector<CardId> examined = reported != nullptr ? reported->examined : std::vector<CardId>();
   if (witnessed != nullptr) examined.insert(examined.end(), witnessed->examined.begin(), witnessed->examined.end());
   conclude(health, examined);
@@ -134,6 +157,20 @@ bool hasFreshHealth(const NodeState& state, WallTime now) {
   return state.heartbeat ? !state.heartbeat->isStale(now) : !state.stored->created;
 }
 
+std::optional<Fault> clockFault(const NodeState& state, WallTime now) {
+  const std::string evidence = state.heartbeat ? describeClock(*state.heartbeat, now) : "";
+  if (evidence.empty()) return std::nullopt;
+  return Fault{"clock-skew",
+               Severity::Info,
+               "the node's clock is wrong, and so are the times of its faults",
+               "synchronize the clocks of the node and the control plane, as with chrony",
+               {evidence}};
+}
+
+std::vector<Failure> failuresToRecord(const NodeState& state) {
+  return daemonsDiagnosis(state) != nullptr ? failuresIn(*state.report()) : rememberedFailures(state);
+}
+
 std::vector<Fault> faultsOf(const NodeState& state) {
   std::vector<Fault> faults;
   const NodeReport* report = state.report();
@@ -151,6 +188,7 @@ std::vector<Fault> faultsOf(const NodeState& state) {
                           {device.uuid, device.pciAddress}});
     }
   }
+  for (const Failure& failure : rememberedFailures(state)) faults.push_back(health::rememberedFault(failure));
   if (state.witnessed) std::ranges::copy(state.witnessed->diagnosis.faults, std::back_inserter(faults));
   if (faults.size() > 1) health::tidy(faults);
   return faults;

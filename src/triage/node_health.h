@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ledger/node_ledger.h"
+#include "model/health_record.h"
 
 // A machine's health, from its daemon and its other witnesses together.
 namespace gpumuster::triage {
@@ -35,8 +36,14 @@ struct NodeHealth {
 };
 
 /// What stands against the node, the worst first. A failure that was known stands until it is known to be over, or is
-/// acknowledged, however old the report.
+/// acknowledged, however old the report and even if that is deleted.
 std::vector<Fault> faultsOf(const NodeState& state);
+
+/// The daemon's failures, which the Node should remember in case its report is lost.
+std::vector<Failure> failuresToRecord(const NodeState& state);
+
+/// Null unless its heartbeat shows that its clock is wrong.
+std::optional<Fault> clockFault(const NodeState& state, WallTime now);
 
 bool concerns(const Fault& fault, const CardId& card, std::string_view vendor);
 

@@ -36,7 +36,7 @@ std::int64_t roughCardCount(const NodeState& state) {
 void addFailedCards(const NodeState& state, std::size_t index, std::vector<FailedCard>& failed) {
   const NodeReport* report = state.report();
   if (!(report != nullptr && report->health && hasFailure(report->health->diagnosis)) &&
-      !(state.witnessed && hasFailure(state.witnessed->diagnosis)))
+      !(state.witnessed && hasFailure(state.witnessed->diagnosis)) && lastKnownFailures(state).empty())
     return;
   const std::vector<Card> cards = cardsOf(state, Catalog::builtIn());
   std::vector<CardId> taken;

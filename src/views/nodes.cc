@@ -93,7 +93,9 @@ std::vector<std::string> nodeCells(const ledger::NodeLedger& node, const Picture
           cores(cpu.requested) + "/" + cores(cpu.allocatable),
           formatBytes(memory.requested.whole()) + "/" + formatBytes(memory.allocatable.whole()),
           withDriver != row.cards.end() ? withDriver->driverVersion : "",
-          row.report == "stale" ? "stale " + formatDuration(picture.now - row.state->heartbeat->renewed) : row.report};
+          row.report == "stale" && row.state->heartbeat->hasExpired(picture.now)
+              ? "stale " + formatDuration(picture.now - row.state->heartbeat->renewed)
+              : row.report};
 }
 
 }  // namespace

@@ -56,8 +56,9 @@ void Notes::addNode(const NodeRow& row, const Picture& picture) {
          "run gpumuster-node there, which rewrites it"},
         name);
   } else if (row.report == "stale") {
-    const std::string age = formatDuration(picture.now - row.state->heartbeat->renewed);
-    add({"report-stale", fmt::format("last heard from {} ago; the labels and cards are as they were then", age),
+    const Duration age = picture.now - row.state->heartbeat->renewed;
+    const std::string when = age > 0ms ? formatDuration(age) + " ago" : "at an unknown time";
+    add({"report-stale", fmt::format("last heard from {}; the labels and cards are as they were then", when),
          "check gpumuster-node there"},
         name);
   } else if (row.report == "none" && !row.cards.empty()) {
@@ -70,6 +71,8 @@ void Notes::addNode(const NodeRow& row, const Picture& picture) {
           name);
     }
   }
+  if (const auto fault = triage::clockFault(*row.state, picture.now))
+    add({fault->code, fault->evidence.front(), fault->action}, name);
   addHardware(row, *picture.settings);
   for (const Fault& fault : triage::faultsOf(*row.state)) {
     const auto isNoted = [&](const Card& card) { return card.lost && card.id().matches(fault.card); };

@@ -8,7 +8,7 @@ from harness.control_plane import REPORTS, ControlPlane
 from harness.gpu_pod import GpuPod
 from harness.machine import Machine
 from harness.nfd import API, POLICIES, RULES, features_in, install_nfd_crds
-from harness.objects import STORAGE_CLASSES, add_node, add_report, h100_labels
+from harness.objects import STORAGE_CLASSES, add_namespace, add_node, add_report, h100_labels
 from harness.program import ANY_PORTS, GPUMUSTER, GPUMUSTER_NODE, ROOT, Program, output_of
 from harness.relays import ApiRelay, TcpRelay
 from harness.waiting import becomes, eventually
@@ -18,6 +18,7 @@ from harness.waiting import becomes, eventually
 def control_plane(tmp_path_factory):
     with ControlPlane(tmp_path_factory.mktemp("control-plane")) as plane:
         plane.kubectl("apply", "-f", ROOT / "deploy/rbac.yaml")
+        add_namespace(plane, "tenant")
         # Each program runs with only the permissions that deploy/rbac.yaml gives it.
         plane.users = {name: {"token": plane.account_token("gpumuster", f"gpumuster-{name}")}
                        for name in ("controller", "node")}
@@ -29,11 +30,12 @@ def cluster(control_plane):
     """The control plane, emptied."""
     for path in ("/api/v1/nodes", REPORTS, STORAGE_CLASSES, "/api/v1/persistentvolumes"):
         control_plane.call("DELETE", path)
-    for namespace in ("default", "gpumuster"):
+    for namespace in ("default", "gpumuster", "tenant"):
         control_plane.call("DELETE", f"/api/v1/namespaces/{namespace}/pods", {"gracePeriodSeconds": 0})
         control_plane.call("DELETE", f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases")
     # Some of these have no CRD yet.
-    for path in (RULES, POLICIES, features_in(), f"{API}/namespaces/default/nodefeaturegroups",
+    for path in (RULES, POLICIES, features_in(), features_in("gpumuster"), features_in("tenant"),
+                 f"{API}/namespaces/default/nodefeaturegroups",
                  "/api/v1/namespaces/kube-system/configmaps/volcano-vgpu-device-config",
                  "/api/v1/namespaces/gpumuster/configmaps", "/apis/apps/v1/namespaces/default/daemonsets"):
         control_plane.send("DELETE", path)
@@ -82,7 +84,7 @@ def kubeconfig(cluster, tmp_path):
 @pytest.fixture
 def start_controller(start, kubeconfig):
     def start_one(*flags, labels="akash", **entry):
-        return start(GPUMUSTER, "controller", "--labels", labels, *ANY_PORTS,
+        return start(GPUMUSTER, "controller", *(["--labels", labels] if labels else []), *ANY_PORTS,
                      "--kubeconfig", kubeconfig("controller", **entry), *flags)
 
     return start_one

@@ -134,11 +134,12 @@ def test_settings_follow_the_cluster_policy_the_config_map_and_the_nodes_choice(
 @pytest.mark.parametrize("families", ["gfd", "nfd,gfd"])
 def test_a_real_gfd_wins_while_it_publishes(nfd, h100s, start_daemon, start_controller, families):
     add_node(nfd, "gpu-1")
-    add_node_feature(nfd, "nvidia-features-for-gpu-1", "gpu-1", {"labels": {"nvidia.com/gpu.product": "Its-Name"}})
+    add_node_feature(nfd, "nvidia-features-for-gpu-1", "gpu-1", {"labels": {"nvidia.com/gpu.product": "Its-Name"}},
+                     "gpumuster")
     start_daemon(h100s)
     start_controller(labels=families)
     becomes(lambda: nvidia(nfd.labels("gpu-1"), "gpu.product", "gpu.count"), ["Its-Name", "8"])
-    nfd.call("DELETE", f"{features_in()}/nvidia-features-for-gpu-1")
+    nfd.call("DELETE", f"{features_in('gpumuster')}/nvidia-features-for-gpu-1")
     becomes(lambda: nvidia(nfd.labels("gpu-1"), "gpu.product", "gpu.count"), ["NVIDIA-H100-80GB-HBM3", "8"])
 
 

@@ -238,8 +238,9 @@ def test_both_daemons_wait_for_a_missing_crd_and_say_so_once(cluster, machine, s
     try:
         add_node(cluster, "gpu-1")
         programs = [start_daemon(machine), start_controller("--max-api-silence", "6s")]
-        lists = cluster.requests_by_gpumuster("nodereports", "list")
-        eventually(lambda: cluster.requests_by_gpumuster("nodereports", "list") >= lists + 6)
+        for verb in ("list", "patch"):
+            asked = cluster.requests_by_gpumuster("nodereports", verb)
+            eventually(lambda: cluster.requests_by_gpumuster("nodereports", verb) >= asked + 3)
         for program in programs:
             program.wait_for_log("CRD is not installed")
             assert len(re.findall("CRD is not installed.*kubectl apply -f deploy/chart/crds/", program.log)) == 1

@@ -7,11 +7,9 @@ import pytest
 from harness.control_plane import REPORTS
 from harness.machine import Machine, address_of, xid
 from harness.metrics import samples
-from harness.objects import add_node, add_pod, health_condition
+from harness.objects import add_node, add_pod, health_condition, health_state as state, is_tainted
 from harness.program import GPUMUSTER, output_of, run
 from harness.waiting import becomes, eventually
-
-TAINT = "gpumuster.dev/gpu-failed"
 
 
 @pytest.fixture
@@ -19,24 +17,10 @@ def machine(tmp_path):
     return Machine(tmp_path / "machine").boot()
 
 
-def state(cluster, node="gpu-1"):
-    return tuple(health_condition(cluster, node).get(key) for key in ("status", "reason"))
-
-
-def is_tainted(cluster, node):
-    taints = cluster.call("GET", f"/api/v1/nodes/{node}")["spec"].get("taints", [])
-    return any(taint["key"] == TAINT for taint in taints)
-
-
 def events(cluster, node="gpu-1"):
     uid = cluster.call("GET", f"/api/v1/nodes/{node}")["metadata"]["uid"]
     listed = cluster.call("GET", "/apis/events.k8s.io/v1/namespaces/default/events")["items"]
     return sorted(event["reason"] for event in listed if event["regarding"].get("uid") == uid)
-
-
-def offered(controller, node="gpu-1"):
-    gpu = controller.inventory()[node]["resources"]["gpu"]
-    return int(gpu["quantity"]["allocatable"]), len(gpu["info"] or [])
 
 
 def reported(cluster):
@@ -51,12 +35,12 @@ def fits(controller, gpus):
 
 def test_a_failed_card_is_marked_withheld_and_given_back_once_acknowledged(cluster, machine, controller):
     becomes(lambda: state(cluster), ("True", "NoFailure"))
-    assert (offered(controller), fits(controller, 8)) == ((8, 8), True)
+    assert (controller.offered(), fits(controller, 8)) == ((8, 8), True)
     machine.log(xid(2, 79), xid(3, 13))
     becomes(lambda: state(cluster), ("False", "CardLost"))
     assert f"{address_of(2)} (GPU-2): XID 79" in health_condition(cluster)["message"]
     becomes(lambda: events(cluster), ["CardLost", "XidApplication"])
-    assert (offered(controller), fits(controller, 8), fits(controller, 7)) == ((7, 7), False, True)
+    assert (controller.offered(), fits(controller, 8), fits(controller, 7)) == ((7, 7), False, True)
     assert not is_tainted(cluster, "gpu-1")
     scrape = controller.get("/metrics")[1]
     assert samples(scrape, "gpumuster_health_findings", "gpu", "severity") == {
@@ -65,14 +49,14 @@ def test_a_failed_card_is_marked_withheld_and_given_back_once_acknowledged(clust
     # The device plugin withdraws the same card.
     cluster.call("PATCH", "/api/v1/nodes/gpu-1/status", {"status": {"allocatable": {"nvidia.com/gpu": "7"}}})
     becomes(lambda: controller.get_json("/api/v1/nodes")["nodes"][0]["gpus"]["allocatable"], 7)
-    assert (offered(controller), fits(controller, 7)) == ((7, 7), True)
+    assert (controller.offered(), fits(controller, 7)) == ((7, 7), True)
     cluster.call("PATCH", "/api/v1/nodes/gpu-1/status", {"status": {"allocatable": {"nvidia.com/gpu": "8"}}})
 
     access = ["--kubeconfig", cluster.kubeconfig]
     assert run(GPUMUSTER, "acknowledge", "gpu-1", "GPU-9", *access).returncode == 2
     assert "cleared" in output_of(GPUMUSTER, "acknowledge", "gpu-1", "GPU-2", *access)
     becomes(lambda: state(cluster), ("True", "NoFailure"))
-    becomes(lambda: offered(controller), (8, 8))
+    becomes(lambda: controller.offered(), (8, 8))
     eventually(lambda: "GPURecovered" in events(cluster))
     machine.log(xid(2, 79))
     becomes(lambda: state(cluster), ("False", "CardLost"))
@@ -112,10 +96,10 @@ def test_a_card_that_is_well_again_needs_no_restart(cluster, machine, controller
     machine.describe_h100s("ok recovery=1", *["ok"] * 7)
     machine.log(xid(0, 119))
     eventually(lambda: {fault["code"] for fault in reported(cluster)["faults"]} == {"recovery-action", "xid-driver"})
-    becomes(lambda: offered(controller), (7, 7))
+    becomes(lambda: controller.offered(), (7, 7))
     machine.describe_h100s(*["ok"] * 8)
     becomes(lambda: state(cluster), ("True", "NoFailure"))
-    becomes(lambda: offered(controller), (8, 8))
+    becomes(lambda: controller.offered(), (8, 8))
 
 
 def test_a_cleared_burst_does_not_return_when_the_daemon_restarts(cluster, machine, start_daemon, start_controller):
@@ -141,7 +125,7 @@ def test_a_card_that_leaves_the_bus_is_missing_until_that_is_acknowledged(cluste
     machine.describe_h100s(*["ok"] * 7)
     becomes(lambda: state(cluster), ("False", "CardMissing"))
     eventually(lambda: "(GPU-7)" in health_condition(cluster)["message"])
-    becomes(lambda: offered(controller), (7, 7))
+    becomes(lambda: controller.offered(), (7, 7))
     output_of(GPUMUSTER, "acknowledge", "gpu-1", "--kubeconfig", cluster.kubeconfig)
     becomes(lambda: state(cluster), ("True", "NoFailure"))
 
@@ -166,7 +150,7 @@ def test_a_paused_node_is_in_maintenance_and_nvml_is_left_alone(cluster, machine
     controller = start_controller()
     becomes(lambda: state(cluster), ("Unknown", "Maintenance"))
     spec = cluster.call("GET", f"{REPORTS}/gpu-1")["spec"]
-    assert "nvml" not in spec and spec["problems"] == [] and offered(controller.wait_until_ready()) == (8, 8)
+    assert "nvml" not in spec and spec["problems"] == [] and controller.wait_until_ready().offered() == (8, 8)
     cluster.set_labels("gpu-1", dict.fromkeys(paused, "true"))
     becomes(lambda: state(cluster), ("False", "DriverMismatch"))
 
@@ -188,7 +172,7 @@ def test_taints_are_opt_in_stop_at_their_share_and_lift_themselves(cluster, tmp_
     machines["gpu-2"].describe_h100s("ok pending=1", "ok pending=1")
     controller.wait_for_log("gpu-2 has failed and is not tainted")
     eventually(lambda: "TaintingLimited" in events(cluster, "gpu-2"))
-    assert not is_tainted(cluster, "gpu-2") and offered(controller, "gpu-2") == (2, 2)
+    assert not is_tainted(cluster, "gpu-2") and controller.offered("gpu-2") == (2, 2)
     assert "withholding-limited" in [one["code"] for one in controller.get_json("/api/v1/health")["findings"]]
 
     machines["gpu-1"].describe_h100s("ok", "ok")
@@ -207,7 +191,7 @@ def test_a_silent_daemon_is_unknown_and_withholds_nothing(cluster, daemon, contr
                  {"spec": {"renewTime": "2020-01-01T00:00:00.000000Z"}})
     assert run(GPUMUSTER, "health", "--kubeconfig", cluster.kubeconfig).returncode == 3
     becomes(lambda: state(cluster), ("Unknown", "NoEvidence"))
-    assert offered(controller) == (8, 8)
+    assert controller.offered() == (8, 8)
 
 
 def test_the_daemon_exports_its_readings_under_both_names(cluster, machine, start_daemon):

@@ -55,7 +55,7 @@ def test_the_workers_config_is_reloaded_and_a_bad_or_emptied_one_keeps_the_last_
     controller = start_controller(*flags["controller"], labels="akash,nfd")
     eventually(lambda: NVIDIA in cluster.labels("gpu-1"))
     write_atomically(config, OPERATOR_WORKER_CONF)
-    before = eventually(lambda: NVIDIA not in (labels := cluster.labels("gpu-1")) and labels)
+    before = eventually(lambda: f"{PREFIX}pci-10de.present" in (labels := cluster.labels("gpu-1")) and labels)
     for broken, cause in [("sources: [", "line"), ("", "has lost all of its keys")]:
         write_atomically(config, broken)
         controller.wait_for_log(f"nfd-worker.conf:? {cause}.*keeping the last good version")
@@ -125,8 +125,9 @@ def test_a_bad_rule_is_reported_once_for_all_nodes_and_costs_only_itself(nfd, la
 
 
 def test_other_programs_node_features_are_merged_and_those_of_vanished_nodes_collected(nfd, labeller):
-    add_rules(nfd, "a", {"name": "both", "labelsTemplate": "cards={{ len .pci.device }}", "matchFeatures": HAS_NVIDIA})
-    extra = {"instances": {"pci.device": {"elements": [{"attributes": {"vendor": "10de"}}]}}}
+    add_rules(nfd, "a", {"name": "both", "labelsTemplate": "cards={{ add (len .pci.device) (len .acme.card) }}",
+                         "matchFeatures": [*HAS_NVIDIA, term("acme.card", model="x")]})
+    extra = {"instances": {"acme.card": {"elements": [{"attributes": {"model": "x"}}]}}}
     add_node_feature(nfd, "b-later", "gpu-1", {"labels": {"x.io/who": "b"}})
     add_node_feature(nfd, "a-earlier", "gpu-1", {"labels": {"x.io/who": "a"}, "features": extra})
     eventually(lambda: {"x.io/who": "b", f"{PREFIX}cards": "9"}.items() <= nfd.labels("gpu-1").items())

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness.control_plane import REPORTS
 from harness.machine import Machine
-from harness.objects import add_node, h100_labels
+from harness.objects import add_node, h100_labels, health_state
 from harness.program import GPUMUSTER_NODE, output_of, run
 from harness.waiting import becomes, eventually
 
@@ -45,9 +45,20 @@ def test_the_report_is_owned_by_its_node_and_written_only_on_change(cluster, mac
     assert cluster.call("GET", HEARTBEAT)["spec"]["leaseDurationSeconds"] == 60
 
 
-def test_a_deleted_or_altered_report_is_restored_without_waiting_for_a_pass(cluster, tmp_path, start_daemon):
+def test_a_deleted_report_is_restored_once_the_controller_has_changed_the_condition(
+        cluster, machine, start_daemon, start_controller):
     add_node(cluster, "gpu-1")
-    start_daemon(Machine(tmp_path / "plain", h100s=0), interval="1h")
+    start_daemon(machine.boot(), interval="1h")
+    start_controller()
+    becomes(lambda: health_state(cluster)[0], "True")
+    original = spec(cluster)
+    cluster.call("DELETE", REPORT)
+    becomes(lambda: spec(cluster), original)
+
+
+def test_a_deleted_or_altered_report_is_restored_by_the_next_pass(cluster, tmp_path, start_daemon):
+    add_node(cluster, "gpu-1")
+    start_daemon(Machine(tmp_path / "plain", h100s=0))
     original = eventually(lambda: spec(cluster))
     cluster.call("DELETE", REPORT)
     becomes(lambda: spec(cluster), original)

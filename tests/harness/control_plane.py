@@ -3,7 +3,10 @@
 import http.client
 import json
 import secrets
+import shutil
+import signal
 import ssl
+import urllib.request
 from pathlib import Path
 from typing import Any, Iterator, Optional
 
@@ -30,6 +33,7 @@ class ControlPlane:
         self.token = secrets.token_hex(16)
         self.authority = directory / "ca.crt"
         self._etcd_url = f"http://127.0.0.1:{free_port()}"
+        self._etcd_peer = f"http://127.0.0.1:{free_port()}"
         self._etcd: Optional[Program] = None
         self._api: Optional[Program] = None
 
@@ -55,15 +59,45 @@ class ControlPlane:
         self.tls = ssl.create_default_context(cafile=self.authority)
         self.tls.verify_flags = ssl.VERIFY_DEFAULT
 
-        peer = f"http://127.0.0.1:{free_port()}"
+        self._start_etcd()
+        self.start_api()
+        self.kubeconfig = self.write_kubeconfig(self.directory / "kubeconfig")
+        self.install_crd()
+
+    def _start_etcd(self) -> None:
+        peer = self._etcd_peer
         self._etcd = Program(
             ["etcd", "--data-dir", self.directory / "etcd", "--listen-client-urls", self._etcd_url,
              "--advertise-client-urls", self._etcd_url, "--listen-peer-urls", peer,
              "--initial-advertise-peer-urls", peer, "--initial-cluster", f"default={peer}",
              "--quota-backend-bytes", 8 << 30], self.directory / "etcd")
+
+    def back_up(self) -> None:
+        assert self._etcd
+        self._etcd.process.send_signal(signal.SIGSTOP)
+        try:
+            shutil.copytree(self.directory / "etcd", self.directory / "backup")
+        finally:
+            self._etcd.process.send_signal(signal.SIGCONT)
+
+    def restore(self) -> None:
+        """Puts the backup in place. By the time that the API server answers, other writes have used up the versions
+        that were lost, and no more."""
+        def put() -> int:
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+                    f"{self._etcd_url}/v3/kv/put", b'{"key": "b3RoZXI=", "value": ""}') as reply:
+                return int(json.load(reply)["header"]["revision"])
+
+        assert self._etcd
+        self.kill_api()
+        reached = put() - 1
+        self._etcd.kill()
+        shutil.rmtree(self.directory / "etcd")
+        (self.directory / "backup").rename(self.directory / "etcd")
+        self._start_etcd()
+        while eventually(put) < reached:
+            pass
         self.start_api()
-        self.kubeconfig = self.write_kubeconfig(self.directory / "kubeconfig")
-        self.install_crd()
 
     def issue_certificate(self, name: str, subject: str, extension: str = "keyUsage=digitalSignature") -> Path:
         """Writes NAME.crt and NAME.key, signed by the authority that the API server trusts for clients too."""
@@ -122,11 +156,12 @@ class ControlPlane:
     def connect(self) -> http.client.HTTPSConnection:
         return http.client.HTTPSConnection("127.0.0.1", self.port, context=self.tls, timeout=300)
 
-    def send(self, method: str, path: str, body: object = None) -> tuple[int, bytes]:
+    def send(self, method: str, path: str, body: object = None, token: str = "") -> tuple[int, bytes]:
+        """By default as the administrator."""
         connection = self.connect()
         try:
             connection.request(method, path, None if body is None else json.dumps(body), {
-                "Authorization": f"Bearer {self.token}",
+                "Authorization": f"Bearer {token or self.token}",
                 "Content-Type": MERGE_PATCH if method == "PATCH" else "application/json",
             })
             reply = connection.getresponse()
@@ -160,8 +195,9 @@ class ControlPlane:
                     if '"userAgent":"gpumuster/' in line and word in line and line.endswith("\n")]
 
     def requests_by_gpumuster(self, resource: str, *verbs: str) -> int:
-        """How many have been answered, whether or not they changed anything."""
-        return sum(event["verb"] in verbs and event["objectRef"]["resource"] == resource
+        """How many have been answered, whether or not they changed anything. A dry run counts as a get."""
+        return sum(("get" if "dryRun=" in event["requestURI"] else event["verb"]) in verbs
+                   and event["objectRef"]["resource"] == resource
                    for event in self._audited(resource))
 
     def requests_naming(self, node: str) -> int:

@@ -42,6 +42,21 @@ def health_condition(cluster: ControlPlane, node: str = "gpu-1") -> dict[str, st
     return next((one for one in conditions if one["type"] == "GPUHealthy"), {})
 
 
+def health_state(cluster: ControlPlane, node: str = "gpu-1") -> tuple[Optional[str], Optional[str]]:
+    condition = health_condition(cluster, node)
+    return condition.get("status"), condition.get("reason")
+
+
+def is_tainted(cluster: ControlPlane, node: str = "gpu-1") -> bool:
+    taints = cluster.call("GET", f"/api/v1/nodes/{node}")["spec"].get("taints", [])
+    return any(taint["key"] == "gpumuster.dev/gpu-failed" for taint in taints)
+
+
+def add_namespace(cluster: ControlPlane, name: str) -> None:
+    """It may be there already, since no namespace ever goes without a controller manager."""
+    cluster.send("POST", "/api/v1/namespaces", {"metadata": {"name": name}})
+
+
 def add_storage_class(cluster: ControlPlane, name: str, labelled: bool = True) -> None:
     cluster.call("POST", STORAGE_CLASSES, {
         "metadata": {"name": name, "labels": {"akash.network": "true"} if labelled else {}},

@@ -131,6 +131,11 @@ class Program:
         eventually(lambda: self.get("/readyz")[0] == 200, timeout=90)
         return self
 
+    def offered(self, node: str = "gpu-1") -> tuple[int, int]:
+        """The node's allocatable GPUs in the inventory, and how many that describes."""
+        gpu = self.inventory()[node]["resources"]["gpu"]
+        return int(gpu["quantity"]["allocatable"]), len(gpu["info"] or [])
+
     def inventory(self) -> dict[str, Any]:
         """The nodes of /v1/inventory, by name."""
         return {node["name"]: node for node in self.get_json("/v1/inventory")["nodes"]}

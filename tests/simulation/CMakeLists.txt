@@ -38,6 +38,11 @@ plant_bug(removal_before_sync sources/live_fleet.cc
   "removed without cause")
 # Each event of a pod adds to its node's use, and only a deletion subtracts.
 plant_bug(counter_on_events model/fleet_store.cc
-  [[erase(kindOf(kept), key);]]
-  [[kindOf(kept) == ObjectKind::Pod ? void(index(ObjectKind::Pod).erase(kept)) : erase(kindOf(kept), key);]]
+  [[remove(kindOf(kept), key);]]
+  [[kindOf(kept) == ObjectKind::Pod ? void(index(ObjectKind::Pod).erase(kept)) : remove(kindOf(kept), key);]]
   "where a fresh start gives")
+# After a break in the connection, it watches on from the version that it had.
+plant_bug(unseen_restore kube/watcher.cc
+  [[if (state_ == State::Probing) {]]
+  [[if (state_ == State::Probing && lasted > kUntilWoken) {]]
+  "does not heal")

@@ -22,6 +22,12 @@ void mergeStrategically(Json& object, Json patch) {
   object.merge_patch(patch);
 }
 
+Json stampOf(std::string_view manager, WallTime now) {
+  return Json::array({{{"manager", manager},
+                       {"time", formatTimestamp(std::chrono::floor<std::chrono::seconds>(now))},
+                       {"fieldsV1", {{"f:spec", {{"f:renewTime", Json::object()}}}}}}});
+}
+
 std::string eventFor(const Store::Change& change, bool wasSelected, bool isSelected) {
   if (isSelected)
     return fmt::format(R"({{"type":"{}","object":{}}})", wasSelected ? "MODIFIED" : "ADDED", change.after->text);
@@ -83,11 +89,22 @@ Result<std::string> ApiServer::write(ObjectKind kind, const Target& target, cons
   const std::string key = isWhole ? keyOf(body) : objectKey(target.namespaceName, target.name);
   const auto stored = store_.get(kind, key);
   if (call.method == "POST" && stored) return refusal(409);
-  if (isWhole) return store_.put(kind, std::move(body))->text;
+  if (isWhole) {
+    const std::string version = body["metadata"].value("resourceVersion", "");
+    if (!version.empty() && (!stored || version != stored->object["metadata"]["resourceVersion"])) return refusal(409);
+    if (kind == ObjectKind::Heartbeat && call.method == "PATCH")
+      body["metadata"]["managedFields"] = stampOf(labelValue(target.query, "fieldManager"), scheduler_.wallTime());
+    return store_.put(kind, std::move(body))->text;
+  }
   if (!stored) return refusal(404);
-  if (call.method == "GET") return stored->text;
+  if (call.method == "GET" || target.query.contains("dryRun")) return stored->text;
 
   Json object = stored->object;
+  if (body.is_array()) {
+    const Json& test = body.front();
+    if (object[Json::json_pointer(test["path"].get<std::string>())] != test["value"]) return refusal(422);
+    return store_.put(kind, object.patch(body))->text;
+  }
   if (call.method == "DELETE") {
     if (body["preconditions"]["uid"] != object["metadata"]["uid"]) return refusal(409);
     store_.erase(kind, key);

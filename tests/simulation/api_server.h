@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "kube/api.h"
+#include "scheduler.h"
 #include "store.h"
 
 namespace gpumuster::simulation {
@@ -25,7 +26,7 @@ struct Target {
 /// The rules of the Kubernetes API, as far as gpumuster uses them, without any fault or delay.
 class ApiServer {
  public:
-  explicit ApiServer(Store& store) : store_(store) {}
+  ApiServer(Store& store, const Scheduler& scheduler) : store_(store), scheduler_(scheduler) {}
 
   /// Anything but a list or a watch.
   Result<std::string> answer(const Target& target, const kube::Call& call);
@@ -46,6 +47,7 @@ class ApiServer {
   Result<std::string> write(ObjectKind kind, const Target& target, const kube::Call& call);
 
   Store& store_;
+  const Scheduler& scheduler_;
   std::uint64_t restarts_ = 0;
 };
 

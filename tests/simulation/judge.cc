@@ -170,12 +170,14 @@ Result<> Judge::checkNode(const NodeState& state, WallTime now) const {
   return {};
 }
 
-Result<> Judge::checkHealed(const std::vector<Controller*>& controllers) const {
+Result<> Judge::checkHealed(const std::vector<Controller*>& controllers, const Network& network) const {
   if (const auto leaders = std::ranges::count_if(controllers, &Controller::isLeader); leaders != 1)
     return invalid("there are {} leaders", leaders);
-  const WallTime now = controllers.front()->process.wallTime();
+  const WallTime now = network.scheduler.wallTime();
   const auto fleet = freshFleet();
-  for (const auto& state : fleet->nodes) TRY(checkNode(*state, now).in(state->node->name));
+  for (const auto& state : fleet->nodes) {
+    if (!network.refusals.contains(state->node->name)) TRY(checkNode(*state, now).in(state->node->name));
+  }
   const std::string fresh = Outputs().of(fleet, settings_.akash, now);
   for (Controller* controller : controllers) {
     const std::string served = TRY(controller->outputs());

@@ -19,8 +19,9 @@ class Judge {
   /// For a program's write of a Node. It fails if another party's entry changed, or if a label that was right went or
   /// took a value that never was: a program may be late, and must not take what it could not read for a fact.
   [[nodiscard]] Result<> checkWrite(const Store::Change& change) const;
-  /// Fails unless the stored objects and what each controller serves equal a fresh computation from the truth.
-  [[nodiscard]] Result<> checkHealed(const std::vector<Controller*>& controllers) const;
+  /// Fails unless the stored objects and what each controller serves equal a fresh computation from the truth. A
+  /// Node whose writes are refused is let off.
+  [[nodiscard]] Result<> checkHealed(const std::vector<Controller*>& controllers, const Network& network) const;
 
  private:
   /// All that one node's labels depend on: its cards, and whether the rule, the class and its NodeFeature exist.

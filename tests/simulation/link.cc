@@ -45,6 +45,13 @@ Result<std::string> Link::exchange(const kube::Call& call, Instant deadline) {
 }
 
 Result<std::string> Link::write(const Target& target, const kube::Call& call, Instant deadline) {
+  if (const auto found = network_.refusals.find(target.name);
+      target.kind == ObjectKind::Node && found != network_.refusals.end()) {
+    const Refusal answer = found->second;
+    network_.note("a refused write");
+    process_.wait(answer.after);
+    return refusal(answer.code);
+  }
   if (befalls(network_.faults.late, "a write that arrives late")) {
     network_.scheduler.after(network_.dice.between(1s, 20s),
                              [&server = network_.server, restarts = network_.server.restarts(), target, call] {

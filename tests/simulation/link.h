@@ -24,6 +24,12 @@ struct LinkFaults {
   std::size_t expired = 0;
 };
 
+/// An admission webhook's answer to every write of one Node.
+struct Refusal {
+  int code = 403;
+  Duration after{0};
+};
+
 /// What all programs of a run share.
 struct Network {
   Dice& dice;
@@ -33,6 +39,8 @@ struct Network {
   LinkFaults faults;
   /// Told of each fault, by a name for its kind.
   std::function<void(std::string_view)> note;
+  /// By node.
+  std::map<std::string, Refusal> refusals;
 };
 
 /// One process's way to the API server.
@@ -42,6 +50,7 @@ class Link final : public kube::Api {
 
   Result<std::string> call(const kube::Call& call, const std::stop_token& stop) override;
   Result<std::string> defaultNamespace() override { return std::string("default"); }
+  [[nodiscard]] Duration clockOffset() const override { return -process_.skew; }
 
   /// Nothing gets through until the scheduler's time has reached it.
   Duration partitionedUntil{0};

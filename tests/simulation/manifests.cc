@@ -53,6 +53,12 @@ Json featureManifest(const std::string& node) {
           {"spec", {{"labels", {{"example.com/featured", "true"}}}}}};
 }
 
+Json forgedHeartbeat(const std::string& node, WallTime renewed) {
+  return {{"metadata",
+           {{"namespace", "tenant"}, {"name", "gpumuster-node-" + node}, {"labels", {{kHeartbeatLabel, "true"}}}}},
+          {"spec", {{"holderIdentity", node}, {"leaseDurationSeconds", 1}, {"renewTime", formatTimestamp(renewed)}}}};
+}
+
 labels::Settings settingsFor(labels::Families families) {
   static const auto kAkash = std::make_shared<const akash::Settings>(akash::Settings{
       .config = akash::Config::parse("{version: v1, cluster_storage: [beta3]}").value(), .writesLabels = true});

@@ -22,6 +22,9 @@ Json groupManifest();
 /// Another program's, with one label. Its key is "default/NODE".
 Json featureManifest(const std::string& node);
 
+/// A tenant's, which claims to be the node's heartbeat.
+Json forgedHeartbeat(const std::string& node, WallTime renewed);
+
 labels::Settings settingsFor(labels::Families families);
 
 }  // namespace gpumuster::simulation

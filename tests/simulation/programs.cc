@@ -6,8 +6,8 @@ namespace {
 constexpr Duration kMaxSilence = 1min;
 constexpr Duration kScanInterval = 10s;
 
-apps::WriterOptions writerOptions(Dice& dice) {
-  return {{true, true, Controller::kWithheldPercent},
+apps::WriterOptions writerOptions(Dice& dice, bool taints) {
+  return {{true, taints, Controller::kWithheldPercent},
           {"default", apps::kLeaderLease, fmt::format("{:08x}", dice.any() >> 32)}};
 }
 
@@ -20,7 +20,7 @@ std::string Outputs::of(const Shared<Fleet>& fleet, const Shared<akash::Settings
   return text + *encoder_.encode(fleet, settings);
 }
 
-Controller::Controller(Network& network, const labels::Settings& settings)
+Controller::Controller(Network& network, const labels::Settings& settings, bool taints)
     : Program(network),
       settings_(settings),
       fleet_(
@@ -31,7 +31,7 @@ Controller::Controller(Network& network, const labels::Settings& settings)
                fleet_,
                [&settings] { return settings; },
                problems_,
-               writerOptions(network.dice),
+               writerOptions(network.dice, taints),
                network.dice.any()} {
   std::vector<ObjectKind> kinds = apps::Writers::furtherKinds(settings.families);
   for (const ObjectKind kind : kinds) fleet_.expect(kind);
@@ -48,17 +48,17 @@ Controller::Controller(Network& network, const labels::Settings& settings)
 
 Result<std::string> Controller::outputs() {
   TRY(fleet_.readiness());
-  return outputs_.of(fleet_.fleet(), settings_.akash, process.wallTime());
+  return outputs_.of(fleet_.fleet(), settings_.akash, link.serverTime(process));
 }
 
 Daemon::Daemon(Network& network, const std::string& node, const Machine& machine)
     : Program(network),
       health_(host::HostRoot("/nonexistent"), {}, [] {}),
-      publisher_(link, process, {node, "", kScanInterval}, [this] { work_.notify(); }, network.dice.any(), &health_) {
-  const Duration longestWatch = apps::PublisherOptions{.interval = kScanInterval}.longestWatch();
-  for (const ObjectKind kind : {ObjectKind::Node, ObjectKind::Report})
-    process.start(watchers_.emplace_back(link, process, kube::Collection::named(kind, node), publisher_, longestWatch,
-                                         network.dice.any()));
+      publisher_(
+          link, process, {node, "", kScanInterval}, [this] { work_.notify(); }, network.dice.any(), &health_),
+      watcher_(link, process, kube::Collection::named(ObjectKind::Node, node), publisher_,
+               apps::PublisherOptions{.interval = kScanInterval}.longestWatch(), network.dice.any()) {
+  process.start(watcher_);
   process.start(publisher_, &work_);
   const auto scan = [this, &machine](const std::stop_token&) {
     host::Observation observation = machine.observe();

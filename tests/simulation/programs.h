@@ -38,7 +38,7 @@ class Controller final : public Program {
   /// All failed cards are withheld, and their nodes tainted.
   static constexpr std::int64_t kWithheldPercent = 100;
 
-  Controller(Network& network, const labels::Settings& settings);
+  Controller(Network& network, const labels::Settings& settings, bool taints);
   ~Controller() override { process.reap(); }
 
   [[nodiscard]] bool isLeader() const { return !process.isKilled() && writers_.isLeader(); }
@@ -67,7 +67,7 @@ class Daemon final : public Program {
   Wakeup work_;
   host::HealthKeeper health_;
   apps::Publisher publisher_;
-  std::list<kube::Watcher> watchers_;
+  kube::Watcher watcher_;
 };
 
 }  // namespace gpumuster::simulation

@@ -19,6 +19,8 @@ class Scheduler {
 
   /// Since the run began.
   [[nodiscard]] Duration elapsed() const { return elapsed_; }
+  /// The true time, which the API server's clock shows.
+  [[nodiscard]] WallTime wallTime() const { return WallTime(1'800'000'000s + elapsed_); }
   /// Throws if loops keep running without ever waiting, or one of them throws.
   void runFor(Duration duration);
   /// `action` runs outside any fiber.
@@ -57,7 +59,7 @@ class Process final : public Loops, public Clock {
   void reap();
 
   [[nodiscard]] Instant now() const override { return Instant(1h + scheduler_.elapsed() - unnoticed_); }
-  [[nodiscard]] WallTime wallTime() const override { return WallTime(1'800'000'000s + scheduler_.elapsed() + skew); }
+  [[nodiscard]] WallTime wallTime() const override { return scheduler_.wallTime() + skew; }
 
   /// From one of its loops.
   void wait(Duration timeout, Wakeup* wakeup = nullptr);

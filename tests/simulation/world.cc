@@ -31,6 +31,7 @@ class World {
       scheduler_.runFor(dice_.percent(50) ? 3s : 1ms);
       makeTrouble();
       awaitHealing();
+      if (!std::exchange(network_.refusals, {}).empty()) awaitHealing();
     } catch (const std::exception& failure) {
       fail(failure.what());
     }
@@ -69,13 +70,16 @@ class World {
 
   // As a kubelet does, for those that have crashed too.
   void startPrograms() {
-    for (auto& controller : controllers_) {
-      if (!controller || controller->process.isKilled()) controller = std::make_unique<Controller>(network_, settings_);
-    }
-    for (const auto& [name, machine] : machines_) {
-      auto& daemon = daemons_[name];
-      if (!daemon || daemon->process.isKilled()) daemon = std::make_unique<Daemon>(network_, name, machine);
-    }
+    // A machine's clock outlives its programs.
+    const auto restart = [&]<class T>(std::unique_ptr<T>& program, const auto&... arguments) {
+      if (program && !program->process.isKilled()) return;
+      const Duration skew = program ? program->process.skew : dice_.percent(30) ? dice_.between(-5min, 5min) : 0ms;
+      program = std::make_unique<T>(network_, arguments...);
+      program->process.skew = skew;
+    };
+    restart(controllers_[0], settings_, true);
+    restart(controllers_[1], haveSameFlags_ ? settings_ : fewerFamilies_, haveSameFlags_);
+    for (const auto& [name, machine] : machines_) restart(daemons_[name], name, machine);
   }
 
   // Each run has its own few kinds of trouble, since with all of them at once little else would happen.
@@ -86,7 +90,8 @@ class World {
     std::vector<Trouble> troubles{&World::changePod, &World::editAsAnotherParty};
     for (const Trouble trouble :
          {&World::crash, &World::partition, &World::freeze, &World::setClock, &World::flap, &World::replug,
-          &World::recreateNode, &World::toggleInput, &World::vandalize, &World::restartServer, &World::restoreServer}) {
+          &World::recreateNode, &World::toggleInput, &World::vandalize, &World::restartServer, &World::restoreServer,
+          &World::refuseWrites, &World::forgeHeartbeat}) {
       if (dice_.percent(40)) troubles.push_back(trouble);
     }
     for (const Duration end = scheduler_.elapsed() + kTroubledTime;
@@ -100,6 +105,7 @@ class World {
     }
   }
 
+  // Wrong clocks stay wrong, and refused Nodes stay refused.
   void calmDown() {
     scheduler_.runFor(lastingUntil_ - scheduler_.elapsed());
     trace("CALM");
@@ -107,10 +113,8 @@ class World {
     startPrograms();
     for (auto& [name, machine] : machines_) {
       machine.flaw = Flaw::None;
-      daemons_[name]->process.skew = 0ms;
       if (!store_.get(ObjectKind::Node, name)) store_.put(ObjectKind::Node, nodeManifest(name));
     }
-    for (auto& controller : controllers_) controller->process.skew = 0ms;
   }
 
   // It has healed once it is right, and then stays right without another write for longer than a watch lasts.
@@ -118,10 +122,10 @@ class World {
     if (!outcome_.failure.empty()) return;
     calmDown();
     const Duration calmSince = scheduler_.elapsed();
-    const auto check = [&] { return judge_.checkHealed({controllers_[0].get(), controllers_[1].get()}); };
+    const auto check = [&] { return judge_.checkHealed({controllers_[0].get(), controllers_[1].get()}, network_); };
     for (Duration wait = 5s; outcome_.failure.empty();) {
       scheduler_.runFor(wait);
-      outcome_.timeToHeal = scheduler_.elapsed() - calmSince;
+      outcome_.timeToHeal = std::max(outcome_.timeToHeal, scheduler_.elapsed() - calmSince);
       auto verdict = check();
       if (verdict) {
         const std::int64_t writes = nodeWrites_;
@@ -241,6 +245,19 @@ class World {
     });
   }
 
+  void refuseWrites() {
+    const std::string& node = anyNode();
+    if (network_.refusals.erase(node) > 0) return;
+    const int code = std::array{400, 403, 404, 409, 422, 429, 500}.at(dice_.below(7));
+    network_.refusals[node] = {code, dice_.percent(30) ? dice_.between(1s, 10s) : 0ms};
+  }
+
+  void forgeHeartbeat() {
+    note("a tenant's heartbeat");
+    const std::string& node = anyNode();
+    store_.put(ObjectKind::Heartbeat, forgedHeartbeat(node, scheduler_.wallTime() + dice_.between(-2h, 2h)));
+  }
+
   void stopServerFor(Duration duration) {
     server_.isDown = true;
     server_.restart();
@@ -254,20 +271,19 @@ class World {
 
   void takeBackup() {
     backup_ = store_.backup();
-    // A real cluster's other resources use far more versions between a backup and its restoring than are used here.
-    // They are skipped once only: a second time would make the restored versions catch up in no time.
-    isBackupFarBehind_ = dice_.percent(50) && !std::exchange(hasSkippedVersions_, true);
-    if (isBackupFarBehind_) store_.skipVersions(100'000);
+    // A real cluster's other resources can use far more versions before a restore than are used here.
+    if (dice_.percent(30)) store_.skipVersions(100'000);
   }
 
-  // If it is quick, the versions stay behind. If it takes long, they may have caught up when a client returns.
+  // When a client returns, the versions may be behind those that it has seen, or have just caught up.
   void restoreServer() {
     if (!backup_) return;
-    note(isBackupFarBehind_ ? "a restore, with versions far behind" : "a restore, with versions that catch up");
+    const bool catchesUp = dice_.percent(60);
+    note(catchesUp ? "a restore, with versions that catch up" : "a restore, with versions behind");
     const std::uint64_t lost = store_.version() - backup_->version;
     store_.restore(*std::exchange(backup_, std::nullopt));
-    stopServerFor(isBackupFarBehind_ ? lasting(1s, 40s) : lasting(31s, 60s));
-    if (!isBackupFarBehind_) store_.skipVersions(lost + dice_.below(3));
+    stopServerFor(lasting(100ms, dice_.percent(50) ? 5s : 60s));
+    if (catchesUp) store_.skipVersions(lost + dice_.below(3));
   }
 
   Dice dice_;
@@ -276,12 +292,12 @@ class World {
   std::int64_t nodeWrites_ = 0;
   Duration lastingUntil_{0};
   const labels::Settings settings_ = settingsFor({.akash = true, .nfd = dice_.percent(70), .gfd = dice_.percent(30)});
+  const bool haveSameFlags_ = dice_.percent(70);
+  const labels::Settings fewerFamilies_ = settingsFor({.akash = true});
   Scheduler scheduler_{dice_};
   Store store_;
   std::optional<Store::Backup> backup_;
-  bool isBackupFarBehind_ = false;
-  bool hasSkippedVersions_ = false;
-  ApiServer server_{store_};
+  ApiServer server_{store_, scheduler_};
   Network network_{dice_, scheduler_, store_, server_, {}, [this](std::string_view fault) { note(fault); }};
   Machines machines_{{"a", {}}, {"b", {}}, {"c", {}}};
   Judge judge_{store_, machines_, settings_};

@@ -112,7 +112,12 @@ class WatchedMachine : public testing::Test {
   }
 
   void acknowledge(const CardId& card) {
-    node.annotations = {{std::string(kAcknowledgedAnnotation), withAcknowledgements(node, {{card, clock.wallTime()}})}};
+    NodeReport published = report;
+    published.health = section;
+    // The operator's clock is a day ahead of the node's.
+    const Acknowledgement given =
+        health::acknowledge(nodeWith(published), section.diagnosis.faults, card, clock.wallTime() + 24h);
+    node.annotations = {{std::string(kAcknowledgedAnnotation), withAcknowledgements(node, {given})}};
   }
 
   TempTree tree;
@@ -192,6 +197,43 @@ TEST_F(WatchedMachine, APortThatWasDownIsNotMendedByVanishing) {
   EXPECT_EQ(look(), "warning infiniband-down");
   acknowledge({});
   EXPECT_EQ(look(), "");
+}
+
+TEST_F(WatchedMachine, AnAcknowledgementEndsWhatWasSeenAndNothingThatCameAfter) {
+  const CardId card{"", report.pci->devices[0].address};
+  logXid(79);
+  look();
+  acknowledge(card);
+  clock.advance(1s);
+  logXid(79);
+  EXPECT_EQ(look({}, 0s), "failed card-lost") << "a line of the same burst, before the daemon heard of it";
+  acknowledge(card);
+  EXPECT_EQ(look(), "");
+  clock.skew = -1h;
+  logXid(79);
+  EXPECT_EQ(look(), "failed card-lost");
+}
+
+TEST_F(WatchedMachine, AnAcknowledgementThatIsOnlyATimeCountsOnceEvenIfThatIsInTheFuture) {
+  logXid(79);
+  node.annotations = {{std::string(kAcknowledgedAnnotation), report.pci->devices[0].address + "=2099-01-01T00:00:00Z"}};
+  EXPECT_EQ(look(), "");
+  logXid(79);
+  monitor = Monitor({}, true);
+  EXPECT_EQ(look(), "failed card-lost");
+}
+
+TEST_F(WatchedMachine, AStormOfAFailureChangesTheReportOnlyOnceItPauses) {
+  logXid(79);
+  look({}, 1s);
+  const HealthSection first = section;
+  for (int line = 0; line < 20; ++line) {
+    logXid(79);
+    look({}, 1s);
+    EXPECT_EQ(section, first);
+  }
+  look({}, 10s);
+  EXPECT_NE(section, first);
 }
 
 TEST_F(WatchedMachine, APauseHoldsBackNewFaultsAndKeepsOldOnes) {

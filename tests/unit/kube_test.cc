@@ -23,9 +23,15 @@ class Watching : public testing::Test {
  protected:
   Watching() { listFromCache(node("a", 5), 10); }
 
-  Duration step(Result<std::string> answer, Duration taking = 15s) {
+  Duration step(Result<std::string> answer, Duration taking = 0ms) {
     api.willAnswer(std::move(answer), taking);
     return watcher.step({});
+  }
+
+  // One that ends as long after its time as given.
+  Duration watch(const std::string& events, Duration late = 0ms) {
+    api.meanwhile = [&] { clock.advance(*parseInteger(cut(api.calls.back().path, "timeoutSeconds=").second) * 1s); };
+    return step(events, late);
   }
 
   void listFromCache(const std::string& items, int version) {
@@ -47,18 +53,15 @@ class Watching : public testing::Test {
 };
 
 TEST_F(Watching, ResumesFromABookmarkAndDropsHalfAnEvent) {
-  EXPECT_EQ(step(event("ADDED", node("b", 11)) + event("BOOKMARK", node("", 42)) + R"({"type":"DELETED","obj)"), 0ms);
-  step(event("DELETED", node("a", 43)));
+  EXPECT_EQ(watch(event("ADDED", node("b", 11)) + event("BOOKMARK", node("", 42)) + R"({"type":"DELETED","obj)"), 0ms);
+  watch(event("DELETED", node("a", 43)));
   EXPECT_THAT(api.calls.back().path, HasSubstr("resourceVersion=42&"));
   EXPECT_EQ(names(), "b");
 }
 
 TEST_F(Watching, WatchesThatEndAtOnceDoNotMakeItSpin) {
   Duration waited{0};
-  for (int round = 0; round < 10; ++round) {
-    waited += step(std::string(), 0ms);
-    step(page("", 10), 0ms);
-  }
+  for (int round = 0; round < 10; ++round) waited += step(std::string());
   EXPECT_GT(waited, 20s);
   EXPECT_EQ(names(), "a");
 }
@@ -76,11 +79,33 @@ TEST_F(Watching, ARelistIsSwappedInOnlyWhenItIsWhole) {
   EXPECT_EQ(names(), "cd");
 }
 
-TEST_F(Watching, AServerRestoredFromABackupIsListedAgain) {
+TEST_F(Watching, AfterAnyBreakItListsAgainOnceAWatchWorksSinceARestoredServerMayHaveCaughtUp) {
   step(unavailable("connection reset"));
-  step(page("", 9));
-  step(page(node("z", 3), 9));
+  step(Error{ErrorKind::Throttled, "later"});
+  watch("");
+  listFromCache(node("z", 3), 11);
   EXPECT_EQ(names(), "z");
+}
+
+TEST_F(Watching, AWatchThatEndsEarlyIsABreak) {
+  EXPECT_GT(step(std::string(), 5s), 0ms);
+  listFromCache(node("z", 3), 11);
+  EXPECT_EQ(names(), "z");
+}
+
+TEST_F(Watching, EventsThatKeepComingLateDoNotMakeItCurrent) {
+  watch(event("ADDED", node("b", 11)), 50s);
+  EXPECT_FALSE(fleet.knows({ObjectKind::Node}));
+}
+
+TEST_F(Watching, AListThatTookLongIsCurrentOnlyOnceAWatchHasCaughtUp) {
+  step(event("ERROR", R"({"code":410})"));
+  api.willAnswer(page("", 30));
+  step(page(node("b", 20), 30), 88s);
+  EXPECT_FALSE(fleet.knows({ObjectKind::Node}));
+  watch("");
+  EXPECT_THAT(api.calls.back().path, testing::EndsWith("timeoutSeconds=1"));
+  EXPECT_TRUE(fleet.knows({ObjectKind::Node}));
 }
 
 TEST_F(Watching, ACacheThatLacksAnObjectIsNotBelieved) {
@@ -103,21 +128,15 @@ TEST_F(Watching, ACacheThatLagsBehindWhatWasSeenIsNotBelieved) {
   EXPECT_EQ(names(), "b");
 }
 
-TEST_F(Watching, AfterALongOutageItListsAgainSinceARestoredServerMayHaveCaughtUp) {
-  step(unavailable("no answer in time"), 31s);
-  listFromCache(node("z", 3), 11);
-  EXPECT_EQ(names(), "z");
-}
-
 TEST_F(Watching, AVersionThatStandsStillIsCheckedSinceAWatchFromTheFutureIsSilent) {
-  for (int round = 0; round < 5; ++round) step(event("BOOKMARK", node("", 10)));
+  for (const Instant began = clock.now(); clock.now() - began <= 1min;) watch(event("BOOKMARK", node("", 10)));
   step(page("", 9), 0ms);
   step(page(node("z", 3), 9));
   EXPECT_EQ(names(), "z");
 }
 
 TEST_F(Watching, AnEventThatIsReadLateDoesNotHideALongOutage) {
-  step(event("ADDED", node("b", 11)), 55s);
+  watch(event("ADDED", node("b", 11)), 4s);
   listFromCache(node("z", 3), 12);
   EXPECT_EQ(names(), "z");
 }

@@ -19,7 +19,7 @@ class Writing : public testing::Test {
 
   // Steps until there is nothing to do just now, and returns how many calls there have been.
   std::size_t settle() {
-    while (writer.step({}) == 0ms) {
+    while (writer.queue.step({}) == 0ms) {
     }
     return api.calls.size();
   }
@@ -31,7 +31,8 @@ class Writing : public testing::Test {
   sources::LiveFleet fleet{clock, 1min, problems, [](ObjectKind, const std::string&) {}};
   ProblemBoard board;
   labels::Settings settings{{.families = {.akash = true}}};
-  LabelWriter writer{{api, clock, fleet, problems, board, [this] { return settings; }, [this] { return leads; }}, 1};
+  LabelWriter writer{
+      {api, clock, fleet, problems, board, [this] { return settings; }, [this](std::string_view) { return leads; }}, 1};
 };
 
 TEST_F(Writing, NothingIsWrittenByAStandbyOrFromAnIncompleteOrOldPicture) {
@@ -45,6 +46,7 @@ TEST_F(Writing, NothingIsWrittenByAStandbyOrFromAnIncompleteOrOldPicture) {
   leads = false;
   EXPECT_EQ(settle(), 0U);
   leads = true;
+  clock.advance(1s);
   api.willAnswer(std::string("{}"));
   EXPECT_EQ(settle(), 1U);
   EXPECT_THAT(api.calls[0].body, HasSubstr(R"({"metadata":{"resourceVersion":"1","labels":{"akash.network":"true"})"));
@@ -58,6 +60,7 @@ TEST_F(Writing, AListThatIsRefusedHoldsUpOnlyItsFamily) {
   addNode("a");
   EXPECT_EQ(settle(), 0U);
   fleet.fail(ObjectKind::Rules, {ErrorKind::Denied, "forbidden"});
+  writer.touch("");
   api.willAnswer(std::string("{}"));
   EXPECT_EQ(settle(), 1U);
   EXPECT_THAT(api.calls[0].body, Not(HasSubstr("ruled")));
@@ -75,11 +78,22 @@ TEST_F(Writing, AfterAConflictItWaitsForTheNewerNode) {
   EXPECT_EQ(settle(), 2U);
 }
 
+TEST_F(Writing, AConflictThatNoNewerNodeExplainsIsAFailure) {
+  confirmAll();
+  addNode("a");
+  for (const std::int64_t failing : {0, 1}) {
+    api.willAnswer(Error{ErrorKind::Conflict, "a webhook says so"});
+    settle();
+    EXPECT_EQ(writer.queue.counts().failing, failing);
+    clock.advance(LastWrite::kEchoTimeout);
+  }
+}
+
 TEST_F(Writing, ANodeThatIsRefusedHoldsUpNoOther) {
   confirmAll();
   addNode("a");
   addNode("b");
-  api.willAnswer(Error{ErrorKind::Denied, R"(nodes "a" is forbidden by a policy)"});
+  api.willAnswer(Error{ErrorKind::Denied, "a webhook says no"});
   api.willAnswer(std::string("{}"));
   EXPECT_EQ(settle(), 2U);
   clock.advance(1s);
@@ -95,58 +109,72 @@ class Publishing : public testing::Test {
     publisher.observe({.pci = {*report.pci, ""}});
   }
 
+  // What a step asks for, given these answers: r for a read, w for a write and h for a heartbeat.
+  std::string stepWith(const std::vector<Result<std::string>>& answers) {
+    for (const auto& answer : answers) api.willAnswer(answer);
+    api.calls.clear();
+    wait = publisher.step({});
+    std::string asked;
+    for (const auto& call : api.calls) asked += contains(call.path, "leases") ? 'h' : call.body == "{}" ? 'r' : 'w';
+    return asked;
+  }
+
+  [[nodiscard]] std::string stored() const {
+    NodeReport written = report;
+    written.heartbeatNamespace = "home";
+    return encodeReportObject(written, "n1", "u", -1, "7");
+  }
+
+  const Error none{ErrorKind::NotFound, "none"};
   ManualClock clock;
   ScriptedApi api{clock};
   NodeReport report = reportWith({"10de:2330"});
   Publisher publisher{api, clock, {"n1"}, [] {}, 1};
+  Duration wait{0};
 };
 
 TEST_F(Publishing, FailuresAreRetriedEverMoreSlowlyAndGiveNoHeartbeat) {
-  publisher.replace(ObjectKind::Report, {});
   std::vector<Duration> waits;
   for (int round = 0; round < 12; ++round) {
-    api.willAnswer(unavailable("down"));
-    clock.advance(waits.emplace_back(publisher.step({})));
-    EXPECT_THAT(api.calls.back().path, HasSubstr("nodereports"));
+    EXPECT_EQ(stepWith({none, unavailable("down")}), "rw");
+    clock.advance(waits.emplace_back(wait));
   }
   EXPECT_LE(waits.front(), 200ms);
   EXPECT_THAT(waits.back(), testing::AllOf(testing::Ge(15s), testing::Le(30s)));
   EXPECT_THAT(errorOf(publisher.readiness()), HasSubstr("down"));
 }
 
-TEST_F(Publishing, AWriteThatTheWatchNeverShowsIsMadeAgain) {
-  publisher.replace(ObjectKind::Report, {});
-  for (int call = 0; call < 3; ++call) api.willAnswer(encodeReportObject(report, "n1", "u"));
-  const auto callsAfter = [&](Duration pause) {
-    clock.advance(pause);
-    publisher.step({});
-    return api.calls.size();
-  };
-  EXPECT_EQ(callsAfter(0s), 2U) << "the report and its heartbeat";
-  EXPECT_EQ(callsAfter(30s), 2U);
-  EXPECT_EQ(callsAfter(40s), 3U);
-  EXPECT_THAT(api.calls.back().path, HasSubstr("nodereports"));
+TEST_F(Publishing, AHeartbeatFollowsOnlyAReportThatIsSeenToBeRight) {
+  EXPECT_EQ(stepWith({none, stored(), stored()}), "rwh");
+  clock.advance(1s);
+  publisher.observe({.pci = {*report.pci, ""}});
+  EXPECT_EQ(stepWith({stored(), stored()}), "rh");
+  publisher.observe({.pci = {*report.pci, ""}});
+  EXPECT_EQ(stepWith({encodeReportObject({}, "n1", "u", -1, "3"), stored(), stored()}), "rwh");
+  EXPECT_THAT(api.calls[1].body, HasSubstr(R"("resourceVersion":"3")"));
 }
 
-TEST_F(Publishing, AReportThatIsDeletedBeforeItsWriteIsAnsweredIsWrittenAgain) {
-  publisher.replace(ObjectKind::Report, {});
-  for (int call = 0; call < 3; ++call) api.willAnswer(encodeReportObject(report, "n1", "u"));
-  api.meanwhile = [&] { publisher.erase(ObjectKind::Report, "n1"); };
-  clock.advance(publisher.step({}));
-  publisher.step({});
-  ASSERT_EQ(api.calls.size(), 3U);
-  EXPECT_THAT(api.calls.back().path, HasSubstr("nodereports"));
+TEST_F(Publishing, TheReportIsReadAgainEveryThirtySecondsAndAfterABreak) {
+  EXPECT_EQ(stepWith({stored(), stored()}), "rh");
+  EXPECT_EQ(wait, 30s);
+  clock.advance(29s);
+  EXPECT_EQ(stepWith({}), "");
+  clock.advance(1s);
+  EXPECT_EQ(stepWith({stored()}), "r");
+  publisher.replace(ObjectKind::Node, {share(Node{.name = "n1", .uid = "u"})});
+  EXPECT_EQ(stepWith({none, stored()}), "rw");
 }
 
 TEST_F(Publishing, ASecondDaemonWithTheSameNameCannotMakeItFlood) {
+  stepWith({none, stored(), stored()});
+  std::int64_t writes = 0;
+  api.otherwise = [&](const kube::Call& call) { return call.body == "{}" ? Result<std::string>(none) : stored(); };
   for (int round = 0; round < 600; ++round) {
-    publisher.replace(ObjectKind::Report, {});
-    api.willAnswer(encodeReportObject(report, "n1", "u"));
-    api.willAnswer(encodeReportObject(report, "n1", "u"));
-    publisher.step({});
     clock.advance(100ms);
+    publisher.observe({.pci = {*report.pci, ""}});
+    writes += std::ranges::count(stepWith({}), 'w');
   }
-  EXPECT_THAT(api.calls.size(), testing::AllOf(testing::Gt(5U), testing::Lt(20U)));
+  EXPECT_THAT(writes, testing::AllOf(testing::Gt(5), testing::Lt(20)));
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <fstream>
 #include <thread>
 
-#include "apps/controller/health_writer.h"
+#include "apps/controller/health_tracker.h"
 #include "host/health_keeper.h"
 #include "support.h"
 
@@ -73,8 +73,10 @@ TEST(HealthMarks, AreChangedTwentyTimesAtOnceAndThenOnceInThirtySeconds) {
   log::Problems problems;
   sources::LiveFleet fleet{clock, std::nullopt, problems, [](ObjectKind, const std::string&) {}};
   apps::ProblemBoard board;
-  apps::HealthWriter writer{
-      {api, clock, fleet, problems, board, nullptr, [] { return true; }}, {}, [] { return false; }, 1};
+  const apps::Surroundings around{
+      api, clock, fleet, problems, board, [] { return labels::Settings(); }, [](std::string_view) { return true; }};
+  apps::HealthWriter writer{around, 1};
+  apps::HealthTracker tracker{around, {}, writer, [] { return false; }};
   int version = 0;
   // Another writer puts back a taint that gpumuster removes.
   const auto writesAfter = [&](Duration wait) {
@@ -83,8 +85,9 @@ TEST(HealthMarks, AreChangedTwentyTimesAtOnceAndThenOnceInThirtySeconds) {
                          .resourceVersion = std::to_string(++version),
                          .taints = {{std::string(kFailedTaint), "true", "NoSchedule"}}}));
     api.willAnswer(std::string("{}"));
-    writer.touch("n");
-    writer.step({});
+    tracker.touch("n");
+    tracker.step({});
+    writer.queue.step({});
     return api.calls.size();
   };
   for (std::size_t change = 1; change <= 20; ++change) ASSERT_EQ(writesAfter(0s), change);

@@ -8,6 +8,7 @@ namespace gpumuster {
 
 Result<std::string> ScriptedApi::call(const kube::Call& call, const std::stop_token& /*stop*/) {
   calls.push_back(call);
+  if (answers_.empty() && otherwise) return otherwise(call);
   if (answers_.empty()) throw std::runtime_error("unexpected call: " + call.method + " " + call.path);
   auto [answer, taking] = answers_.front();
   answers_.pop_front();

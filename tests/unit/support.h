@@ -84,6 +84,8 @@ class ScriptedApi final : public kube::Api {
   std::vector<kube::Call> calls;
   /// Runs once, while the next call is under way.
   std::function<void()> meanwhile;
+  /// If set, it answers once the queue is empty.
+  std::function<Result<std::string>(const kube::Call&)> otherwise;
 
  private:
   ManualClock& clock_;

@@ -41,8 +41,7 @@ Result<views::Picture> takePicture(const sources::SourceOptions& options, const 
                                    const sources::Scope& scope = {}) {
   const sources::Selection selection = TRY(sources::selectSources(options));
   const auto fleet = TRY(readFleetShowingProgress(selection, options.scan, scope));
-  return views::Picture{fleet, settings.akash, selection.description,
-                        fleet->takenAt.value_or(systemClock().wallTime())};
+  return views::Picture{fleet, settings.akash, selection.description, selection.now()};
 }
 
 // This machine as a node, with any saved rules and settings that bear on it.
@@ -81,8 +80,7 @@ class FreshReader {
     const sources::Selection& selected = *TRY(selection());
     const auto fleet =
         TRY(sources::readFleetOnce(selected, inputs_.sources.scan, {.node = node}, [](const auto&, auto) {}));
-    return views::Picture{fleet, settings_.akash, selected.description,
-                          fleet->takenAt.value_or(systemClock().wallTime())};
+    return views::Picture{fleet, settings_.akash, selected.description, selected.now()};
   }
 
   Result<serve::NodeExplanation> explainNode(const std::string& node) {

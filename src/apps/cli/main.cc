@@ -313,7 +313,10 @@ class CommandLine {
                    [this] { return conclude(runPrune(prune_, apply_, inputs_.sources)); });
     command.add_flag("--apply,--yes", apply_, "Remove it; without this, nothing is written");
     command.add_flag("--force", prune_.force, "Also labels that a DaemonSet or NVIDIA's GPU operator depends on");
-    command.add_flag("--inherited", prune_.inherited, "Instead, what was inherited from NFD and is not computed");
+    CLI::Option* inherited =
+        command.add_flag("--inherited", prune_.inherited, "Instead, what was inherited from NFD and is not computed");
+    command.add_flag("--kept", prune_.kept, "Instead, labels that are only kept because something depends on them")
+        ->excludes(inherited);
     addFamiliesFlag(command, prune_.families)->default_str("akash,nfd,gfd,amd");
     addNfdInstanceFlag(command, prune_.nfdInstance);
     addClusterFlags(command, inputs_.sources.kubeconfig, inputs_.sources.context);
@@ -332,13 +335,14 @@ class CommandLine {
   }
 
   void addController() {
-    CLI::App& command =
-        addCommand("controller", "Serve, and as the elected leader keep the nodes' labels right", [this] {
+    CLI::App& command = addCommand(
+        "controller", "Serve, and as the elected leader keep the nodes' labels and health marks right", [this] {
           server_.writesLabels = true;
           server_.labels = inputs_.labels;
+          server_.labels.families = writtenFamilies_;
           return runServer(server_, inputs_.sources, inputs_.settings);
         });
-    addFamiliesFlag(command, inputs_.labels.families)->required();
+    addFamiliesFlag(command, writtenFamilies_)->default_str("none");
     addLabelFlags(command, inputs_);
     command.add_flag("--taint-failed", server_.health.taints, "Keep new pods off a node while it has a failed card");
     command.add_flag_callback(
@@ -355,6 +359,7 @@ class CommandLine {
   std::map<const CLI::App*, std::function<Result<>()>> actions_;
   Inputs inputs_{.labels = {kAllFamilies}};
   ServerOptions server_;
+  labels::Families writtenFamilies_;
   std::string output_ = "table";
   views::Query query_;
   bool watch_ = false;

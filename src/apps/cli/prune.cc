@@ -7,6 +7,7 @@
 #include "kube/decode.h"
 #include "kube/lister.h"
 #include "kube/writes.h"
+#include "model/health_record.h"
 
 namespace gpumuster::apps {
 namespace {
@@ -35,7 +36,7 @@ class Pruner {
     if (options_.inherited) {
       for (const auto& report : TRY(list<StoredReport>(api_, Collection::of(ObjectKind::Report))))
         reports_.emplace(report->name, report);
-    } else {
+    } else if (!options_.kept) {
       warnOfController();
     }
     for (const auto& node : nodes) {
@@ -45,7 +46,7 @@ class Pruner {
       if (removed) TRY(show(*node, pruning));
     }
     const labels::Families& families = options_.families;
-    if (!options_.inherited && families.akash && families.nfd && families.gfd && families.amd) {
+    if (!options_.inherited && !options_.kept && families.akash && families.nfd && families.gfd && families.amd) {
       for (const auto& node : nodes) {
         if (const auto removed = pruneHealth(*node); !removed) fail(removed.error().in(node->name));
       }
@@ -67,7 +68,7 @@ class Pruner {
   void warnOfController() {
     for (const auto& lease : list<Heartbeat>(api_, Collection::named(ObjectKind::Heartbeat, kLeaderLease))
                                  .value_or(std::vector<Shared<Heartbeat>>())) {
-      if (lease->held && !lease->isStale(systemClock().wallTime()))
+      if (lease->held && !lease->isStale(api_.serverTime(systemClock())))
         log::warning("a controller holds the Lease {}, and will write its labels again; stop it first", lease->key);
     }
   }
@@ -105,17 +106,20 @@ class Pruner {
   }
 
   Result<> pruneHealth(const Node& listed) {
-    const std::string annotation(kAcknowledgedAnnotation);
+    NodePatch patch;
     std::vector<std::string> items;
     if (!listed.health.status.empty()) items.push_back(fmt::format("condition {}", kHealthCondition));
     if (listed.hasTaint(kFailedTaint)) items.push_back(fmt::format("taint {}", kFailedTaint));
-    if (listed.annotations.contains(annotation)) items.push_back("annotation " + annotation);
+    for (const auto annotation : {kAcknowledgedAnnotation, kHealthRecordAnnotation}) {
+      if (listed.annotations.contains(annotation)) items.push_back(fmt::format("annotation {}", annotation));
+      patch.annotations.emplace(annotation, std::nullopt);
+    }
     for (const auto& item : items) TRY(print(fmt::format("{}  - {}  # from health\n", listed.name, item)));
     removed_ += std::ssize(items);
     if (!apply_ || items.empty()) return {};
     // Its labels have just been pruned, so it has a newer version.
     for (const auto& node : TRY(list<Node>(api_, Collection::named(ObjectKind::Node, listed.name)))) {
-      NodePatch patch{.annotations = {{annotation, std::nullopt}}, .taints = node->taints};
+      patch.taints = node->taints;
       std::erase_if(*patch.taints, [](const Taint& taint) { return taint.key == kFailedTaint; });
       const std::string reply = TRY(api_.call(kube::patchNode(*node, patch), {}));
       const auto patched = std::get<Shared<Node>>(TRY(kube::decodeObject(ObjectKind::Node, reply)));

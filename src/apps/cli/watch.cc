@@ -89,7 +89,7 @@ Result<> runWatch(views::Renderer render, views::Format format, const views::Que
       return kLongestFrame;
     }
     picture.fleet = follower.fleet().fleet();
-    picture.now = systemClock().wallTime();
+    picture.now = selection.now();
     screen.show(render(picture, format));
     sleepFor(kShortestFrame, stop);
     return kLongestFrame;

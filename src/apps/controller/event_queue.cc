@@ -25,7 +25,7 @@ Duration EventQueue::sendOne(kube::Api& api, const Clock& clock, const std::stop
   const kube::Event event = std::move(unsent_.front());
   unsent_.pop_front();
   lock.unlock();
-  const auto reply = api.call(kube::createEvent(event, clock.wallTime()), stop);
+  const auto reply = api.call(kube::createEvent(event, api.serverTime(clock)), stop);
   if (reply || reply.error().kind == ErrorKind::Conflict) {
     failures_.clear("event");
   } else if (!stop.stop_requested()) {

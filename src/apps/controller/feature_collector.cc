@@ -22,7 +22,7 @@ Duration FeatureCollector::step(const std::stop_token& stop) {
   const Instant now = around_.clock.now();
   if (now < nextLook_) return nextLook_ - now;
   nextLook_ = now + 1s;
-  if (!around_.mayWrite() || !around_.fleet.knows({ObjectKind::NodeFeature}) ||
+  if (!around_.mayWrite("nfd") || !around_.fleet.knows({ObjectKind::NodeFeature}) ||
       around_.settings().nfd->master.noPublish)
     return 1s;
 

@@ -53,7 +53,7 @@ Duration GroupWriter::step(const std::stop_token& stop) {
   if (now < nextLook_) return nextLook_ - now;
   nextLook_ = now + 1s;
   const labels::Settings settings = around_.usableSettings();
-  if (!around_.mayWrite() || !settings.families.nfd || !around_.fleet.knows({ObjectKind::Group})) return 1s;
+  if (!around_.mayWrite("nfd") || !settings.families.nfd || !around_.fleet.knows({ObjectKind::Group})) return 1s;
   if (around_.fleet.labelInputs()->groups.empty() || settings.nfd->master.noPublish) {
     judged_.clear();
     around_.board.set("(groups)", {});

@@ -3,94 +3,59 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "apps/controller/last_write.h"
 #include "apps/controller/surroundings.h"
 #include "base/allowance.h"
-#include "base/backoff.h"
-#include "triage/node_health.h"
+#include "base/work_queue.h"
+#include "triage/marks.h"
 
 namespace gpumuster::apps {
 
-struct HealthWriterOptions {
-  bool writesCondition = true;
-  bool taints = false;
-  std::int64_t maxPercent = triage::kDefaultMaxWithheldPercent;
-};
-
-/// Keeps each Node's condition and taint in line with its health, and makes an Event of each new fault. It decides from
-/// the present state, and what it remembers only saves work.
-///
-/// step() runs on one thread; the rest may be called from any.
+/// Writes the condition, the taint and the health record that it is told each Node should have. Thread-safe.
 class HealthWriter {
  public:
-  /// While `shouldYield`, a node's first condition waits unless it is a failure.
-  HealthWriter(Surroundings surroundings, HealthWriterOptions options, std::function<bool()> shouldYield,
-               std::uint64_t seed)
-      : around_(std::move(surroundings)),
-        options_(options),
-        shouldYield_(std::move(shouldYield)),
-        pause_(50ms, 30s, seed) {}
+  HealthWriter(Surroundings surroundings, std::uint64_t seed);
 
-  /// It must outlive the loops.
-  void start(Loops& loops) { loops.start(*this, &work_); }
-  /// That node, its report or its witnesses may have changed; any node's, if the name is empty.
-  void touch(const std::string& node);
-  void noteHeartbeat(const std::string& node);
-  Duration step(const std::stop_token& stop);
+  /// The Node is patched if it differs. The queue's priority is for this time only.
+  void want(const std::string& node, const triage::Marks& marks, WorkQueue::Priority priority);
+  /// Leaves the Node as it is.
+  void forget(const std::string& node);
   [[nodiscard]] std::int64_t writes() const { return writes_; }
-  void writeMetrics(MetricsText& metrics) const;
+
+  WorkQueue queue;
+  /// Told when a node's taint could not be added. Set it before the queue starts.
+  std::function<void(const std::string&)> onTaintRefused;
 
  private:
-  struct Entry {
-    /// What the rest was derived from.
-    Shared<NodeState> state;
-    bool isFresh = false;
-
-    Condition condition;
-    bool hasCards = false;
-    bool wantsTaint = false;
-    bool getsTaint = false;
-    Names announced;
-
-    /// The version that the last write replaced, and until when its successor is waited for.
-    std::string writtenVersion;
-    Instant quietUntil;
+  /// What the present state does not show about a node.
+  struct Memory {
+    LastWrite lastWrite;
+    std::optional<Condition> lastCondition;
     /// Against another writer that keeps undoing the marks.
     Allowance turns{20, 30s};
     std::string printed;
   };
 
-  void refreshTouched();
-  /// True if the taints must be allotted anew.
-  bool refresh(const Shared<NodeState>& state, WallTime now);
-  void announce(const triage::NodeHealth& health, Entry& entry) const;
-  void allotTaints();
-  void judge(const Entry& entry);
-  Duration mendSome(const std::stop_token& stop);
-  Result<> mend(Entry& entry, const std::stop_token& stop);
+  Result<Duration> reconcile(const std::string& name, const std::stop_token& stop);
+  Result<Duration> mark(const Node& node, const triage::Marks& marks, Memory& memory, const std::stop_token& stop);
+  Result<bool> isAnothers(std::string writer, const char* duty, const std::stop_token& stop);
+  Result<> writeCondition(const Node& node, const triage::Marks& marks, Memory& memory, const std::stop_token& stop);
+  Result<> writeTaint(const Node& node, const triage::Marks& marks, Memory& memory, const std::stop_token& stop);
+  Result<bool> send(const Node& node, const kube::Call& call, Memory& memory, const std::stop_token& stop);
+  void print(const Node& node, const triage::Marks& marks, Memory& memory) const;
 
   const Surroundings around_;
-  const HealthWriterOptions options_;
-  const std::function<bool()> shouldYield_;
-  std::map<std::string, Entry> entries_;
-  /// The nodes whose marks differ from their entries'; apart, those that only lack their first, harmless condition.
-  Names wrong_;
-  Names unmarked_;
-  Instant reviewAt_;
-  Backoff pause_;
-  Instant pausedUntil_;
-  Wakeup work_;
-
-  std::mutex mutex_;
-  /// An empty name stands for all.
-  Names touched_;
-  /// The nodes whose verdict a heartbeat could change.
-  Names stale_;
   std::atomic<std::int64_t> writes_ = 0;
-  std::atomic<std::int64_t> tainted_ = 0;
-  std::atomic<std::int64_t> spared_ = 0;
+
+  /// Guards the two maps. An entry of `memories_` belongs to the worker that has its node.
+  std::mutex mutex_;
+  /// Only of the nodes that may differ.
+  std::map<std::string, triage::Marks> wanted_;
+  std::map<std::string, Memory> memories_;
 };
 
 }  // namespace gpumuster::apps

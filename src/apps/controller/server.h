@@ -24,7 +24,7 @@ struct ServerOptions {
 
   /// The rest is for the controller.
   bool writesLabels = false;
-  HealthWriterOptions health;
+  HealthOptions health;
   bool dryRun = false;
   std::string namespaceName;
   Duration leaseDuration = 15s;

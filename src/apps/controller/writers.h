@@ -3,18 +3,16 @@
 #include <optional>
 #include <string>
 
+#include "apps/controller/duties.h"
 #include "apps/controller/feature_collector.h"
 #include "apps/controller/group_writer.h"
-#include "apps/controller/health_writer.h"
+#include "apps/controller/health_tracker.h"
 #include "apps/controller/label_writer.h"
-#include "kube/leader_election.h"
 
 namespace gpumuster::apps {
 
-constexpr const char* kLeaderLease = "gpumuster-controller";
-
 struct WriterOptions {
-  HealthWriterOptions health;
+  HealthOptions health;
   kube::ElectionOptions election{.leaseName = kLeaderLease};
   /// If set, changes go here as text, and nothing is written.
   std::function<void(const std::string&)> dryRun;
@@ -24,7 +22,7 @@ struct WriterOptions {
 class Writers {
  public:
   Writers(kube::Api& api, const Clock& clock, const sources::LiveFleet& fleet,
-          std::function<labels::Settings()> settings, log::Problems& problems, const WriterOptions& options,
+          const std::function<labels::Settings()>& settings, log::Problems& problems, const WriterOptions& options,
           std::uint64_t seed);
 
   /// The kinds that must be watched for these families, beyond a fleet's own and the device plugin's ConfigMap.
@@ -42,13 +40,18 @@ class Writers {
   void writeMetrics(MetricsText& metrics) const;
 
  private:
+  Duration elect(DutyElection& election, const std::stop_token& stop);
+
   ProblemBoard board_;
-  std::optional<kube::LeaderElection> election_;
+  std::optional<DutyElection> election_;
+  /// As of the election's last step.
+  Names held_;
   const Surroundings around_;
   LabelWriter labels_;
   GroupWriter groups_;
   FeatureCollector collector_;
-  HealthWriter health_;
+  HealthWriter marks_;
+  HealthTracker health_;
   Wakeup groupWork_;
   Wakeup collectorWork_;
 };

@@ -59,15 +59,11 @@ Result<> runNodeDaemon(const NodeDaemonOptions& options) {
   }
   log::info("reporting {} every {}", nodeName, formatDuration(interval));
 
-  const Duration longestWatch = options.publisher.longestWatch();
   kube::Watcher nodeWatcher(client, systemClock(), kube::Collection::named(ObjectKind::Node, nodeName), publisher,
-                            longestWatch, randomSeed());
-  kube::Watcher reportWatcher(client, systemClock(), kube::Collection::named(ObjectKind::Report, nodeName), publisher,
-                              longestWatch, randomSeed());
+                            options.publisher.longestWatch(), randomSeed());
 
   Loops loops;
   loops.start(nodeWatcher);
-  loops.start(reportWatcher);
   scanner->start(loops);
   health.start(loops);
   loops.start(publisher, &work);

@@ -14,6 +14,8 @@ namespace {
 constexpr Duration kLongestBackoff = 30s;
 // Writes that are further apart are no fight.
 constexpr Duration kPeace = 2 * kLongestBackoff;
+// A daemon may not watch its report, since that would let it watch every node's.
+constexpr Duration kRereadAfter = 30s;
 
 bool isStored(const NodeReport& report, const Shared<StoredReport>& stored, const Node& node) {
   return stored && stored->report && *stored->report == report &&
@@ -60,24 +62,25 @@ void Publisher::observe(const host::Observation& observation) {
   });
 }
 
-void Publisher::replace(ObjectKind kind, const std::vector<Object>& objects) {
-  if (objects.empty()) return erase(kind, options_.nodeName);
-  put(objects.front());
-}
-
-void Publisher::put(const Object& object) {
+// A new list follows every break in the connection, during which the cluster may have been restored.
+void Publisher::replace(ObjectKind /*kind*/, const std::vector<Object>& objects) {
   update([&](Inputs& inputs) {
-    if (const auto* node = std::get_if<Shared<Node>>(&object)) inputs.node = *node;
-    if (const auto* stored = std::get_if<Shared<StoredReport>>(&object)) {
-      inputs.stored = *stored;
-      ++inputs.storedEvents;
-    }
+    inputs.node = objects.empty() ? nullptr : std::get<Shared<Node>>(objects.front());
+    ++inputs.hints;
   });
 }
 
-void Publisher::erase(ObjectKind kind, const std::string& /*key*/) {
-  put(kind == ObjectKind::Node ? Object(Shared<Node>()) : Object(Shared<StoredReport>()));
+// A controller changes the condition when the report is deleted or altered.
+void Publisher::put(const Object& object) {
+  const auto& node = std::get<Shared<Node>>(object);
+  update([&](Inputs& inputs) {
+    const Shared<Node> before = inputs.node.value_or(nullptr);
+    if (!before || before->uid != node->uid || before->health != node->health) ++inputs.hints;
+    inputs.node = node;
+  });
 }
+
+void Publisher::erase(ObjectKind kind, const std::string& /*key*/) { replace(kind, {}); }
 
 void Publisher::confirm(ObjectKind kind) {
   problems_.clear(kube::Collection::of(kind).plural(), "the API server is answering again");
@@ -123,13 +126,22 @@ void Publisher::logProblems(const NodeReport& report) {
   loggedWarnings_ = warnings;
 }
 
-Result<> Publisher::writeReport(const Inputs& inputs, const Node& node, const NodeReport& report,
-                                const std::stop_token& stop) {
-  const auto reply = api_.call(kube::applyReport(node, report), stop);
-  if (!reply) return kube::Collection::of(ObjectKind::Report).explain(reply.error());
-  if (const auto stored = kube::decodeObject(ObjectKind::Report, *reply))
-    receipt_ = {std::get<Shared<StoredReport>>(*stored), inputs.storedEvents};
+Result<Publisher::Stored> Publisher::exchange(const kube::Call& call, const Inputs& inputs,
+                                              const std::stop_token& stop) {
+  const Instant asked = clock_.now();
+  const std::string reply = TRY(api_.call(call, stop));
+  const Object object = TRY(kube::decodeObject(ObjectKind::Report, reply));
+  const std::string version = TRY(kube::decodeIdentity(reply)).resourceVersion;
+  return Stored{std::get<Shared<StoredReport>>(object), version, asked, inputs.hints};
+}
 
+Result<Publisher::Stored> Publisher::readReport(const Inputs& inputs, const std::stop_token& stop) {
+  auto stored = exchange(kube::readOwnReport(options_.nodeName), inputs, stop);
+  if (stored || stored.error().kind != ErrorKind::NotFound) return stored;
+  return Stored{nullptr, "", clock_.now(), inputs.hints};
+}
+
+void Publisher::noteWrite(const NodeReport& report) {
   // Writing the same content over and over means a fight, as with a second daemon that has this node's name.
   const Instant now = clock_.now();
   if (report != lastWritten_ || now - lastWrittenAt_ > kPeace) rewriteBackoff_.reset();
@@ -141,19 +153,21 @@ Result<> Publisher::writeReport(const Inputs& inputs, const Node& node, const No
   } else {
     problems_.clear("rewrite");
     const auto isGpu = [](const PciDevice& device) { return device.role == PciRole::Gpu; };
-    log::info("published the report of {}: {}", node.name,
+    log::info("published the report of {}: {}", options_.nodeName,
               report.pci ? counted(std::ranges::count_if(report.pci->devices, isGpu), "GPU") : "GPUs unknown");
   }
   lastWritten_ = report;
   lastWrittenAt_ = now;
-  return {};
 }
 
-NodeReport Publisher::derive(const Inputs& inputs, const NodeState& state) {
-  // After a restart, what cannot be read now is last known from the stored report.
-  const NodeReport previous = known_.value_or(state.report() != nullptr ? *state.report() : NodeReport());
+NodeReport Publisher::derive(const Inputs& inputs, const NodeState& state, const std::string& namespaceName) {
+  // After a restart, what cannot be read now is last known from the stored report, or else from the Node.
+  NodeReport previous = known_.value_or(state.report() != nullptr ? *state.report() : NodeReport());
   const host::Observation& observation = inputs.observation.value();
   NodeReport report = host::updateReport(previous, observation, clock_.wallTime());
+  report.heartbeatNamespace = namespaceName;
+  if (const auto failures = known_ ? std::vector<Failure>() : lastKnownFailures(state); !failures.empty())
+    previous.health = health::resumeFrom(failures, report);
   if (health_ != nullptr)
     report.health = health_->assess(previous, report, observation.look, *state.node, clock_.wallTime());
   logNewFaults(previous, report);
@@ -161,23 +175,14 @@ NodeReport Publisher::derive(const Inputs& inputs, const NodeState& state) {
   return known_.emplace(std::move(report));
 }
 
-Result<> Publisher::publish(const Inputs& inputs, const Node& node, const std::stop_token& stop) {
-  const NodeState state{inputs.node.value_or(nullptr), inputs.stored.value_or(nullptr)};
-  const NodeReport report = derive(inputs, state);
-  logProblems(report);
-
-  if (!isStored(report, state.stored, node)) {
-    if (report == lastWritten_ && clock_.now() < rewriteAt_) return {};
-    TRY(writeReport(inputs, node, report, stop));
-  }
-  if (beatsFor_ == inputs.observations) return {};
-
-  const std::string namespaceName =
-      options_.namespaceName.empty() ? TRY(api_.defaultNamespace()) : options_.namespaceName;
-  if (const auto beat = api_.call(kube::applyHeartbeat(node, namespaceName, clock_.wallTime(), validFor()), stop);
-      !beat) {
-    return beat.error().kind == ErrorKind::NotFound ? beat.error().withAdvice("create it, or pass another --namespace")
-                                                    : beat.error();
+Result<> Publisher::beat(const Inputs& inputs, const Node& node, const NodeReport& report,
+                         const std::stop_token& stop) {
+  const auto reply =
+      api_.call(kube::applyHeartbeat(node, report.heartbeatNamespace, clock_.wallTime(), validFor()), stop);
+  if (!reply) {
+    return reply.error().kind == ErrorKind::NotFound
+               ? reply.error().withAdvice("create it, or pass another --namespace")
+               : reply.error();
   }
   beatsFor_ = inputs.observations;
   const std::scoped_lock lock(mutex_);
@@ -186,28 +191,52 @@ Result<> Publisher::publish(const Inputs& inputs, const Node& node, const std::s
   return {};
 }
 
+Result<> Publisher::publish(const Inputs& inputs, const Shared<Node>& node, const std::stop_token& stop) {
+  const std::string namespaceName =
+      options_.namespaceName.empty() ? TRY(api_.defaultNamespace()) : options_.namespaceName;
+  const auto remembered = std::exchange(stored_, std::nullopt);
+  Stored stored = remembered ? *remembered : TRY(readReport(inputs, stop));
+  const NodeReport report = derive(inputs, {node, stored.report}, namespaceName);
+  logProblems(report);
+
+  const bool beatIsDue = beatsFor_ != inputs.observations;
+  const bool isInDoubt = beatIsDue || stored.hints != inputs.hints || clock_.now() - stored.at >= kRereadAfter;
+  const bool isHeldBack = report == lastWritten_ && clock_.now() < rewriteAt_;
+  if (remembered && isInDoubt && (isHeldBack || isStored(report, stored.report, *node)))
+    stored = TRY(readReport(inputs, stop));
+  if (!isStored(report, stored.report, *node) && !isHeldBack) {
+    auto written = exchange(kube::applyReport(*node, report, stored.version), inputs, stop);
+    if (!written) return kube::Collection::of(ObjectKind::Report).explain(written.error());
+    stored = std::move(*written);
+    noteWrite(report);
+  }
+  if (beatIsDue && isStored(report, stored.report, *node)) TRY(beat(inputs, *node, report, stop));
+  stored_ = std::move(stored);
+  return {};
+}
+
 Duration Publisher::step(const std::stop_token& stop) {
   const Instant started = clock_.now();
   if (started < retryAt_) return retryAt_ - started;
   std::unique_lock lock(mutex_);
-  Inputs inputs = inputs_;
+  const Inputs inputs = inputs_;
   lock.unlock();
-  if (receipt_ && (receipt_->storedEvents != inputs.storedEvents || started - lastWrittenAt_ > kPeace))
-    receipt_.reset();
-  if (receipt_) inputs.stored = receipt_->stored;
-  if (!inputs.observation || !inputs.node || !inputs.stored) return kUntilWoken;
+  if (!inputs.observation || !inputs.node) return kUntilWoken;
 
   const Shared<Node>& node = *inputs.node;
-  const auto outcome = node ? publish(inputs, *node, stop)
+  const bool wasRemembered = stored_.has_value();
+  const auto outcome = node ? publish(inputs, node, stop)
                             : unavailable("there is no Node named {}; waiting for it to join, else check --node-name",
                                           options_.nodeName);
   if (stop.stop_requested()) return 0ms;
   if (outcome) {
     problems_.clear("publish", "the report can be published again");
     retryBackoff_.reset();
-    // Come back in case a rewrite was held, or the server did not keep what was written.
-    return started < rewriteAt_ ? rewriteAt_ - clock_.now() : kUntilWoken;
+    // Come back sooner in case a rewrite was held, or the server did not keep what was written.
+    const Instant rereadAt = stored_.value_or(Stored()).at + kRereadAfter;
+    return (started < rewriteAt_ ? std::min(rewriteAt_, rereadAt) : rereadAt) - clock_.now();
   }
+  if (wasRemembered && outcome.error().kind == ErrorKind::Conflict) return 0ms;
   problems_.raise("publish", outcome.error().message);
   lock.lock();
   lastFailure_ = outcome.error().message;

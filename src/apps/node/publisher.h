@@ -22,12 +22,13 @@ struct PublisherOptions {
   std::string namespaceName;
   Duration interval = 1min;
 
-  /// Every node holds two watches, so they are renewed rarely.
+  /// Every node holds a watch, so it is renewed rarely.
   [[nodiscard]] Duration longestWatch() const { return std::clamp<Duration>(5 * interval, 5s, 5min); }
 };
 
-/// Keeps one node's NodeReport equal to the latest observation, and renews its heartbeat after each. As the sink of
-/// watches on that Node and that report, it sees at once when either is changed, deleted or recreated.
+/// Keeps one node's NodeReport equal to the latest observation, and renews its heartbeat after each. A heartbeat
+/// vouches for the stored report, so it follows only a write of that, or a read which shows it to be right. It is the
+/// sink of a watch on the Node.
 ///
 /// step() runs on one thread; the rest may be called from any.
 class Publisher final : public kube::ObjectSink {
@@ -54,24 +55,28 @@ class Publisher final : public kube::ObjectSink {
   struct Inputs {
     std::optional<host::Observation> observation;
     std::uint64_t observations = 0;
-    /// Each is null until it has been listed, and holds null while the object does not exist.
+    /// Null until it has been listed, and it holds null while the Node does not exist.
     std::optional<Shared<Node>> node;
-    std::optional<Shared<StoredReport>> stored;
-    /// How often the watch has spoken of the report.
-    std::uint64_t storedEvents = 0;
+    /// How often something has hinted that the stored report may have changed.
+    std::uint64_t hints = 0;
   };
 
-  /// The answer to a write. It stands in for the watch until that speaks, and for a limited time, since a write that a
-  /// restore has undone may never be spoken of.
-  struct Receipt {
-    Shared<StoredReport> stored;
-    std::uint64_t storedEvents;
+  /// The report as the server last gave it.
+  struct Stored {
+    /// Null if there is none.
+    Shared<StoredReport> report;
+    std::string version;
+    Instant at;
+    std::uint64_t hints = 0;
   };
 
   void update(const std::function<void(Inputs&)>& change);
-  Result<> publish(const Inputs& inputs, const Node& node, const std::stop_token& stop);
-  Result<> writeReport(const Inputs& inputs, const Node& node, const NodeReport& report, const std::stop_token& stop);
-  NodeReport derive(const Inputs& inputs, const NodeState& state);
+  Result<> publish(const Inputs& inputs, const Shared<Node>& node, const std::stop_token& stop);
+  Result<Stored> exchange(const kube::Call& call, const Inputs& inputs, const std::stop_token& stop);
+  Result<Stored> readReport(const Inputs& inputs, const std::stop_token& stop);
+  Result<> beat(const Inputs& inputs, const Node& node, const NodeReport& report, const std::stop_token& stop);
+  void noteWrite(const NodeReport& report);
+  NodeReport derive(const Inputs& inputs, const NodeState& state, const std::string& namespaceName);
   void logProblems(const NodeReport& report);
   [[nodiscard]] Duration validFor() const { return std::max<Duration>(3 * options_.interval, 1min); }
 
@@ -90,7 +95,8 @@ class Publisher final : public kube::ObjectSink {
   /// The report as this daemon last derived it. Only step() changes it.
   std::optional<NodeReport> known_;
 
-  std::optional<Receipt> receipt_;
+  /// Null while it is not known, as after any failure.
+  std::optional<Stored> stored_;
   std::optional<NodeReport> lastWritten_;
   Instant lastWrittenAt_;
   std::vector<std::string> loggedWarnings_;
