@@ -18,6 +18,16 @@ groups:
           summary: "{{ $value }} processes export the GPU accounts, so sums count each card that often."
           description: Scrape one `gpumuster serve`, or controllers that share a --namespace.
 
+      - alert: GpumusterPodSeriesWithheld
+        expr: max without (reason) (gpumuster_pod_series_withheld) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The scrape of {{ $labels.instance }} lacks the series that name a namespace or a pod."
+          description: >-
+            So the pods' shares, the pending pods and the findings about pods are missing, and their alerts cannot fire.
+            See the reason in gpumuster_pod_series_withheld, and scrape with a token that may get /metrics.
+
       - alert: GpumusterWatchStale
         expr: gpumuster_watch_age_seconds > 120
         for: 5m

@@ -2,12 +2,27 @@
 # In a ServiceMonitor the same settings are honorLabels, and metricRelabelings with sourceLabels.
 rule_files: [alerts.yaml]
 scrape_configs:
-  # Scrape every replica: only the leader exports the accounts.
+  # Only the leader exports the accounts, so this scrapes every replica and not the Service's one address.
   - job_name: gpumuster
     # The series' own node, namespace and pod are the ones that matter, not the target's.
     honor_labels: true
-    static_configs:
-      - targets: ["gpumuster.gpumuster.svc:8080"]
+    # From scrape-account.yaml. Never send Prometheus's own token, which may read much of the cluster.
+    authorization:
+      credentials_file: /etc/prometheus/secrets/gpumuster-scrape/token
+    kubernetes_sd_configs:
+      - role: pod
+        # The release's namespace. Keep this narrow: whoever may run a pod there can be sent the token.
+        namespaces: {names: [gpumuster]}
+        selectors: [{role: pod, label: gpumuster.dev/app=gpumuster}]
+    relabel_configs:
+      # Of a pod's ports only the server's HTTP, and any target that you list yourself.
+      - source_labels: [__meta_kubernetes_pod_name, __meta_kubernetes_pod_container_port_name]
+        regex: .+;rest|;
+        action: keep
+      # An evicted pod keeps its address, which by now may be a tenant's.
+      - source_labels: [__meta_kubernetes_pod_phase]
+        regex: Failed|Succeeded
+        action: drop
 
   # With --compat-metrics volcano, the scheduler's own copies would double every sum.
   - job_name: volcano-scheduler

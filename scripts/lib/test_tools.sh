@@ -84,16 +84,16 @@ from_grpcurl_release() {
   esac
 }
 
-# from_debian_package PACKAGE PROGRAM: unpacks it, because installing it would start a service.
+# from_debian_package PACKAGE PROGRAM [FOLDER]: unpacks it, because installing it would start a service.
 from_debian_package() {
-  local directory=$tools_dir/debian/$1
-  if [[ ! -x $directory/usr/bin/$2 ]]; then
+  local directory=$tools_dir/debian/$1 program=$tools_dir/debian/$1/${3:-usr/bin}/$2
+  if [[ ! -x $program ]]; then
     has apt-get || return 1
     echo "Unpacking Debian's $1 into $directory" >&2
     rm -rf "$directory" && mkdir -p "$directory"
     (cd "$directory" && apt-get download -qq "$1" </dev/null >&2 && dpkg-deb --extract ./*.deb . && rm ./*.deb) || return 1
   fi
-  [[ -x $directory/usr/bin/$2 ]] && ln -sf "$directory/usr/bin/$2" "$tools_dir/bin/$2"
+  [[ -x $program ]] && ln -sf "$program" "$tools_dir/bin/$2"
 }
 
 # The header is the same for every architecture.
@@ -118,6 +118,9 @@ install_test_tools() {
   # It has a package of its own from Debian 13 on.
   has promtool || from_debian_package prometheus promtool || from_debian_package promtool promtool || {
     echo "put promtool on PATH: it could not be unpacked from Debian's packages" >&2 && exit 1
+  }
+  has nginx || from_debian_package nginx nginx usr/sbin || {
+    echo "put nginx on PATH: it could not be unpacked from Debian's packages" >&2 && exit 1
   }
   nvml_include_dir >/dev/null || from_conda_forge cuda-nvml-dev || from_cuda_release
 

@@ -15,7 +15,7 @@ struct Caller {
 
 struct Permission {
   std::string verb;
-  /// Of the core group: "nodes", "pods/exec".
+  /// Of the core group: "nodes", "pods/exec". Or a non-resource URL, such as "/metrics".
   std::string resource;
   /// Empty for all.
   std::string namespaceName;
@@ -23,7 +23,7 @@ struct Permission {
 };
 
 /// Both fail with Denied if the answer is no, and otherwise if there is no answer.
-Result<Caller> reviewToken(Api& api, const std::string& token);
-Result<> reviewAccess(Api& api, const Caller& caller, const Permission& permission);
+Result<Caller> reviewToken(Api& api, const std::string& token, Duration timeout = Call().timeout);
+Result<> reviewAccess(Api& api, const Caller& caller, const Permission& permission, Duration timeout = Call().timeout);
 
 }  // namespace gpumuster::kube

@@ -3,6 +3,7 @@
 #include <array>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/write.hpp>
@@ -16,6 +17,7 @@
 
 #include "base/text.h"
 #include "base/time.h"
+#include "net/socket_owner.h"
 
 namespace gpumuster::net {
 namespace {
@@ -43,6 +45,41 @@ struct Workers {
 
 using Lanes = std::array<Workers, static_cast<std::size_t>(Lane::Reviews) + 1>;
 
+bool isFromOwner(const tcp::socket& socket) {
+  ErrorCode peerError;
+  ErrorCode ownError;
+  const auto peer = socket.remote_endpoint(peerError);
+  const auto own = socket.local_endpoint(ownError);
+  const std::string host = peer.address().to_string();
+  if (peerError || ownError || !(isInRange(host, "127.0.0.1/32") || isInRange(host, "::1/128"))) return false;
+  const auto owner = socketOwner({host, peer.port()}, {own.address().to_string(), own.port()});
+  // Had the connection been reset meanwhile, its port could be someone else's by now.
+  std::ignore = socket.remote_endpoint(peerError);
+  return !peerError && owner && (*owner == 0 || *owner == geteuid());
+}
+
+// A socket, under TLS or not, as one of Asio's streams.
+struct Transport {
+  using executor_type = tcp::socket::executor_type;
+
+  tcp::socket& socket;
+  std::optional<asio::ssl::stream<tcp::socket&>> tls;
+
+  executor_type get_executor() { return socket.get_executor(); }
+
+  template <class Buffers, class Done>
+  void async_read_some(const Buffers& buffers, Done&& done) {
+    tls ? tls->async_read_some(buffers, std::forward<Done>(done))
+        : socket.async_read_some(buffers, std::forward<Done>(done));
+  }
+
+  template <class Buffers, class Done>
+  void async_write_some(const Buffers& buffers, Done&& done) {
+    tls ? tls->async_write_some(buffers, std::forward<Done>(done))
+        : socket.async_write_some(buffers, std::forward<Done>(done));
+  }
+};
+
 class Session;
 /// The open connections, the one idle longest first.
 using Sessions = std::list<Session*>;
@@ -59,12 +96,20 @@ class Session : public std::enable_shared_from_this<Session> {
         place_(sessions.insert(sessions.end(), this)) {}
   ~Session() { sessions_.erase(place_); }
 
+  void acceptTls(TlsContext context) {
+    startTransfer();
+    socket_.async_receive(asio::buffer(&firstByte_, 1), tcp::socket::message_peek,
+                          [self = shared_from_this(), context = std::move(context)](ErrorCode error, std::size_t) {
+                            if (!error) self->shakeHands(context);
+                          });
+  }
+
   void read() {
     parser_.emplace();
     parser_->header_limit(kMaxRequestHeaderBytes);
     parser_->body_limit(kMaxBodyBytes);
     startTransfer();
-    http::async_read_header(socket_, buffer_, *parser_,
+    http::async_read_header(transport_, buffer_, *parser_,
                             [self = shared_from_this()](ErrorCode error, std::size_t) { self->readBody(error); });
   }
 
@@ -76,6 +121,25 @@ class Session : public std::enable_shared_from_this<Session> {
   }
 
  private:
+  void shakeHands(const TlsContext& context) {
+    constexpr unsigned char kHandshakeRecord = 22;
+    lacksTls_ = firstByte_ != kHandshakeRecord;
+    if (lacksTls_) return read();
+    SSL* session = SSL_new(context.get());
+    if (session == nullptr) return;
+    transport_.tls.emplace(socket_, session);
+    transport_.tls->async_handshake(asio::ssl::stream_base::server, [self = shared_from_this()](ErrorCode error) {
+      if (!error) self->read();
+    });
+  }
+
+  // Tells a TLS peer that nothing was cut off, and does not wait for its answer.
+  void finish() {
+    if (!transport_.tls) return;
+    SSL_set_shutdown(transport_.tls->native_handle(), SSL_RECEIVED_SHUTDOWN);
+    transport_.tls->async_shutdown([self = shared_from_this()](ErrorCode) {});
+  }
+
   void startTransfer() {
     sessions_.splice(sessions_.end(), sessions_, place_);
     timer_.expires_after(kTransferTimeout);
@@ -99,7 +163,7 @@ class Session : public std::enable_shared_from_this<Session> {
   void readBody(ErrorCode error) {
     if (error || parser_->is_done()) return answer(error);
     hold(parser_->content_length().value_or(kMaxBodyBytes));
-    http::async_read(socket_, buffer_, *parser_,
+    http::async_read(transport_, buffer_, *parser_,
                      [self = shared_from_this()](ErrorCode failure, std::size_t) { self->answer(failure); });
   }
 
@@ -109,16 +173,18 @@ class Session : public std::enable_shared_from_this<Session> {
     if (error == http::error::body_limit) return write({413, "the body is larger than 1 MiB\n"}, false);
     if (error == http::error::end_of_stream || !parser_->got_some()) return;
     if (error) return write({400, "the request is not valid HTTP\n"}, false);
+    if (lacksTls_) return write({400, "this port serves TLS; use https://\n"}, false);
 
     auto& request = parser_->get();
     const std::string target(request.target());
     const auto [path, query] = cut(target, "?");
-    const auto peer = socket_.remote_endpoint(error);
+    if (!fromOwner_) fromOwner_ = isFromOwner(socket_);
     IncomingRequest incoming{.method = std::string(request.method_string()),
                              .path = std::string(path),
                              .query = std::string(query),
-                             .fromLoopback = !error && isLoopback(peer.address().to_string()),
-                             .body = std::move(request.body())};
+                             .fromOwner = *fromOwner_,
+                             .body = std::move(request.body()),
+                             .isHttp10 = request.version() < 11};
     for (const auto& field : request) {
       std::string& value = incoming.headers[lowerCase(field.name_string())];
       (value += value.empty() ? "" : ", ") += std::string_view(field.value());
@@ -129,8 +195,10 @@ class Session : public std::enable_shared_from_this<Session> {
   void deliver(Reply next, bool keepAlive) {
     if (!next.later) return write(std::move(next), keepAlive);
     Workers& workers = lanes_.at(static_cast<std::size_t>(next.lane));
-    if (workers.jobs == kWorkers + kMaxWaitingForWorkers)
+    if (workers.jobs == kWorkers + kMaxWaitingForWorkers) {
+      if (next.whenBusy) return deliver(next.whenBusy(), keepAlive);
       return write({503, "too many such requests are waiting; try again\n"}, keepAlive);
+    }
     ++workers.jobs;
     // The work has deadlines of its own.
     timer_.cancel();
@@ -165,7 +233,7 @@ class Session : public std::enable_shared_from_this<Session> {
     more_ = std::move(reply.more);
     startTransfer();
     hold(response_.body().size() + more_.heldBytes);
-    http::async_write(socket_, response_, [self = shared_from_this(), keepAlive](ErrorCode error, std::size_t) {
+    http::async_write(transport_, response_, [self = shared_from_this(), keepAlive](ErrorCode error, std::size_t) {
       std::string().swap(self->response_.body());
       if (!error) self->writeMore(keepAlive);
     });
@@ -179,11 +247,11 @@ class Session : public std::enable_shared_from_this<Session> {
       std::string().swap(piece_);
       more_ = {};
       heldBytes_ = 0;
-      return keepAlive ? read() : void();
+      return keepAlive ? read() : finish();
     }
     // Asio would otherwise send 64 KiB at a time.
     const auto asMuchAsItTakes = [](ErrorCode error, std::size_t) -> std::size_t { return error ? 0 : SIZE_MAX; };
-    asio::async_write(socket_, asio::buffer(piece_), asMuchAsItTakes,
+    asio::async_write(transport_, asio::buffer(piece_), asMuchAsItTakes,
                       [self = shared_from_this(), keepAlive](ErrorCode error, std::size_t) {
                         if (!error) self->writeMore(keepAlive);
                       });
@@ -193,6 +261,10 @@ class Session : public std::enable_shared_from_this<Session> {
   std::string piece_;
   std::size_t heldBytes_ = 0;
   tcp::socket socket_;
+  Transport transport_{socket_};
+  unsigned char firstByte_ = 0;
+  bool lacksTls_ = false;
+  std::optional<bool> fromOwner_;
   asio::steady_timer timer_;
   const HttpServer::Handler& handler_;
   Sessions& sessions_;
@@ -206,8 +278,9 @@ class Session : public std::enable_shared_from_this<Session> {
 class AsioServer final : public HttpServer {
  public:
   /// Throws boost::system::system_error if the address cannot be used.
-  AsioServer(const Address& address, Handler handler)
+  AsioServer(const Address& address, Handler handler, Certificate certificate)
       : handler_(std::move(handler)),
+        certificate_(std::move(certificate)),
         acceptor_(context_, tcp::endpoint(asio::ip::make_address(address.host), address.port)),
         pause_(context_),
         address_{address.host, acceptor_.local_endpoint().port()} {
@@ -225,7 +298,8 @@ class AsioServer final : public HttpServer {
       if (!error) {
         // A reply can be several writes, and the last must not wait for an acknowledgement.
         std::ignore = socket.set_option(tcp::no_delay(true), error);
-        std::make_shared<Session>(std::move(socket), handler_, sessions_, lanes_)->read();
+        const auto session = std::make_shared<Session>(std::move(socket), handler_, sessions_, lanes_);
+        certificate_ ? session->acceptTls(certificate_()) : session->read();
         return accept();
       }
       // Out of descriptors, accepting again at once would spin.
@@ -235,6 +309,7 @@ class AsioServer final : public HttpServer {
   }
 
   Handler handler_;
+  Certificate certificate_;
   // Before the context, whose destruction ends the sessions.
   Sessions sessions_;
   asio::io_context context_{1};
@@ -247,9 +322,11 @@ class AsioServer final : public HttpServer {
 
 }  // namespace
 
-Result<std::unique_ptr<HttpServer>> HttpServer::start(const Address& address, Handler handler) {
+Result<std::unique_ptr<HttpServer>> HttpServer::start(const Address& address, Handler handler,
+                                                      Certificate certificate) {
   try {
-    return std::unique_ptr<HttpServer>(std::make_unique<AsioServer>(address, std::move(handler)));
+    return std::unique_ptr<HttpServer>(
+        std::make_unique<AsioServer>(address, std::move(handler), std::move(certificate)));
   } catch (const boost::system::system_error& error) {
     return invalid("cannot listen on {}: {}; choose another --http-address", address.text(), error.code().message());
   }

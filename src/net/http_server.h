@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "net/tls.h"
 #include "net/url.h"
 
 namespace gpumuster::net {
@@ -17,8 +18,11 @@ struct IncomingRequest {
   std::string query;
   /// By their names in lower case. Repeated ones are joined with commas.
   std::map<std::string, std::string, std::less<>> headers;
-  bool fromLoopback = false;
+  /// It comes from 127.0.0.1 or ::1, and the kernel says that the socket there is root's or this process's user's.
+  /// A sidecar uses another address of loopback.
+  bool fromOwner = false;
   std::string body;
+  bool isHttp10 = false;
 
   /// Empty if it is absent.
   [[nodiscard]] std::string header(std::string_view name) const {
@@ -28,7 +32,7 @@ struct IncomingRequest {
 };
 
 /// Each has workers and a queue of its own, so that a slow kind of request delays only its like.
-enum class Lane : std::uint8_t { Views, Scrapes, Inventories, Searches, Tools, Reviews };
+enum class Lane : std::uint8_t { Views, Scrapes, Inventories, Searches, Tools, ScrapeReviews, Reviews };
 
 /// Text that is made while it is sent, on the server's thread.
 struct Stream {
@@ -50,6 +54,8 @@ struct Reply {
   /// Where `later` runs. What that returns may itself come later.
   Lane lane = Lane::Views;
   std::map<std::string, std::string> headers;
+  /// If set, it stands in for `later` when the lane is full, on the server's thread.
+  std::function<Reply()> whenBusy;
 };
 
 /// An HTTP/1.1 server on one thread of its own, which also runs the handler.
@@ -61,8 +67,12 @@ struct Reply {
 class HttpServer {
  public:
   using Handler = std::function<Reply(const IncomingRequest&)>;
+  /// Asked for each connection.
+  using Certificate = std::function<TlsContext()>;
 
-  static Result<std::unique_ptr<HttpServer>> start(const Address& address, Handler handler);
+  /// With a `certificate` it serves only TLS, and a handshake also has 30 s.
+  static Result<std::unique_ptr<HttpServer>> start(const Address& address, Handler handler,
+                                                   Certificate certificate = nullptr);
   virtual ~HttpServer() = default;
 
   /// With the port that the system chose, if 0 was asked for.

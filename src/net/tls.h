@@ -25,6 +25,9 @@ using TlsContext = std::shared_ptr<ssl_ctx_st>;
 /// A client context for TLS 1.2 or later.
 Result<TlsContext> makeTlsContext(const TlsOptions& options);
 
+/// A server's context for TLS 1.2 or later. The certificate may be followed by its intermediates.
+Result<TlsContext> makeServerTlsContext(const std::string& certificatePem, const std::string& keyPem);
+
 /// The reason for this thread's latest OpenSSL failure, which it clears; empty if there is none.
 std::string takeTlsError();
 

@@ -125,9 +125,12 @@ void writePending(const ledger::Ledger& ledger, MetricsText& text) {
         [](const auto& amounts) { return amounts.second.memoryBytes; });
 }
 
-void writeFindings(const ledger::Ledger& ledger, MetricsText& text) {
+void writeFindings(const ledger::Ledger& ledger, bool namesPods, MetricsText& text) {
   std::map<std::array<std::string_view, 5>, std::int64_t> counts;
-  for (const Finding* one : ledger.findings()) ++counts[{one->code, one->node, one->gpu, one->namespaceName, one->pod}];
+  for (const Finding* one : ledger.findings()) {
+    if (namesPods || (one->namespaceName.empty() && one->pod.empty()))
+      ++counts[{one->code, one->node, one->gpu, one->namespaceName, one->pod}];
+  }
   text.family("gpumuster_ledger_findings", "What is amiss in the accounts. 'gpumuster gpus' has the evidence.");
   for (const auto& [key, count] : counts)
     text.sample(count, {{"code", key[0]}, {"node", key[1]}, {"gpu", key[2]}, {"namespace", key[3]}, {"pod", key[4]}});
@@ -135,18 +138,18 @@ void writeFindings(const ledger::Ledger& ledger, MetricsText& text) {
 
 }  // namespace
 
-void writeNodeMetrics(NodeLedgers nodes, MetricsText& text) {
+void writeNodeMetrics(NodeLedgers nodes, MetricsText& text, MetricsText& ofPods) {
   LedgerSeries series;
   for (const auto& node : nodes) addSeries(*node, series);
   writeCards(series.cards, text);
-  writeCharges(series.pods, "gpumuster_pod_gpu", "the pod holds", text);
+  writeCharges(series.pods, "gpumuster_pod_gpu", "the pod holds", ofPods);
   writeFree(nodes, text);
 }
 
-void writeFleetMetrics(const ledger::Ledger& ledger, MetricsText& text) {
+void writeFleetMetrics(const ledger::Ledger& ledger, ScrapeAccess access, MetricsText& text) {
   writeStranded(ledger, text);
-  writePending(ledger, text);
-  writeFindings(ledger, text);
+  if (access == ScrapeAccess::Granted) writePending(ledger, text);
+  writeFindings(ledger, access == ScrapeAccess::Granted, text);
 }
 
 }  // namespace gpumuster::serve

@@ -4,6 +4,7 @@
 
 #include "base/metrics.h"
 #include "ledger/ledger.h"
+#include "serve/scrape_access.h"
 
 namespace gpumuster::serve {
 
@@ -20,11 +21,12 @@ struct CompatMetrics {
 using NodeLedgers = std::span<const Shared<ledger::NodeLedger>>;
 
 /// The families whose series each depend on one node. These two write the same families for any nodes.
-void writeNodeMetrics(NodeLedgers nodes, MetricsText& text);
+/// Those that name a pod go to `ofPods`.
+void writeNodeMetrics(NodeLedgers nodes, MetricsText& text, MetricsText& ofPods);
 /// The gauges of those schedulers, for the cards that are registered with them.
 void writeCompatMetrics(NodeLedgers nodes, const CompatMetrics& compat, MetricsText& text);
 
-/// What is stranded, pending or amiss.
-void writeFleetMetrics(const ledger::Ledger& ledger, MetricsText& text);
+/// What is stranded, pending or amiss. The series that name a namespace or a pod are written only if granted.
+void writeFleetMetrics(const ledger::Ledger& ledger, ScrapeAccess access, MetricsText& text);
 
 }  // namespace gpumuster::serve

@@ -15,7 +15,7 @@ class LedgerScrape {
   explicit LedgerScrape(CompatMetrics compat, std::size_t nodesPerRun = 8)
       : compat_(compat), nodesPerRun_(nodesPerRun) {}
 
-  net::Stream of(const ledger::Ledger& ledger, WallTime now);
+  net::Stream of(const ledger::Ledger& ledger, WallTime now, ScrapeAccess access = ScrapeAccess::Granted);
   /// Frees what is kept.
   void forget() { runs_.clear(); }
 
@@ -31,6 +31,7 @@ class LedgerScrape {
   struct Run {
     std::vector<Basis> bases;
     Shared<PackedMetrics> series;
+    Shared<PackedMetrics> podSeries;
   };
 
   void refresh(Run& run, NodeLedgers nodes, WallTime now) const;

@@ -31,4 +31,13 @@ bool writeWithheld(const sources::LiveFleet& fleet, bool isStandby, MetricsText&
   return gap || isStandby;
 }
 
+void writeScrapeAccess(ScrapeAccess access, MetricsText& text) {
+  text.family("gpumuster_pod_series_withheld",
+              "1 for the reason why this scrape lacks the series that name a namespace or a pod. They take a token "
+              "that may get /metrics.");
+  text.sample(access == ScrapeAccess::NoToken ? 1 : 0, {{"reason", "no-token"}});
+  text.sample(access == ScrapeAccess::Denied ? 1 : 0, {{"reason", "denied"}});
+  text.sample(access == ScrapeAccess::ReviewFailed ? 1 : 0, {{"reason", "review-failed"}});
+}
+
 }  // namespace gpumuster::serve

@@ -2,6 +2,7 @@
 
 #include "base/metrics.h"
 #include "kube/client.h"
+#include "serve/scrape_access.h"
 #include "sources/live_fleet.h"
 
 namespace gpumuster::serve {
@@ -12,5 +13,8 @@ void writeSourceMetrics(const sources::LiveFleet& fleet, const kube::Client* cli
 /// The gauge that says why the ledger's series are withheld, and whether they are. A standby leaves them to the leader,
 /// so that sums do not double.
 bool writeWithheld(const sources::LiveFleet& fleet, bool isStandby, MetricsText& text);
+
+/// Why this scrape lacks the series that name a namespace or a pod, if it does.
+void writeScrapeAccess(ScrapeAccess access, MetricsText& text);
 
 }  // namespace gpumuster::serve

@@ -96,6 +96,12 @@ Router::Answer Router::apiRoute(const std::string& name, const IncomingRequest& 
   };
 }
 
+Reply Router::answerScrape(const IncomingRequest& request) {
+  return gate_.admitScrape(request, [this](ScrapeAccess access) -> Reply {
+    return {.later = [this, access] { return metrics_(access); }, .lane = net::Lane::Scrapes};
+  });
+}
+
 Reply Router::answerApi(const IncomingRequest& request) {
   return gate_.admit(request, [this, request](const Permit& permit) -> Reply {
     if (const auto allowed = mayReadFleet(permit); !allowed) return Gate::refusal(allowed.error());
@@ -125,7 +131,7 @@ Reply Router::answerMcp(const IncomingRequest& request) {
 }
 
 Reply Router::answer(const IncomingRequest& request) {
-  if (request.path == "/metrics") return {.later = metrics_, .lane = net::Lane::Scrapes};
+  if (request.path == "/metrics") return answerScrape(request);
   if (request.path == "/healthz" || request.path == "/metrics/health") return {200, "ok\n"};
   // Their existing clients send no credentials, and use any method.
   if (isAmong(std::array{"/readyz", "/metrics/ready", "/v1/inventory"}, request.path)) {

@@ -8,21 +8,28 @@ tests:
       - {series: 'gpumuster_ledger_withheld{instance="a",reason="silent"}', values: 0x90}
       - {series: 'gpumuster_ledger_withheld{instance="b",reason="standby"}', values: 1x90}
       - {series: 'gpumuster_ledger_withheld{instance="b",reason="silent"}', values: 0x90}
+      - {series: 'gpumuster_pod_series_withheld{instance="a",reason="no-token"}', values: 0x90}
+      - {series: 'gpumuster_pod_series_withheld{instance="b",reason="review-failed"}', values: 0x77 1 1 1}
       - {series: 'gpumuster_watch_age_seconds{resource="pods"}', values: 19x90}
       - {series: 'gpumuster_gpu_info{gpu="a"}', values: 1x90}
       - {series: 'gpumuster_node_stranded_gpus{node="n"}', values: 0.5x90}
     promql_expr_test:
-      - {expr: ALERTS, eval_time: 80m, exp_samples: []}
+      - {expr: ALERTS, eval_time: 75m, exp_samples: []}
+      - {expr: 'ALERTS{alertstate="firing"}', eval_time: 80m, exp_samples: []}
   - interval: 1m
     input_series:
       - {series: 'gpumuster_ledger_withheld{instance="a",reason="standby"}', values: 0x90}
       - {series: 'gpumuster_ledger_withheld{instance="a",reason="silent"}', values: 1x90}
       - {series: 'gpumuster_watch_age_seconds{resource="pods"}', values: 60+60x90}
+      - {series: 'gpumuster_pod_series_withheld{instance="a",reason="no-token"}', values: 0x90}
+      - {series: 'gpumuster_pod_series_withheld{instance="a",reason="denied"}', values: 1x77 0x12}
+      - {series: 'gpumuster_pod_series_withheld{instance="a",reason="review-failed"}', values: 0x77 1x12}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 80m
         exp_samples:
           - {labels: '{alertname="GpumusterAccountsMissing"}', value: 1}
+          - {labels: '{alertname="GpumusterPodSeriesWithheld"}', value: 1}
           - {labels: '{alertname="GpumusterWatchStale"}', value: 1}
   - interval: 1m
     input_series:

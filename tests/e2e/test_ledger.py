@@ -6,7 +6,7 @@ import re
 import pytest
 import yaml
 
-from harness.metrics import Prometheus, samples
+from harness.metrics import Prometheus, samples, scrape_token
 from harness.objects import add_node, add_pod
 from harness.program import ANY_PORTS, GPUMUSTER, ROOT, output_of, run
 from harness.relays import HttpServer, refusal
@@ -140,13 +140,23 @@ class SchedulersOwn(HttpServer):
         request.wfile.write(self.text.encode())
 
 
+def add_replica(cluster, namespace, name, server, phase="Running"):
+    """A pod like the chart's, with that server's ports."""
+    pods = f"/api/v1/namespaces/{namespace}/pods"
+    ports = [{"name": port, "containerPort": int(address.rpartition(":")[2])}
+             for port, address in (("rest", server.http_address), ("grpc", server.grpc_address))]
+    cluster.call("POST", pods, {"metadata": {"name": name, "labels": {"gpumuster.dev/app": "gpumuster"}},
+                                "spec": {"containers": [{"name": "server", "image": "server", "ports": ports}]}})
+    cluster.call("PATCH", f"{pods}/{name}/status", {"status": {"phase": phase, "podIP": "127.0.0.1"}})
+
+
 def test_prometheus_agrees_and_counts_once_with_two_controllers_and_the_schedulers(
         volcano, start_controller, start, tmp_path, request):
     pod = add_share(volcano)
     add_share(volcano, "waits", "", 40000)
     add_share(volcano, "forged", record='"\n\\,NVIDIA,x,0')
     add_pod(volcano, "hog", "shared", {"cpu": "16"})
-    controllers = [start_controller("--compat-metrics", "volcano") for _ in range(2)]
+    controllers = [start_controller("--compat-metrics", "volcano", "--require-token") for _ in range(2)]
     becomes(lambda: sorted(len(withheld(scrape(one))) for one in controllers), [0, 1])
     leader, standby = sorted(controllers, key=lambda one: len(withheld(scrape(one))))
     check = run("promtool", "check", "metrics", stdin=re.sub(r"(?m)^(# \w+ )?volcano.*\n", "", scrape(leader)))
@@ -157,15 +167,20 @@ def test_prometheus_agrees_and_counts_once_with_two_controllers_and_the_schedule
     own = {"volcano": "volcano_schedule_attempts_total 1\n", "hami": "hami_resource_quota_used 1\n"}
     config = yaml.safe_load((MONITORING / "prometheus.yaml").read_text())
     config |= {"global": {"scrape_interval": "200ms"}, "rule_files": [str(MONITORING / "alerts.yaml")]}
-    for job in config["scrape_configs"]:
+    ours, *theirs = config["scrape_configs"]
+    (tmp_path / "token").write_text(scrape_token(volcano))
+    ours["authorization"]["credentials_file"] = str(tmp_path / "token")
+    ours["kubernetes_sd_configs"][0]["kubeconfig_file"] = str(volcano.kubeconfig)
+    for number, one in enumerate(controllers):
+        add_replica(volcano, "gpumuster", f"replica-{number}", one)
+    add_replica(volcano, "default", "impostor", example)
+    add_replica(volcano, "gpumuster", "evicted", example, "Failed")
+    for job in theirs:
         name = job["job_name"].removesuffix("-scheduler")
-        targets = [one.http_address for one in controllers]
-        if name in own:
-            its_copies = [line for line in copies if line.startswith("volcano") == (name == "volcano")]
-            scheduler = SchedulersOwn(own[name] + "".join(its_copies))
-            request.addfinalizer(scheduler.close)
-            targets = [scheduler.url.removeprefix("http://")]
-        job["static_configs"] = [{"targets": targets}]
+        its_copies = [line for line in copies if line.startswith("volcano") == (name == "volcano")]
+        scheduler = SchedulersOwn(own[name] + "".join(its_copies))
+        request.addfinalizer(scheduler.close)
+        job["static_configs"] = [{"targets": [scheduler.url.removeprefix("http://")]}]
     prometheus = Prometheus(config, tmp_path)
     request.addfinalizer(prometheus.program.kill)
 
@@ -173,9 +188,18 @@ def test_prometheus_agrees_and_counts_once_with_two_controllers_and_the_schedule
     assert prometheus.values("sum(volcano_vgpu_device_allocated_memory)") == [1024]
     assert {one["metric"]["__name__"] for one in prometheus.query('{job=~".+-scheduler",__name__!~"up|scrape_.+"}')} \
         == {line.split()[0] for line in own.values()}
-    for panel in json.loads((MONITORING / "dashboard.json").read_text())["panels"]:
+    panels = json.loads((MONITORING / "dashboard.json").read_text())["panels"]
+    for panel in panels:
         for target in panel["targets"]:
             assert prometheus.query(re.sub(r"\$(node|model)", ".*", target["expr"])), panel["title"]
+
+    assert prometheus.values('{__name__=~"gpumuster_pod_series_withheld|gpumuster_pending_pods"}') == [0] * 6 + [1]
+
+    # What is withheld must not read as none.
+    (tmp_path / "token").write_text("expired")
+    becomes(lambda: prometheus.values('gpumuster_pod_series_withheld{reason="denied"}'), [1, 1])
+    [pending] = [target["expr"] for panel in panels for target in panel["targets"] if "pending_pods" in target["expr"]]
+    assert prometheus.values(pending) == []
 
     assert leader.stop() == 0
     volcano.call("DELETE", pod, NOW)

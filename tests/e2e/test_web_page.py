@@ -9,6 +9,7 @@ from selenium.webdriver.common.keys import Keys
 
 from browser.chromium import OTHER_NAME, chromium
 from browser.large_fleet import write_large_fleet
+from harness.nginx import nginx
 from harness.objects import H100, add_node, add_pod
 from harness.program import ANY_PORTS, GPUMUSTER, ROOT, output_of
 from harness.relays import refusal
@@ -133,6 +134,22 @@ def test_a_token_is_asked_for_and_must_allow_listing(cluster, start_controller, 
     browser.click(".top > button")
     browser.wait_for_text("Sign in", "main")
     assert browser.run("return sessionStorage.length") == 0
+
+
+@pytest.mark.parametrize("name", [OTHER_NAME, "127.0.0.1"])
+def test_behind_nginx_the_page_asks_for_a_token_and_then_fit_works(cluster, start_controller, browser, tmp_path, name):
+    add_node(cluster, "gpu-1")
+    with nginx(tmp_path, start_controller().wait_until_ready().http_address) as proxy:
+        browser.open(proxy.replace("127.0.0.1", name))
+        browser.paste("input[type=password]", cluster.users["controller"]["token"])
+        assert tiles(browser) == []
+        browser.press(Keys.ENTER)
+        becomes(lambda: tiles(browser), ["gpu-1"])
+        browser.run("location.hash = '#/fit'")
+        browser.paste("textarea", json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "job"}, "spec": {
+            "containers": [{"name": "main", "resources": {"limits": {"nvidia.com/gpu": 1}}}]}}))
+        browser.press(Keys.TAB, Keys.ENTER)
+        browser.wait_for_text("It fits", panel("Answer"))
 
 
 def test_hostile_text_stays_text(tmp_path, serve, browser):

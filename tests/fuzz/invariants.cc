@@ -52,8 +52,8 @@ void requireViews(const views::Picture& picture) {
 
 void requireMetrics(const ledger::Ledger& ledger) {
   MetricsText metrics;
-  serve::writeNodeMetrics(ledger.nodes, metrics);
-  serve::writeFleetMetrics(ledger, metrics);
+  serve::writeNodeMetrics(ledger.nodes, metrics, metrics);
+  serve::writeFleetMetrics(ledger, serve::ScrapeAccess::Granted, metrics);
   serve::writeCompatMetrics(ledger.nodes, {true, true, true}, metrics);
   const std::string text = metrics.take();
   std::set<std::string_view> series;

@@ -107,7 +107,7 @@ void checkHttpRequest(std::string_view text) {
       [](const std::string&) -> Result<serve::NodeExplanation> { return invalid("no such node"); },
       [](const sources::PodChoice&, const std::stop_token&) -> Result<triage::PodSight> { return invalid("no pod"); }};
   static serve::Router router([]() -> Result<views::Picture> { return samplePicture(); }, backend, {nullptr, false},
-                              [] { return net::Reply(); });
+                              [](serve::ScrapeAccess) { return net::Reply(); });
   const auto answer = [&](const net::IncomingRequest& request) {
     net::Reply reply = router.answer(request);
     while (reply.later) reply = std::exchange(reply.later, nullptr)();
@@ -118,10 +118,10 @@ void checkHttpRequest(std::string_view text) {
   require(reply.status < 500, "no request is an internal error");
   require(reply.contentType != "application/json" || reply.body.empty() || Json::accept(reply.body), "JSON is JSON");
   if (!request.path.starts_with("/api/") && request.path != "/mcp") return;
-  request.fromLoopback = false;
+  request.fromOwner = false;
   const net::Reply refusal = answer(request);
   require(refusal.status == 401 || refusal.status == 403,
-          "with no cluster to review tokens, the fleet is for loopback only");
+          "with no cluster to review tokens, the fleet is for the server's owner only");
 }
 
 }  // namespace

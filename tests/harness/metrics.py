@@ -9,8 +9,9 @@ import urllib.request
 from pathlib import Path
 from typing import Any
 
+from .control_plane import ControlPlane
 from .machine import address_of
-from .program import Program
+from .program import ROOT, Program
 from .waiting import eventually, free_port
 
 LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
@@ -24,6 +25,13 @@ def samples(text: str, name: str, *keys: str) -> dict[Any, float]:
         key = named[keys[0]] if len(keys) == 1 else tuple(named[key] for key in keys)
         sums[key] = sums.get(key, 0) + float(value)
     return sums
+
+
+def scrape_token(cluster: ControlPlane) -> str:
+    """Of the account that deploy/monitoring ships."""
+    cluster.send("POST", "/api/v1/namespaces", {"metadata": {"name": "monitoring"}})
+    cluster.kubectl("apply", "-f", ROOT / "deploy/monitoring/scrape-account.yaml")
+    return cluster.account_token("monitoring", "gpumuster-scrape")
 
 
 class Exporter:

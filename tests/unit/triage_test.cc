@@ -87,7 +87,7 @@ TEST(Gate, InAPodLoopbackMayReadButNotExec) {
   for (const bool isInPod : {false, true}) {
     const auto reply =
         serve::Gate(nullptr, isInPod)
-            .admit({.headers = {{"host", "localhost"}}, .fromLoopback = true}, [&](const serve::Permit& permit) {
+            .admit({.headers = {{"host", "localhost"}}, .fromOwner = true}, [&](const serve::Permit& permit) {
               EXPECT_TRUE(serve::mayReadFleet(permit));
               return net::Reply{serve::mayExec(permit, "a", "b") ? 200 : 403};
             });

@@ -19,6 +19,23 @@ void addCompatFlag(CLI::App& command, serve::CompatMetrics& compat) {
       ->check(CLI::IsMember({"volcano", "hami", "hami-legacy", "dcgm"}));
 }
 
+void addAccessFlags(CLI::App& command, ServerOptions& server) {
+  const auto addFile = [&](const char* name, std::string& path, const char* description) {
+    // An unset variable in a script must not turn TLS off.
+    const auto isNamed = [](const std::string& given) { return std::string(given.empty() ? "it names no file" : ""); };
+    return command.add_option(name, path, description)->type_name("FILE")->check(isNamed);
+  };
+  CLI::Option* certificate = addFile("--tls-cert-file", server.tlsCertificateFile,
+                                     "Serve HTTP over TLS with this PEM certificate, which is read again on change");
+  CLI::Option* key = addFile("--tls-private-key-file", server.tlsKeyFile, "That certificate's key");
+  certificate->needs(key);
+  key->needs(certificate);
+  command.add_flag("--require-token", server.gate.requiresToken,
+                   "Admit nobody without a token, not even this user or root on loopback");
+  command.add_flag("--public-metrics", server.gate.hasPublicMetrics,
+                   "Give anyone the metrics that name a namespace or a pod");
+}
+
 }  // namespace
 
 void addServerFlags(CLI::App& command, ServerOptions& server, sources::SettingsOptions& settings) {
@@ -26,6 +43,7 @@ void addServerFlags(CLI::App& command, ServerOptions& server, sources::SettingsO
                   1s);
   addAddressFlag(command, "--http-address", server.httpAddress, "Where to serve HTTP");
   addAddressFlag(command, "--grpc-address", server.grpcAddress, "Where to serve Akash's gRPC");
+  addAccessFlags(command, server);
   addDurationFlag(command, "--max-api-silence", server.timing.maxApiSilence,
                   "Stop serving the inventory and the accounts after this long without the API server", 3s);
   addDurationFlag(command, "--akash-resend", server.akashResend,

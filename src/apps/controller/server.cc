@@ -9,6 +9,7 @@
 #include "base/loop.h"
 #include "base/text.h"
 #include "kube/moving_watcher.h"
+#include "net/certificate_files.h"
 #include "serve/akash_server.h"
 #include "serve/health_metrics.h"
 #include "serve/ledger_scrape.h"
@@ -37,14 +38,15 @@ class Server {
     if (selection_.cluster) prepareCeph();
 
     const serve::PictureSource source = [this] { return picture(); };
-    const serve::Gate gate(selection_.cluster.get(), selection_.cluster && selection_.cluster->isInPod());
-    serve::Router router(source, backend(), gate, [this] { return metrics(); });
-    const auto http =
-        TRY(net::HttpServer::start(options_.httpAddress, [&](const auto& request) { return router.answer(request); }));
+    const serve::Gate gate(selection_.cluster.get(), selection_.cluster && selection_.cluster->isInPod(),
+                           options_.gate);
+    serve::Router router(source, backend(), gate, [this](serve::ScrapeAccess access) { return metrics(access); });
+    const auto http = TRY(serveHttp(router));
     const auto grpc = TRY(serve::AkashServer::start(
         options_.grpcAddress, [this] { return fleet_.readiness(); }, source, options_.akashResend, pictureChanged_));
     log::info("reading {}", selection_.description);
     log::info("serving HTTP on {}", http->address().text());
+    if (certificate_) log::info("it takes TLS, with the certificate in {}", options_.tlsCertificateFile);
     log::info("serving gRPC on {}", grpc->address().text());
     {
       economizeOnMemory(256 << 10);
@@ -58,6 +60,13 @@ class Server {
 
  private:
   labels::Settings labelSettings() { return {options_.labels, settings_.current(), settings_.currentNfd()}; }
+
+  Result<std::unique_ptr<net::HttpServer>> serveHttp(serve::Router& router) {
+    const auto handler = [&router](const auto& request) { return router.answer(request); };
+    if (options_.tlsCertificateFile.empty()) return net::HttpServer::start(options_.httpAddress, handler);
+    TRY(certificate_.emplace(options_.tlsCertificateFile, options_.tlsKeyFile).load());
+    return net::HttpServer::start(options_.httpAddress, handler, [this] { return certificate_->current(); });
+  }
 
   views::Picture latest() {
     const auto fleet = fleet_.fleet();
@@ -110,9 +119,10 @@ class Server {
     });
   }
 
-  net::Reply metrics() {
+  net::Reply metrics(serve::ScrapeAccess access) {
     const std::scoped_lock lock(scraping_);
     MetricsText text;
+    serve::writeScrapeAccess(access, text);
     serve::writeSourceMetrics(fleet_, selection_.cluster.get(), text);
     if (writers_) writers_->writeMetrics(text);
     const bool withheld = serve::writeWithheld(fleet_, writers_ && !writers_->isLeader(), text);
@@ -125,7 +135,7 @@ class Server {
     if (selection_.local) serve::writeLocalReadings(*now.fleet, options_.compat.dcgm, text);
     return {.body = text.take() + audit_.text(now),
             .contentType = kMetricsContentType,
-            .more = scrape_.of(*now.ledger(), now.now)};
+            .more = scrape_.of(*now.ledger(), now.now, access)};
   }
 
   void prepareWriters() {
@@ -169,6 +179,7 @@ class Server {
 
   void startLoops(Loops& loops) {
     follower_.start(loops);
+    if (certificate_) loops.start(*certificate_);
     if (pluginConfig_) pluginConfig_->start(loops);
     loops.start([this](const std::stop_token& stop) { return settings_.stepFiles(stop); });
     loops.start([this](const std::stop_token& stop) { return settings_.stepDownload(stop); });
@@ -193,6 +204,7 @@ class Server {
   std::mutex scraping_;
   serve::LedgerScrape scrape_{options_.compat};
   serve::AuditMetrics audit_;
+  std::optional<net::CertificateFiles> certificate_;
   std::optional<kube::MovingWatcher> pluginConfig_;
   std::optional<CephFollower> ceph_;
   std::optional<Writers> writers_;

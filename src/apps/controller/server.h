@@ -6,6 +6,7 @@
 #include "apps/controller/writers.h"
 #include "labels/settings.h"
 #include "net/url.h"
+#include "serve/gate.h"
 #include "serve/ledger_metrics.h"
 #include "sources/fleet_follower.h"
 #include "sources/settings_loader.h"
@@ -15,6 +16,10 @@ namespace gpumuster::apps {
 struct ServerOptions {
   net::Address httpAddress{"127.0.0.1", 8080};
   net::Address grpcAddress{"127.0.0.1", 8081};
+  /// Both or neither.
+  std::string tlsCertificateFile;
+  std::string tlsKeyFile;
+  serve::GateOptions gate;
   sources::FleetFollower::Timing timing;
   Duration akashResend = 10s;
   Duration cephRefresh = 30s;
