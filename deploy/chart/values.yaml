@@ -11,7 +11,7 @@ image:
   # Names of Secrets, which must be in the release's namespace and in node.namespace.
   pullSecrets: []
 
-# The labels to write: any of akash, nfd, gfd and amd. With none, the server is `gpumuster serve`.
+# The labels to write: any of akash, nfd, gfd and amd. With none, and no condition or taint, the server only reads.
 labelFamilies: []
 # Print the changes in the server's log instead. The server then has no permission to make them.
 dryRun: false
@@ -53,8 +53,9 @@ catalog:
   text: ""
 
 health:
-  # These two take effect once labelFamilies has an entry.
-  condition: true
+  # Writes each GPU node's GPUHealthy condition. By default, only where labelFamilies or taintFailed is set.
+  condition: null
+  # Taints the nodes that have a failed GPU.
   taintFailed: false
   # The most of the fleet that health may withhold or taint. Null stands for the program's default, here and below.
   maxWithheldPercent: null
@@ -80,6 +81,12 @@ inspect:
 server:
   # By default two where a leader is elected, and otherwise one: each would export the same accounts.
   replicas: null
+  # A Secret with tls.crt and tls.key, with which the HTTP port serves only TLS. A renewal needs no restart.
+  tlsSecret: ""
+  # Asks for a token even through port-forward. Set it if a sidecar runs as root or as the server's user.
+  requireToken: false
+  # Gives anyone who reaches the port the metrics that name a namespace or a pod.
+  publicMetrics: false
   # Enough for 1,000 nodes and 30,000 pods; see docs/performance.md.
   resources:
     requests: {cpu: 20m, memory: 96Mi}
@@ -101,6 +108,10 @@ node:
   # By default 60s, or the sleepInterval of nfd.workerConfig.
   interval: ""
   kubeletDir: /var/lib/kubelet
+  # Mounts /run/nvidia, where NVIDIA's GPU operator puts its driver container. Turn it off where drivers are the host's.
+  driverContainer: true
+  # Further directories of the host to read, such as those that a link to NVIDIA's library leads to.
+  extraHostPaths: []
   port: 8082
   # Reports even while the pod network is down. The port is then the node's, and no NetworkPolicy guards it.
   hostNetwork: false
@@ -130,7 +141,11 @@ networkPolicy:
   extraIngress: []
 
 serviceMonitor:
-  # Needs the Prometheus Operator's CRDs.
+  # Needs the Prometheus Operator's CRDs. The server is scraped with the token of an account that may only get /metrics.
   enabled: false
   interval: 30s
   labels: {}
+  # With server.tlsSecret: a name in the certificate, by default the Service's NAME.NAMESPACE.svc.
+  tlsServerName: ""
+  # And that Secret's key for the certificate's authority. If it is empty, Prometheus trusts the public ones.
+  tlsCaKey: ca.crt

@@ -26,6 +26,19 @@ std::string devicesUnder(const HostRoot& root) {
   return !root.isThisSystem() && root.exists("dev/nvidiactl") ? root.path("dev") : "";
 }
 
+// Debian links to it by way of /etc/alternatives, which a container may not be given. Of several versions, only that of
+// the loaded module works.
+std::optional<std::string> debianLibrary(const HostRoot& root) {
+  const std::string directory = fmt::format("{}/nvidia", kMultiarchDirectory);
+  const std::string version = root.text("sys/module/nvidia/version");
+  for (const std::string& name : {"libnvidia-ml.so." + version, std::string(kLibraryName)}) {
+    for (const auto& flavour : root.list(directory).value_or(std::vector<std::string>())) {
+      if (auto library = root.resolve(fmt::format("{}/{}/{}", directory, flavour, name))) return library;
+    }
+  }
+  return std::nullopt;
+}
+
 // Taking a card from a virtual machine is not NVML's to do, and it cannot see one anyway.
 bool isForNvml(const PciDevice& device) {
   return device.role == PciRole::Gpu && device.vendorId == kNvidiaVendorId && !device.isPassedThrough();
@@ -95,7 +108,7 @@ NvmlLocation locateNvml(const HostRoot& root) {
       if (library) return {*library, devicesUnder(driver).empty() ? devicesUnder(root) : devicesUnder(driver)};
     }
   }
-  return {kLibraryName, devicesUnder(root)};
+  return {(root.isThisSystem() ? std::nullopt : debianLibrary(root)).value_or(kLibraryName), devicesUnder(root)};
 }
 
 NvmlAnswer readNvmlChild(const CommandResult& child, const std::optional<PciSection>& pci, Duration timeout) {

@@ -1,17 +1,22 @@
 """The Helm chart: what it renders, and both programs under its own service accounts and arguments."""
 
 import json
-from pathlib import PurePosixPath
+import platform
+import re
+import shutil
+from pathlib import Path, PurePosixPath
 
 import pytest
 import yaml
 
+from harness.callers import IS_ROOT, curl
 from harness.chart import CHART, IMAGE, NODE_NAMESPACE, BareControlPlane, Installation, documented_commands
 from harness.control_plane import REPORTS
 from harness.machine import Machine, write_atomically
+from harness.metrics import Prometheus
 from harness.nfd import CRDS, OPERATOR_WORKER_CONF, PREFIX, add_rules, install_nfd_crds, install_policy_crd
 from harness.objects import STORAGE_CLASSES, add_node, add_pod, add_storage_class, h100_labels
-from harness.program import GPUMUSTER, output_of, run
+from harness.program import GPUMUSTER, GPUMUSTER_NODE, output_of, run
 from harness.waiting import becomes, eventually
 from pod_resources import PodResources
 
@@ -22,6 +27,9 @@ AKASH_SERVICES = "/api/v1/namespaces/akash-services/services"
 FOUND_BY_PROVIDER = {f"app.kubernetes.io/{key}": value for key, value in {
     "name": "inventory", "instance": "inventory-service", "component": "operator", "part-of": "provider"}.items()}
 REVIEWS = {"create tokenreviews", "create subjectaccessreviews"}
+WRITING = REVIEWS | {"patch nodes", "patch nodes/status", "create events", "create leases"} | {
+    f"{verb} leases gpumuster-controller gpumuster-akash gpumuster-nfd gpumuster-gfd gpumuster-amd "
+    "gpumuster-condition gpumuster-taint" for verb in ("get", "patch")}
 
 
 def template(*flags):
@@ -41,11 +49,24 @@ def grants(objects, account):
     roles = [objects[f"{one['roleRef']['kind']}/{one['roleRef']['name']}"] for one in objects.values()
              if "roleRef" in one and one["subjects"][0]["name"] == account]
     return {" ".join([verb, resource, *rule.get("resourceNames", [])]) for role in roles for rule in role["rules"]
-            for verb in rule["verbs"] for resource in rule["resources"]}
+            for verb in rule["verbs"] for resource in rule.get("resources") or rule["nonResourceURLs"]}
 
 
 def beyond_reading(objects, account="gpumuster"):
     return {grant for grant in grants(objects, account) if grant.split()[0] not in ("list", "watch")}
+
+
+def container_of(objects, workload="Deployment/gpumuster"):
+    [container] = objects[workload]["spec"]["template"]["spec"]["containers"]
+    return container
+
+
+def host_mounts(objects):
+    """The daemon's mounts of the host, by their paths there."""
+    volumes = objects["DaemonSet/gpumuster-node"]["spec"]["template"]["spec"]["volumes"]
+    paths = {volume["name"]: volume["hostPath"]["path"] for volume in volumes if "hostPath" in volume}
+    return {paths[mount["name"]]: mount for mount in container_of(objects, "DaemonSet/gpumuster-node")["volumeMounts"]
+            if mount["name"] in paths}
 
 
 def test_the_chart_lints_and_has_the_programs_version():
@@ -62,6 +83,9 @@ def test_the_chart_lints_and_has_the_programs_version():
     (["--set", "health.taintfailed=true"], "taintfailed"),
     (["--set", "server.replicas=2"], "the same accounts"),
     (["--set", "labelFamilies={akash}"], "--namespace akash-services"),
+    ([*AKASH, "--set", "server.tlsSecret=tls"], "plain HTTP"),
+    (["--set", "node.extraHostPaths={/var/lib/}"], "other pods' volumes"),
+    (["--set", "node.extraHostPaths={/opt/..}"], "other pods' volumes"),
     (["--kube-version", "1.24.17"], "1.25"),
 ])
 def test_a_wrong_setting_is_refused_by_name(flags, complaint):
@@ -77,15 +101,8 @@ def test_the_daemonset_has_what_a_real_node_needs():
     flags = dict(word.split("=", 1) for word in container["args"])
     assert container["securityContext"] == {"privileged": True, "runAsUser": 0, "readOnlyRootFilesystem": True}
 
-    on_host = {volume["name"]: volume["hostPath"]["path"] for volume in pod["volumes"] if "hostPath" in volume}
-    mounts = [mount for mount in container["volumeMounts"] if mount["name"] in on_host]
-    assert all(mount["readOnly"] and mount["mountPropagation"] == "HostToContainer" for mount in mounts)
     assert flags["--kubelet-dir"] == "/var/lib/k0s/kubelet"
-    for path in ("/sys", "/proc", "/etc/os-release", "/boot", "/dev/kmsg", "/dev/nvidiactl", "/run/nvidia/driver",
-                 "/usr/lib64", "/var/lib/k0s/kubelet/pod-resources"):
-        assert any(PurePosixPath(path).is_relative_to(on_host[mount["name"]])
-                   and PurePosixPath(flags["--host-root"] + on_host[mount["name"]]) == PurePosixPath(mount["mountPath"])
-                   for mount in mounts), path
+    assert "/var/lib/k0s/kubelet/pod-resources" in host_mounts(objects)
 
     assert pod["tolerations"] == [{"operator": "Exists"}]
     assert pod["priorityClassName"] == "system-node-critical"
@@ -101,17 +118,88 @@ def test_the_daemonset_has_what_a_real_node_needs():
         "use securitycontextconstraints gpumuster-node"}
 
 
+def test_the_host_is_mounted_in_parts_and_recursively_read_only_where_kubernetes_can():
+    mounts = host_mounts(render())
+    for path, mount in mounts.items():
+        assert mount["readOnly"] and mount["mountPath"] == f"/host{path}"
+        assert (mount.get("mountPropagation"), mount.get("recursiveReadOnly")) == (
+            ("HostToContainer", None) if path == "/run/nvidia" else (None, "IfPossible"))
+    for private in ("/var/lib/kubelet/pods", "/var/lib/kubelet/pki", "/run/containerd", "/var/lib/containerd",
+                    "/etc/kubernetes/pki", "/etc/shadow", "/var/log", "/root", "/home/user"):
+        assert not any(PurePosixPath(private).is_relative_to(path) for path in mounts), private
+    assert "recursiveReadOnly" not in str(render("--kube-version", "1.30.9"))
+    for gke in (("--kube-version", "1.33.5-gke.1080000"), ("--api-versions", "networking.gke.io/v1")):
+        assert set(host_mounts(render(*gke))) - set(mounts) == {"/home/kubernetes/bin/nvidia"}
+    changed = host_mounts(render("--set", "node.driverContainer=false,node.extraHostPaths={/opt/a_b/,/opt/a.b,/usr}"))
+    assert set(changed) ^ set(mounts) == {"/run/nvidia", "/opt/a_b", "/opt/a.b"}
+
+
+@pytest.fixture
+def in_container(machine, tmp_path):
+    """Runs `gpumuster-node --once` as its container would see that machine: through the chart's mounts alone."""
+    if not IS_ROOT or run("unshare", "--mount", "true").returncode != 0:
+        pytest.skip("this takes the privilege to mount")
+    view = tmp_path / "host"
+    if tmp_path.stat().st_dev != Path("/").stat().st_dev:
+        pytest.skip("a container's /host is on its root's filesystem, and the tests' directory is not")
+
+    def report():
+        script = [f"mkdir -p {view}/sys", f"mount -t tmpfs sys {view}/sys", f"cp -a {machine.root}/sys {view}"]
+        for path in sorted(host_mounts(render("--kube-version", "1.34.0-gke.1")).keys() - {"/sys"}):
+            source, target = machine.root / path[1:], view / path[1:]
+            if source.exists():
+                script += [f"mkdir -p {target.parent}", f"{'touch' if source.is_file() else 'mkdir -p'} {target}",
+                           f"mount --bind -o ro {source} {target}"]
+        script.append(f"{GPUMUSTER_NODE} --once --host-root {view}")
+        return json.loads(output_of("unshare", "--mount", "sh", "-ec", "\n".join(script), env=machine.env))["spec"]
+
+    return report
+
+
+def without_times(report):
+    return re.sub(r"\d{4}-\d\d-\d\dT[\d:.]+Z", "", json.dumps(report, indent=1))
+
+
+@pytest.mark.parametrize("driver", ["usr/lib64", "run/nvidia/driver/usr/lib64", "home/kubernetes/bin/nvidia/lib64",
+                                    f"usr/lib/{platform.machine()}-linux-gnu/nvidia/current"])
+def test_through_those_mounts_the_daemon_sees_what_it_would_of_the_whole_host(machine, in_container, request, driver):
+    root = machine.boot().root
+    (root / "usr/lib64/libnvidia-ml.so.1").unlink()
+    machine.install_driver(driver)
+    for path, text in {"usr/lib/os-release": "ID=example\n", "proc/sys/kernel/osrelease": "6.1.0\n",
+                       "boot/config-6.1.0": "CONFIG_NO_HZ=y\n", "proc/modules": "nvidia 1 0\n",
+                       "usr/lib/modules/6.1.0/modules.builtin": "kernel/fs/ext4/ext4.ko\n",
+                       "etc/kubernetes/node-feature-discovery/features.d/rack": "rack=7\n"}.items():
+        write_atomically(root / path, text)
+    (root / "lib").symlink_to("usr/lib")
+    (root / "etc/os-release").symlink_to("../usr/lib/os-release")
+    kubelet = PodResources(machine)
+    request.addfinalizer(kubelet.close)
+    kubelet.give("train", "nvidia.com/gpu", ["GPU-5"])
+    whole = json.loads(output_of(GPUMUSTER_NODE, "--once", "--host-root", root, env=machine.env))["spec"]
+    assert len(whole["nvml"]["devices"]) == 8 and "train" in str(whole["kubelet"])
+    assert without_times(in_container()) == without_times(whole)
+
+
+def test_a_feature_file_that_links_to_beyond_the_mounts_is_unread_and_not_absent(machine, in_container):
+    write_atomically(machine.root / "opt/rack", "rack=7\n")
+    folder = machine.root / "etc/kubernetes/node-feature-discovery/features.d"
+    folder.mkdir(parents=True)
+    (folder / "rack").symlink_to("/opt/rack")
+    features = in_container()["features"]
+    assert "local.label" in features["unread"] and "features.d/rack is a link" in str(features["warnings"])
+
+
 def test_each_mode_gets_only_the_permissions_that_it_uses():
     read_only = render()
     assert beyond_reading(read_only) == beyond_reading(render(*NFD, "--set", "dryRun=true")) == REVIEWS
     assert "list configmaps" not in grants(read_only, "gpumuster")
     akash = render(*AKASH)
-    writing = REVIEWS | {"patch nodes", "patch nodes/status", "create events", "create leases",
-                         "get leases gpumuster-controller", "patch leases gpumuster-controller"}
-    assert beyond_reading(akash) == writing
+    assert {"list daemonsets", "watch daemonsets"} <= grants(read_only, "gpumuster")
+    assert beyond_reading(akash) == WRITING
     assert not {"list configmaps", "list nodefeatures"} & grants(akash, "gpumuster")
     nfd = render(*NFD, "--set", "gfd.devicePluginConfigMap=gpu-operator/sharing:any,inspect.enabled=true")
-    assert beyond_reading(nfd) == writing | {"delete nodefeatures", "patch nodefeaturegroups/status", "get pods",
+    assert beyond_reading(nfd) == WRITING | {"delete nodefeatures", "patch nodefeaturegroups/status", "get pods",
                                              "get pods/exec", "create pods/exec"}
     assert {"list configmaps", "list configmaps sharing"} & grants(nfd, "gpumuster") == {"list configmaps sharing"}
 
@@ -130,7 +218,29 @@ def test_services_probes_policies_and_monitors_reach_the_ports_that_are_served()
         assert {port["targetPort"] for port in service["spec"]["ports"]} == set(ports)
         assert {rule["ports"][0]["port"] for rule in policy["spec"]["ingress"] if rule["from"]} == set(ports.values())
         assert monitor["spec"]["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
-        assert monitor["spec"]["endpoints"] == [{"port": "http", "interval": "30s", "honorLabels": True}]
+        [endpoint] = monitor["spec"]["endpoints"]
+        assert bool(endpoint.pop("authorization", None)) == (name == "gpumuster")
+        assert endpoint == {"port": "http", "interval": "30s", "honorLabels": True}
+
+
+@pytest.mark.parametrize("values, flags", [
+    ("health.taintFailed=true", {"--taint-failed"}), ("health.condition=true", set()),
+    ("health.taintFailed=true,health.condition=false", {"--taint-failed", "--no-health-condition"})])
+def test_the_condition_and_the_taint_need_no_label_family(values, flags):
+    objects, read_only = render("--set", values), render()
+    assert container_of(read_only)["args"][0] == "serve"
+    assert container_of(objects)["args"][0] == "controller"
+    assert set(container_of(objects)["args"][1:]) == set(container_of(read_only)["args"][1:]) | flags
+    assert (beyond_reading(objects), objects["Deployment/gpumuster"]["spec"]["replicas"]) == (WRITING, 2)
+    preview = render("--set", f"{values},dryRun=true")
+    assert "--dry-run" in container_of(preview)["args"] and beyond_reading(preview) == REVIEWS
+    assert render("--set", "health.condition=false") == read_only
+
+
+def test_the_scrapes_account_may_only_get_metrics_and_is_left_out_if_they_are_public():
+    assert grants(render("--set", "serviceMonitor.enabled=true"), "gpumuster-metrics") == {"get /metrics"}
+    public = render("--set", "serviceMonitor.enabled=true,server.publicMetrics=true")
+    assert "--public-metrics" in container_of(public)["args"] and "gpumuster-metrics" not in str(public)
 
 
 def test_prometheus_gets_its_credentials_and_on_openshift_its_roles():
@@ -358,6 +468,53 @@ def test_a_daemon_can_write_only_its_own_report_and_heartbeat(site, tmp_path):
     assert "forbidden" in refusal(own, lease("gpumuster-controller", "gpu-1", "gpumuster"))
     assert "names no node" in refusal(unbound, report("gpu-1"))
     assert refusal(own, report("gpu-1")) == refusal(own, lease("gpumuster-node-gpu-1", "gpu-1")) == ""
+
+
+def test_an_upgrade_from_a_chart_whose_condition_was_on_by_default_writes_nothing(site):
+    earlier = shutil.copytree(CHART, site.directory / "earlier", ignore=shutil.ignore_patterns("templates"))
+    values = yaml.safe_load((CHART / "values.yaml").read_text())
+    values["health"]["condition"] = True
+    del values["node"]["driverContainer"]
+    (earlier / "values.yaml").write_text(json.dumps(values))
+    site.shell(f"helm install gpumuster earlier --namespace gpumuster --set image.repository={IMAGE}")
+    refused = site.try_shell("helm upgrade gpumuster deploy/chart --namespace gpumuster --reuse-values")
+    assert refused.returncode != 0 and "use --reset-then-reuse-values" in refused.stderr
+    assert "only reads" in site.shell(*documented_commands("install.md", "Upgrading"))
+    assert site.server_pod()["spec"]["containers"][0]["args"][0] == "serve"
+
+
+def test_with_tls_the_probes_pass_and_prometheus_scrapes_as_the_monitor_says(site, tmp_path, request):
+    cluster = site.cluster
+    pair = cluster.issue_certificate("page", "/CN=page", "subjectAltName=DNS:gpumuster.gpumuster.svc")
+    cluster.kubectl("--namespace", "gpumuster", "create", "secret", "generic", "tls", f"--from-file=tls.crt={pair}.crt",
+                    f"--from-file=tls.key={pair}.key", f"--from-file=ca.crt={cluster.authority}")
+    values = "server.tlsSecret=tls,server.requireToken=true"
+    site.install(f"--set {values}")
+    # This cluster lacks the operator's CRD.
+    monitoring = render("--set", f"{values},serviceMonitor.enabled=true")
+    account = [one for name, one in monitoring.items() if name.endswith("/gpumuster-metrics")]
+    write_atomically(tmp_path / "account.json", json.dumps({"apiVersion": "v1", "kind": "List", "items": account}))
+    cluster.kubectl("apply", "-f", tmp_path / "account.json")
+    add_pod(cluster, "train", "gpu-1", {"nvidia.com/gpu": "1"})
+    pod = site.server_pod()
+    server = site.run_pod(pod)
+    for probe in ("livenessProbe", "readinessProbe"):
+        asked = pod["spec"]["containers"][0][probe]["httpGet"]
+        becomes(lambda: curl(f"{asked['scheme']}://{server.http_address}{asked['path']}", "--insecure")[0], 200)
+
+    [endpoint] = monitoring["ServiceMonitor/gpumuster"]["spec"]["endpoints"]
+    secret = monitoring[f"Secret/{endpoint['authorization']['credentials']['name']}"]
+    token = cluster.account_token("gpumuster", secret["metadata"]["annotations"]["kubernetes.io/service-account.name"])
+    assert endpoint["tlsConfig"]["ca"] == {"secret": {"name": "tls", "key": "ca.crt"}}
+    prometheus = Prometheus({"scrape_configs": [{
+        "job_name": "gpumuster", "scrape_interval": "500ms", "scheme": endpoint["scheme"],
+        "authorization": {"credentials": token}, "static_configs": [{"targets": [server.http_address]}],
+        "tls_config": {"ca_file": str(cluster.authority), "server_name": endpoint["tlsConfig"]["serverName"]}}]},
+        tmp_path)
+    request.addfinalizer(prometheus.program.kill)
+    becomes(lambda: prometheus.values('gpumuster_pod_gpu_allocated_ratio{pod="train"}'), [1])
+    assert [curl(f"https://{server.http_address}/api/v1/pods", "--insecure", token=one)[0] for one in ("", token)] == [
+        401, 403]
 
 
 def test_beyond_loopback_the_api_and_mcp_need_a_token(site):

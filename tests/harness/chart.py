@@ -1,5 +1,6 @@
 """The Helm chart, and the kubelet's part in running its pods."""
 
+import base64
 import itertools
 import json
 import re
@@ -91,25 +92,27 @@ class Installation:
         token = self.cluster.call("POST", f"{account}/token", {"spec": {"boundObjectRef": bond}})["status"]["token"]
         return self.cluster.write_kubeconfig(self.directory / f"kubeconfig-{next(self._numbers)}", {"token": token})
 
-    def _volume(self, pod: Any, name: str, machine: Optional[Machine]) -> Path:
+    def _volume(self, pod: Any, name: str) -> Path:
         volume = next(volume for volume in pod["spec"]["volumes"] if volume["name"] == name)
-        if "hostPath" in volume:
-            assert machine
-            return machine.root / str(volume["hostPath"]["path"]).lstrip("/")
         directory = self.directory / pod["metadata"]["name"] / name
         for source in volume["projected"]["sources"] if "projected" in volume else [volume]:
-            path = f"/api/v1/namespaces/{pod['metadata']['namespace']}/configmaps/{source['configMap']['name']}"
-            for key, text in self.cluster.call("GET", path)["data"].items():
-                write_atomically(directory / key, text)
+            kind = "secret" if "secret" in source else "configMap"
+            path = f"/api/v1/namespaces/{pod['metadata']['namespace']}/{kind.lower()}s/{source[kind]['name']}"
+            data = self.cluster.call("GET", path)["data"]
+            for item in source[kind].get("items") or [{"key": key, "path": key} for key in data]:
+                text = data[item["key"]]
+                text = base64.b64decode(text).decode() if kind == "secret" else text
+                write_atomically(directory / item["path"], text)
         return Path(directory)
 
     def run_pod(self, pod: Any, machine: Optional[Machine] = None, host: str = "127.0.0.1") -> Program:
         """Runs the pod's command, changing only where its volumes are, and its addresses to any port of `host`."""
         [container] = pod["spec"]["containers"]
         arguments = [re.sub(r"=0\.0\.0\.0:\d+$", f"={host}:0", word) for word in container["args"]]
-        for mount in container["volumeMounts"]:
-            directory = self._volume(pod, mount["name"], machine)
-            arguments = [word.replace(f"={mount['mountPath']}", f"={directory}") for word in arguments]
+        places = {mount["mountPath"]: self._volume(pod, mount["name"]) for mount in container["volumeMounts"]
+                  if not mount["mountPath"].startswith("/host/")} | ({"/host": machine.root} if machine else {})
+        for path, directory in places.items():
+            arguments = [word.replace(f"={path}", f"={directory}") for word in arguments]
         fields = {"spec.nodeName": pod["spec"]["nodeName"]}
         environment = {one["name"]: one.get("value") or fields[one["valueFrom"]["fieldRef"]["fieldPath"]]
                        for one in container.get("env", [])}

@@ -89,6 +89,20 @@ TEST_F(Host, TheDriverContainersLibraryComesBeforeTheHosts) {
   EXPECT_EQ(locateNvml(root).library, contained);
 }
 
+TEST_F(Host, DebiansLibraryIsFoundWithoutItsAlternatives) {
+  std::vector<std::string> current;
+  std::vector<std::string> loaded;
+  for (const std::string architecture : {"x86_64", "aarch64", "powerpc64le"}) {
+    const std::string directory = "usr/lib/" + architecture + "-linux-gnu/";
+    tree.link(directory + "libnvidia-ml.so.1", "/etc/alternatives/nvidia--libnvidia-ml.so.1");
+    current.push_back(tree.write(directory + "nvidia/current/libnvidia-ml.so.1", ""));
+    loaded.push_back(tree.write(directory + "nvidia/tesla-470/libnvidia-ml.so.470.256.02", ""));
+  }
+  EXPECT_TRUE(isAmong(current, locateNvml(root).library));
+  tree.write("sys/module/nvidia/version", "470.256.02\n");
+  EXPECT_TRUE(isAmong(loaded, locateNvml(root).library));
+}
+
 NodeReport describedCard() {
   NodeReport report = reportWith({"10de:2330"});
   report.nvml = {.devices = {{"0000:00:00.0", "2330", "GPU-a"}}};

@@ -11,9 +11,13 @@
 {{ .Values.node.namespace | default (include "gpumuster.nodeName" .) }}
 {{- end }}
 
-{{/* Each of the next four is "true" or empty. */}}
+{{/* Each of the next five is "true" or empty. */}}
+{{- define "gpumuster.runsController" -}}
+{{ if or .Values.labelFamilies .Values.health.condition .Values.health.taintFailed }}true{{ end }}
+{{- end }}
+
 {{- define "gpumuster.writes" -}}
-{{ if and .Values.labelFamilies (not .Values.dryRun) }}true{{ end }}
+{{ if and (include "gpumuster.runsController" .) (not .Values.dryRun) }}true{{ end }}
 {{- end }}
 
 {{/* A provider must not find a dry run, while the operator still serves it. */}}
@@ -113,20 +117,20 @@ enableServiceLinks: false
 {{- end }}
 {{- end }}
 
-{{/* Takes the name of a port. Both programs outlast the API server's absence, so only /healthz may restart them. */}}
+{{/* Takes a port and a scheme. Both programs outlast the API server's absence, so only /healthz may restart them. */}}
 {{- define "gpumuster.probes" -}}
 livenessProbe:
-  httpGet: {path: /healthz, port: {{ . }}}
+  httpGet: {path: /healthz, port: {{ .port }}, scheme: {{ .scheme }}}
   periodSeconds: 20
   timeoutSeconds: 10
   failureThreshold: 6
 readinessProbe:
-  httpGet: {path: /readyz, port: {{ . }}}
+  httpGet: {path: /readyz, port: {{ .port }}, scheme: {{ .scheme }}}
   periodSeconds: 5
   timeoutSeconds: 5
 {{- end }}
 
-{{/* Takes the chart's context, a role's name and namespace (empty for a ClusterRole), and server or node. */}}
+{{/* Takes the chart's context, a role's name and namespace (empty for a ClusterRole), and server, node or metrics. */}}
 {{- define "gpumuster.binding" -}}
 {{- $chart := index . 0 }}
 {{- $namespace := index . 2 }}
@@ -142,7 +146,7 @@ subjects:
     name: {{ include "gpumuster.nodeName" $chart }}
     namespace: {{ include "gpumuster.nodeNamespace" $chart | quote }}
     {{- else }}
-    name: {{ include "gpumuster.name" $chart }}
+    name: {{ include "gpumuster.name" $chart }}{{ eq (last .) "metrics" | ternary "-metrics" "" }}
     namespace: {{ $chart.Release.Namespace | quote }}
     {{- end }}
 {{- end }}

@@ -1,10 +1,25 @@
 {{- /* What the schema cannot say. This renders nothing. */ -}}
+{{- if not (hasKey .Values.node "driverContainer") }}
+{{- fail "--reuse-values would keep an earlier chart's defaults, with which this one writes to Nodes: use --reset-then-reuse-values" }}
+{{- end }}
+
 {{- if and (has "akash" .Values.labelFamilies) .Values.akash.createService (ne .Release.Namespace "akash-services") }}
 {{- fail "a provider looks for the inventory only in akash-services: install with --namespace akash-services, or set akash.createService=false" }}
 {{- end }}
 
-{{- if and (gt (int .Values.server.replicas) 1) (not .Values.labelFamilies) }}
-{{- fail "without labelFamilies no leader is elected, and each replica would export the same accounts: leave server.replicas at 1" }}
+{{- if and (gt (int .Values.server.replicas) 1) (not (include "gpumuster.runsController" .)) }}
+{{- fail "without labelFamilies, health.condition or health.taintFailed no leader is elected, and each replica would export the same accounts: leave server.replicas at 1" }}
+{{- end }}
+
+{{- if and .Values.server.tlsSecret (has "akash" .Values.labelFamilies) }}
+{{- fail "Akash's clients speak plain HTTP to the server's port, so server.tlsSecret cannot go with the akash family: put TLS on a proxy instead" }}
+{{- end }}
+
+{{- $pods := clean (print .Values.node.kubeletDir "/pods") }}
+{{- range .Values.node.extraHostPaths }}
+{{- if or (eq (clean .) "/") (hasPrefix (print (clean .) "/") (print $pods "/")) (hasPrefix (print $pods "/") (clean .)) }}
+{{- fail (printf "node.extraHostPaths: %s would show the daemons other pods' volumes, which are in %s" . $pods) }}
+{{- end }}
 {{- end }}
 
 {{- if and .Values.catalog.url .Values.catalog.text }}

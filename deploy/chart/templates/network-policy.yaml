@@ -1,6 +1,6 @@
 {{- if .Values.networkPolicy.enabled }}
 {{- $readers := prepend (.Values.networkPolicy.metricsNamespaces | default list) .Release.Namespace | uniq | toJson -}}
-# /metrics, /v1/inventory and Akash's gRPC take no credentials, and no port has TLS.
+# /v1/inventory, Akash's gRPC and the metrics that name no pod take no credentials.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 {{ include "gpumuster.metadata" (list . (include "gpumuster.name" .) .Release.Namespace) }}

@@ -1,6 +1,7 @@
 {{- $name := include "gpumuster.nodeName" . }}
 {{- $namespace := include "gpumuster.nodeNamespace" . }}
-{{- $node := .Values.node -}}
+{{- $node := .Values.node }}
+{{- $hostPaths := include "gpumuster.hostPaths" . | fromYaml -}}
 # The daemons read this again when it changes.
 apiVersion: v1
 kind: ConfigMap
@@ -27,7 +28,7 @@ spec:
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
-    # There is no runtime class: the daemon must run before any driver does, and finds NVML under the host's root.
+    # There is no runtime class: the daemon must run before any driver does, and finds NVML among the host's files.
     spec:
       serviceAccountName: {{ $name }}
       {{- include "gpumuster.placement" (list . $node) | nindent 6 }}
@@ -64,7 +65,7 @@ spec:
             {{- end }}
           ports:
             - {name: http, containerPort: {{ int $node.port }}}
-          {{- include "gpumuster.probes" "http" | nindent 10 }}
+          {{- include "gpumuster.probes" (dict "port" "http" "scheme" "HTTP") | nindent 10 }}
           resources:
             {{- toYaml $node.resources | nindent 12 }}
           # No capability opens the device cgroup to /dev/kmsg and the GPUs' files. The kubelet's socket is root's.
@@ -73,12 +74,22 @@ spec:
             runAsUser: 0
             readOnlyRootFilesystem: true
           volumeMounts:
-            # With /sys, /proc, /dev, the driver and the kubelet's pod-resources directory. The propagation shows a
-            # driver container's root that is mounted later, and lets go of what the host unmounts.
-            - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
+            {{- range $path, $_ := $hostPaths }}
+            - name: {{ include "gpumuster.hostVolume" $path }}
+              mountPath: {{ print "/host" $path | quote }}
+              readOnly: true
+              {{- if eq $path "/run/nvidia" }}
+              # Shows a driver container's root that is mounted later, and lets go of it. That rules out the recursion.
+              mountPropagation: HostToContainer
+              {{- else if semverCompare ">=1.31.0-0" $.Capabilities.KubeVersion.Version }}
+              recursiveReadOnly: IfPossible
+              {{- end }}
+            {{- end }}
             - {name: config, mountPath: /etc/gpumuster, readOnly: true}
       volumes:
-        - name: host
-          hostPath: {path: /, type: Directory}
+        {{- range $path, $type := $hostPaths }}
+        - name: {{ include "gpumuster.hostVolume" $path }}
+          hostPath: {path: {{ quote $path }}, type: {{ $type }}}
+        {{- end }}
         - name: config
           configMap: {name: {{ $name }}}

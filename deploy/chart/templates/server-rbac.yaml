@@ -12,13 +12,14 @@ rules:
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
   - {apiGroups: [gpumuster.dev], resources: [nodereports], verbs: [list, watch]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch]}
+  - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
   # For the ledger.
   - {apiGroups: [resource.k8s.io], resources: [resourceslices, resourceclaims], verbs: [list, watch]}
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [volcano-vgpu-device-config, hami-scheduler-device]
     verbs: [list, watch]
-  # To review the tokens of those who call /api and /mcp. A review stores nothing.
+  # To review the tokens of those who call /api, /mcp and /metrics. A review stores nothing.
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   {{- if or $nfd $gfd }}
@@ -56,14 +57,24 @@ rules:
   # To set or remove the GPUHealthy condition, and the nfd family's extended resources.
   - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
-  {{- if $nfd }}
+  {{- if has "nfd" $families }}
   - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeatures], verbs: [delete]}
   - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeaturegroups/status], verbs: [patch]}
   {{- end }}
 {{ include "gpumuster.boundRole" (list . (print $name "-election") .Release.Namespace "server") }}
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
-  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [gpumuster-controller], verbs: [get, patch]}
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames:
+      - gpumuster-controller
+      - gpumuster-akash
+      - gpumuster-nfd
+      - gpumuster-gfd
+      - gpumuster-amd
+      - gpumuster-condition
+      - gpumuster-taint
+    verbs: [get, patch]
 {{- end }}
 
 {{- if .Values.akash.ceph.enabled }}

@@ -52,18 +52,23 @@ spec:
           imagePullPolicy: {{ $values.image.pullPolicy }}
           command: [/usr/bin/gpumuster]
           args:
-            {{- if $values.labelFamilies }}
+            {{- if include "gpumuster.runsController" . }}
             - controller
+            {{- if $values.labelFamilies }}
             {{- include "gpumuster.flags" (dict
               "labels" (join "," $values.labelFamilies)
-              "dry-run" $values.dryRun
               "nfd-config" (and $values.nfd.masterConfig "/etc/gpumuster/nfd-master.conf")
               "nfd-instance" $values.nfd.instance
               "enable-taints" $values.nfd.enableTaints
               "mig-strategy" $values.gfd.migStrategy
-              "device-plugin-configmap" $values.gfd.devicePluginConfigMap
-              "no-health-condition" (not $values.health.condition)
-              "taint-failed" $values.health.taintFailed) | trim | nindent 12 }}
+              "device-plugin-configmap" $values.gfd.devicePluginConfigMap) | trim | nindent 12 }}
+            {{- end }}
+            {{- with include "gpumuster.flags" (dict
+              "dry-run" $values.dryRun
+              "no-health-condition" (eq (toString $values.health.condition) "false")
+              "taint-failed" $values.health.taintFailed) }}
+            {{- trim . | nindent 12 }}
+            {{- end }}
             {{- else }}
             - serve
             {{- end }}
@@ -71,6 +76,10 @@ spec:
               "namespace" .Release.Namespace
               "http-address" (printf "%s:8080" (include "gpumuster.host" .))
               "grpc-address" (printf "%s:8081" (include "gpumuster.host" .))
+              "tls-cert-file" (and $values.server.tlsSecret "/etc/gpumuster/tls.crt")
+              "tls-private-key-file" (and $values.server.tlsSecret "/etc/gpumuster/tls.key")
+              "require-token" $values.server.requireToken
+              "public-metrics" $values.server.publicMetrics
               "compat-metrics" (join "," (without $values.compatMetrics "dcgm"))
               "akash-config" (and $values.akash.config "/etc/gpumuster/akash.yaml")
               "offer-uncatalogued" $values.akash.offerUncatalogued
@@ -93,7 +102,7 @@ spec:
           ports:
             - {name: rest, containerPort: 8080}
             - {name: grpc, containerPort: 8081}
-          {{- include "gpumuster.probes" "rest" | nindent 10 }}
+          {{- include "gpumuster.probes" (dict "port" "rest" "scheme" (empty $values.server.tlsSecret | ternary "HTTP" "HTTPS")) | nindent 10 }}
           resources:
             {{- toYaml $values.server.resources | nindent 12 }}
           securityContext:
@@ -107,6 +116,9 @@ spec:
           projected:
             sources:
               - configMap: {name: {{ $name }}}
+              {{- with $values.server.tlsSecret }}
+              - secret: {name: {{ quote . }}, items: [{key: tls.crt, path: tls.crt}, {key: tls.key, path: tls.key}]}
+              {{- end }}
               {{- with $values.prometheus.tokenSecret }}
               - secret: {name: {{ quote . }}, items: [{key: token, path: prometheus-token}]}
               {{- end }}

@@ -19,8 +19,25 @@ constexpr std::size_t kMaxRuleFiles = 256;
 struct DropIn {
   /// "features.d/gfd".
   std::string name;
+  /// Empty for a link that cannot be followed.
   std::string path;
 };
+
+// Whether the root is a directory of this container's own, into which parts of the host are mounted.
+bool showsOnlyParts(const HostRoot& root) {
+  const auto deviceOf = [](const std::string& path) {
+    struct stat status{};
+    return stat(path.c_str(), &status) == 0 ? std::optional(status.st_dev) : std::nullopt;
+  };
+  const auto own = deviceOf("/");
+  return !root.isThisSystem() && deviceOf(root.path("")) == own && root.exists("sys") &&
+         deviceOf(root.path("sys")) != own;
+}
+
+Result<std::string> readDropIn(const std::string& name, const std::string& path) {
+  if (path.empty()) return unavailable("{} is a link that cannot be followed; remove it, or mount its target", name);
+  return readSavedText(path, kMaxUnpackedBytes);
+}
 
 // The regular files that are not hidden, by name, each directory's before those of its subdirectories.
 Result<std::vector<DropIn>> listDropIns(const HostRoot& root, const std::string& folder, bool withSubdirectories) {
@@ -32,6 +49,9 @@ Result<std::vector<DropIn>> listDropIns(const HostRoot& root, const std::string&
     const std::string name = fmt::format("{}/{}", folder, entry);
     const auto path = entry.starts_with('.') ? std::nullopt : root.resolve(kDirectory + name);
     std::error_code ignored;
+    // Its target may well exist on the host. It is listed, so that it counts as unread.
+    if (!path && !entry.starts_with('.') && root.exists(kDirectory + name) && showsOnlyParts(root))
+      files.push_back({name, ""});
     if (path && fs::is_regular_file(*path, ignored)) files.push_back({name, *path});
     if (path && withSubdirectories && fs::is_directory(*path, ignored)) {
       for (auto& file : TRY(listDropIns(root, name, false))) deeper.push_back(std::move(file));
@@ -60,7 +80,7 @@ std::optional<WallTime> collectFeatureFiles(Collector& collector, WallTime now) 
       collector.warn(name + " is larger than 64 KiB, and is left out");
       continue;
     }
-    const auto text = readSavedText(path, kMaxUnpackedBytes);
+    const auto text = readDropIn(name, path);
     if (!text) {
       fail(text.error());
       continue;
@@ -85,7 +105,7 @@ void collectCustomRules(Collector& collector) {
   if (!files) return fail(files.error());
   if (files->size() > kMaxRuleFiles) return fail(invalid("custom.d holds more than {} files", kMaxRuleFiles));
   for (const auto& [name, path] : *files) {
-    if (const auto text = readSavedText(path, kMaxUnpackedBytes)) {
+    if (const auto text = readDropIn(name, path)) {
       collector.section.customRules.push_back({reportText(name), compressText(*text)});
     } else {
       fail(text.error());
