@@ -9,20 +9,9 @@ scrape_configs:
     # From scrape-account.yaml. Never send Prometheus's own token, which may read much of the cluster.
     authorization:
       credentials_file: /etc/prometheus/secrets/gpumuster-scrape/token
-    kubernetes_sd_configs:
-      - role: pod
-        # The release's namespace. Keep this narrow: whoever may run a pod there can be sent the token.
-        namespaces: {names: [gpumuster]}
-        selectors: [{role: pod, label: gpumuster.dev/app=gpumuster}]
-    relabel_configs:
-      # Of a pod's ports only the server's HTTP, and any target that you list yourself.
-      - source_labels: [__meta_kubernetes_pod_name, __meta_kubernetes_pod_container_port_name]
-        regex: .+;rest|;
-        action: keep
-      # An evicted pod keeps its address, which by now may be a tenant's.
-      - source_labels: [__meta_kubernetes_pod_phase]
-        regex: Failed|Succeeded
-        action: drop
+    # The chart's headless Service, in the release's namespace. Where pods have only IPv6, the type is AAAA.
+    dns_sd_configs:
+      - {names: [gpumuster-replicas.gpumuster.svc], type: A, port: 8080}
 
   # With --compat-metrics volcano, the scheduler's own copies would double every sum.
   - job_name: volcano-scheduler

@@ -237,6 +237,21 @@ def test_the_condition_and_the_taint_need_no_label_family(values, flags):
     assert render("--set", "health.condition=false") == read_only
 
 
+def test_the_shipped_scrape_job_finds_every_replica_and_the_monitor_finds_each_once():
+    objects = render(*NFD, "--set", "serviceMonitor.enabled=true")
+    shipped = CHART.parent / "monitoring/prometheus.yaml"
+    output_of("promtool", "check", "config", "--syntax-only", shipped)
+    [lookup] = yaml.safe_load(shipped.read_text())["scrape_configs"][0]["dns_sd_configs"]
+    name, namespace, _ = lookup["names"][0].split(".")
+    service, pod = objects[f"Service/{name}"], objects["Deployment/gpumuster"]["spec"]["template"]
+    assert service["metadata"]["namespace"] == namespace
+    assert service["spec"]["clusterIP"] == "None" and service["spec"]["publishNotReadyAddresses"]
+    assert service["spec"]["selector"].items() <= pod["metadata"]["labels"].items()
+    assert f"--http-address=0.0.0.0:{lookup['port']}" in container_of(objects)["args"]
+    monitored = objects["ServiceMonitor/gpumuster"]["spec"]["selector"]["matchLabels"]
+    assert not monitored.items() <= service["metadata"]["labels"].items()
+
+
 def test_the_scrapes_account_may_only_get_metrics_and_is_left_out_if_they_are_public():
     assert grants(render("--set", "serviceMonitor.enabled=true"), "gpumuster-metrics") == {"get /metrics"}
     public = render("--set", "serviceMonitor.enabled=true,server.publicMetrics=true")

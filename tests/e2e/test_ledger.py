@@ -140,16 +140,6 @@ class SchedulersOwn(HttpServer):
         request.wfile.write(self.text.encode())
 
 
-def add_replica(cluster, namespace, name, server, phase="Running"):
-    """A pod like the chart's, with that server's ports."""
-    pods = f"/api/v1/namespaces/{namespace}/pods"
-    ports = [{"name": port, "containerPort": int(address.rpartition(":")[2])}
-             for port, address in (("rest", server.http_address), ("grpc", server.grpc_address))]
-    cluster.call("POST", pods, {"metadata": {"name": name, "labels": {"gpumuster.dev/app": "gpumuster"}},
-                                "spec": {"containers": [{"name": "server", "image": "server", "ports": ports}]}})
-    cluster.call("PATCH", f"{pods}/{name}/status", {"status": {"phase": phase, "podIP": "127.0.0.1"}})
-
-
 def test_prometheus_agrees_and_counts_once_with_two_controllers_and_the_schedulers(
         volcano, start_controller, start, tmp_path, request):
     pod = add_share(volcano)
@@ -170,11 +160,8 @@ def test_prometheus_agrees_and_counts_once_with_two_controllers_and_the_schedule
     ours, *theirs = config["scrape_configs"]
     (tmp_path / "token").write_text(scrape_token(volcano))
     ours["authorization"]["credentials_file"] = str(tmp_path / "token")
-    ours["kubernetes_sd_configs"][0]["kubeconfig_file"] = str(volcano.kubeconfig)
-    for number, one in enumerate(controllers):
-        add_replica(volcano, "gpumuster", f"replica-{number}", one)
-    add_replica(volcano, "default", "impostor", example)
-    add_replica(volcano, "gpumuster", "evicted", example, "Failed")
+    del ours["dns_sd_configs"]
+    ours["static_configs"] = [{"targets": [one.http_address for one in controllers]}]
     for job in theirs:
         name = job["job_name"].removesuffix("-scheduler")
         its_copies = [line for line in copies if line.startswith("volcano") == (name == "volcano")]

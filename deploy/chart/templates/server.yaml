@@ -136,6 +136,18 @@ spec:
   ports:
     - {name: http, port: 8080, targetPort: rest}
     - {name: grpc, port: 8081, targetPort: grpc, appProtocol: kubernetes.io/h2c}
+---
+# Its name gives every replica's address, for a Prometheus without the operator. One that is not ready has reasons to tell.
+apiVersion: v1
+kind: Service
+{{ include "gpumuster.metadata" (list . (print $name "-replicas") .Release.Namespace) }}
+spec:
+  clusterIP: None
+  publishNotReadyAddresses: true
+  selector:
+    {{- include "gpumuster.serverSelector" . | nindent 4 }}
+  ports:
+    - {name: http, port: 8080, targetPort: rest}
 {{- if and $servesProvider $values.akash.createService }}
 ---
 apiVersion: v1
