@@ -111,11 +111,12 @@ def test_reviews_that_fail_or_hang_mean_no_and_still_every_scrape_is_answered(cl
             released.wait(60)
 
     api_relay.answer = hang
-    with ThreadPoolExecutor(20) as pool:
+    # More than may wait for reviews.
+    with ThreadPoolExecutor(50) as pool:
         try:
-            waiting = [pool.submit(scrape, server, cluster.token) for _ in range(20)]
+            waiting = [pool.submit(scrape, server, cluster.token) for _ in range(50)]
             assert entered.wait(30)
             assert withheld(scrape(server)) == {"no-token"} and not all(one.done() for one in waiting)
-            assert [withheld(one.result()) for one in waiting] == [{"review-failed"}] * 20
+            assert [withheld(one.result()) for one in waiting] == [{"review-failed"}] * 50
         finally:
             released.set()
