@@ -2,12 +2,16 @@
 # In a ServiceMonitor the same settings are honorLabels, and metricRelabelings with sourceLabels.
 rule_files: [alerts.yaml]
 scrape_configs:
-  # Scrape every replica: only the leader exports the accounts.
+  # Only the leader exports the accounts, so this scrapes every replica and not the Service's one address.
   - job_name: gpumuster
     # The series' own node, namespace and pod are the ones that matter, not the target's.
     honor_labels: true
-    static_configs:
-      - targets: ["gpumuster.gpumuster.svc:8080"]
+    # From scrape-account.yaml. Never send Prometheus's own token, which may read much of the cluster.
+    authorization:
+      credentials_file: /etc/prometheus/secrets/gpumuster-scrape/token
+    # The chart's headless Service, in the release's namespace. Where pods have only IPv6, the type is AAAA.
+    dns_sd_configs:
+      - {names: [gpumuster-replicas.gpumuster.svc], type: A, port: 8080}
 
   # With --compat-metrics volcano, the scheduler's own copies would double every sum.
   - job_name: volcano-scheduler
