@@ -5,9 +5,12 @@
 #include <sys/stat.h>
 
 #include <array>
+#include <new>
 
 #include "base/descriptor.h"
 #include "base/gzip.h"
+#include "base/memory_limit.h"
+#include "base/outputs.h"
 #include "base/text.h"
 
 namespace gpumuster {
@@ -22,9 +25,10 @@ const char* utf16Encoding(std::string_view bytes) {
 }
 
 Result<std::string> toUtf8(std::string& bytes, const char* encoding) {
+  TRY(checkMemory(bytes.size() / 2 * 5));
+  std::string text(bytes.size() / 2 * 3, '\0');
   iconv_t converter = iconv_open("UTF-8", encoding);
   if (reinterpret_cast<std::intptr_t>(converter) == -1) return invalid("cannot convert {}; save it as UTF-8", encoding);
-  std::string text(bytes.size() / 2 * 3, '\0');
   char* in = bytes.data();
   char* out = text.data();
   std::size_t inLeft = bytes.size();
@@ -45,16 +49,21 @@ Result<> checkSize(std::size_t maxBytes, std::size_t size) {
 
 Result<> appendWithin(std::size_t maxBytes, std::string& text, std::string_view more) {
   TRY(checkSize(maxBytes, text.size() + more.size()));
+  // Growing holds two copies for a moment.
+  if (text.size() + more.size() > text.capacity()) TRY(checkMemory(2 * text.size() + more.size()));
   text += more;
   return {};
 }
 
-Result<std::string> readAll(int fd, std::size_t maxBytes) {
+Result<std::string> readAll(int fd, std::size_t maxBytes) try {
   std::string bytes;
-  if (struct stat status{}; fstat(fd, &status) == 0 && status.st_size > 65536) {
+  struct stat status{};
+  if (fstat(fd, &status) == 0) TRY(checkInput(status));
+  if (status.st_size > 65536) {
     const auto left =
         static_cast<std::size_t>(status.st_size - std::clamp<off_t>(lseek(fd, 0, SEEK_CUR), 0, status.st_size));
     TRY(checkSize(maxBytes, left));
+    TRY(checkMemory(left));
     bytes.reserve(left);
   }
   std::array<char, 16384> buffer;
@@ -65,6 +74,8 @@ Result<std::string> readAll(int fd, std::size_t maxBytes) {
     if (count < 0) return invalid("{}", errnoText(errno));
     TRY(appendWithin(maxBytes, bytes, {buffer.data(), static_cast<std::size_t>(count)}));
   }
+} catch (const std::bad_alloc&) {
+  return tooLargeForMemory();
 }
 
 Result<std::string> readFile(const std::string& path, std::size_t maxBytes) {
@@ -75,26 +86,13 @@ Result<std::string> readFile(const std::string& path, std::size_t maxBytes) {
   return bytes;
 }
 
-Result<> replaceFile(const std::string& path, std::string_view bytes) {
-  struct stat status{};
-  const bool isInPlace = lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
-  std::string draft = isInPlace ? path : path + ".XXXXXX";
-  const Descriptor file(isInPlace ? ::open(path.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC)
-                                  : mkostemp(draft.data(), O_CLOEXEC));
-  ssize_t count = file ? 0 : -1;
-  while (count >= 0 && !bytes.empty() && (count = ::write(file.get(), bytes.data(), bytes.size())) > 0)
-    bytes.remove_prefix(static_cast<std::size_t>(count));
-  if (count >= 0 && (isInPlace || (fsync(file.get()) == 0 && rename(draft.c_str(), path.c_str()) == 0))) return {};
-  const Error error = invalid("cannot write {}: {}", path, errnoText(errno));
-  if (file && !isInPlace) unlink(draft.c_str());
-  return error;
-}
-
-Result<std::string> decodeSavedText(std::string bytes, std::size_t maxBytes) {
+Result<std::string> decodeSavedText(std::string bytes, std::size_t maxBytes) try {
   if (bytes.starts_with("\x1f\x8b")) bytes = TRY(gunzip(bytes, maxBytes));
   if (const char* encoding = utf16Encoding(bytes)) bytes = TRY(toUtf8(bytes, encoding));
   if (bytes.starts_with("\xef\xbb\xbf")) bytes.erase(0, 3);
   return bytes;
+} catch (const std::bad_alloc&) {
+  return tooLargeForMemory();
 }
 
 Result<std::string> readSavedText(const std::string& path, std::size_t maxBytes) {

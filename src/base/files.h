@@ -15,14 +15,11 @@ Result<> checkSize(std::size_t maxBytes, std::size_t size);
 /// Appends, unless the text would then be larger than `maxBytes`.
 Result<> appendWithin(std::size_t maxBytes, std::string& text, std::string_view more);
 
-/// All that is left to read from a descriptor.
+/// All that is left to read from a descriptor. Fails if that is one of the outputs (base/outputs.h).
 Result<std::string> readAll(int fd, std::size_t maxBytes);
 
 /// The file's bytes. Errors name the file.
 Result<std::string> readFile(const std::string& path, std::size_t maxBytes = kSmallFileBytes);
-
-/// Writes it whole or not at all, for its owner alone to read. A device or a pipe is just written to.
-Result<> replaceFile(const std::string& path, std::string_view bytes);
 
 /// Text as people save it, as plain UTF-8: unpacks gzip, converts UTF-16 and drops a byte order mark.
 Result<std::string> decodeSavedText(std::string bytes, std::size_t maxBytes = kSmallFileBytes);

@@ -7,6 +7,7 @@
 #include <new>
 
 #include "base/files.h"
+#include "base/memory_limit.h"
 
 namespace gpumuster {
 
@@ -51,6 +52,7 @@ Result<std::string> gunzip(std::string_view packed, std::size_t maxBytes) {
   }));
   TRY(reader.finish());
   if (size == text.size()) return text;
+  TRY(checkMemory(packed.size() + size));
   text.clear();
   text.reserve(size);
   TRY(GzipReader().feed(packed, [&](std::string_view piece) { return appendWithin(size, text, piece); }));

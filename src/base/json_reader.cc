@@ -3,6 +3,7 @@
 #include <simdjson.h>
 
 #include <memory>
+#include <new>
 #include <vector>
 
 #include "base/text.h"
@@ -28,6 +29,7 @@ T expect(simdjson::simdjson_result<T> result, const char* wanted) {
   T value;
   const auto error = std::move(result).get(value);
   if (error == simdjson::INCORRECT_TYPE || error == simdjson::NUMBER_ERROR) reject(fmt::format("expected {}", wanted));
+  if (error == simdjson::MEMALLOC) throw std::bad_alloc();
   if (error == simdjson::UTF8_ERROR) reject("the text is not valid UTF-8");
   if (error != simdjson::SUCCESS) reject("not valid JSON: look for a missing or extra comma, quote or bracket");
   return value;

@@ -81,7 +81,8 @@ class Parser {
       if (event.type == YAML_STREAM_END_EVENT) return {};
       if (event.type != YAML_DOCUMENT_START_EVENT) continue;
       anchors_.clear();
-      Node document = TRY(readNext(0, false));
+      values_ = 0;
+      Node document = TRY(readNext(0, onItem_ != nullptr));
       if (!document.isNull()) TRY(onDocument(document));
     }
   }
@@ -105,6 +106,7 @@ class Parser {
   }
 
   [[nodiscard]] Error syntaxError() const {
+    if (parser_.error == YAML_MEMORY_ERROR) throw std::bad_alloc();
     if (parser_.error == YAML_READER_ERROR) {
       const std::string_view before = text_.substr(0, parser_.problem_offset);
       const Position at{static_cast<int>(std::ranges::count(before, '\n')) + 1,
@@ -115,7 +117,7 @@ class Parser {
     const bool tab = parser_.buffer.pointer != nullptr && *parser_.buffer.pointer == '\t';
     const Position at = positionOf(parser_.problem_mark);
     const std::string problem =
-        fmt::format("{}{}{}", parser_.problem != nullptr ? parser_.problem : "out of memory",
+        fmt::format("{}{}{}", parser_.problem != nullptr ? parser_.problem : "not valid YAML",
                     parser_.context != nullptr ? " " : "", parser_.context != nullptr ? parser_.context : "");
     const int begun = parser_.context != nullptr ? positionOf(parser_.context_mark).line : at.line;
     // What was left open is found wanting only later, perhaps at the very end.
@@ -137,6 +139,8 @@ class Parser {
 
   Result<Node> read(Event event, int depth, bool streamed) {
     Node& node = event.node;
+    if (++values_ > kMaxValues)
+      return fail(node, fmt::format("one document has more than the limit of {} values", kMaxValues), "split it");
     if (event.type == YAML_ALIAS_EVENT) return expandAlias(event, depth);
     if (depth > kMaxDepth) return tooDeep(node);
     if (event.type == YAML_SEQUENCE_START_EVENT) TRY(readSequence(node, depth, streamed));
@@ -183,8 +187,10 @@ class Parser {
     while (true) {
       Event event = TRY(next());
       if (event.type == YAML_SEQUENCE_END_EVENT) return {};
+      const std::size_t held = values_;
       Node item = TRY(read(std::move(event), depth + 1, false));
       if (streamed) {
+        values_ = held;
         TRY(onItem_(item));
       } else {
         sequence.children.push_back(std::move(item));
@@ -240,6 +246,7 @@ class Parser {
   yaml_parser_t parser_{};
   std::map<std::string, Node> anchors_;
   std::size_t aliasBytes_ = 0;
+  std::size_t values_ = 0;
 };
 
 // JSON writes a character beyond U+FFFF as two escapes, and YAML as one.
@@ -368,11 +375,12 @@ Survey survey(std::string_view text, std::size_t maxAliasBytes) {
 
 Result<Node> parse(std::string_view text) {
   Node only;
-  TRY(parseStream(text, [&](const Node& document) -> Result<> {
+  const auto keep = [&](Node& document) -> Result<> {
     if (!only.isNull()) return document.error("expected one document, found a second");
-    only = document;
+    only = std::move(document);
     return {};
-  }));
+  };
+  TRY(runParser(text, keep, nullptr, kMaxAliasBytes, nullptr));
   return only;
 }
 

@@ -11,6 +11,8 @@
 namespace gpumuster::yaml {
 
 constexpr int kMaxDepth = 100;
+/// Of one document, or of one item that is streamed. No object that the API server accepts has as many.
+constexpr std::size_t kMaxValues = 1'000'000;
 /// How much aliases may add to one stream, counting text and nodes.
 constexpr std::size_t kMaxAliasBytes = 64 << 20;
 
@@ -59,8 +61,8 @@ struct Node {
 
 using Receiver = std::function<Result<>(const Node&)>;
 
-/// Gives each document that is not empty to `onDocument`. With `onItem`, the members of a document's "items" list
-/// go there as they are read and are not kept. Duplicate keys are errors.
+/// Gives each document that is not empty to `onDocument`. With `onItem`, the members of a document's "items" list,
+/// or of a document that is a list, go there as they are read and are not kept. Duplicate keys are errors.
 Result<> parseStream(std::string_view text, const Receiver& onDocument, const Receiver& onItem = nullptr);
 
 /// A stream of at most one document; a null node if there is none.

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <new>
 
 #include "akash/inventory_reader.h"
 #include "audit/opinions.h"
 #include "base/files.h"
 #include "base/json_splitter.h"
+#include "base/memory_limit.h"
 #include "base/text.h"
 #include "base/yaml.h"
 #include "kube/decode.h"
@@ -19,6 +21,13 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kHowToSave = "save it with 'kubectl get nodes,pods -A -o json'";
+// Each of these is remembered, and may be as small as two bytes.
+constexpr std::size_t kMaxSkippedItems = 100'000;
+constexpr std::size_t kMaxUntypedItems = 1'000'000;
+
+bool isSnapshot(const kube::Identity& identity) {
+  return identity.kind == kSnapshotKind && identity.apiVersion.starts_with("gpumuster.dev/");
+}
 
 // Turns a stream of items and documents, each as JSON, into objects.
 class Collector {
@@ -35,7 +44,7 @@ class Collector {
       add(*identity, item, line);
     }
     hadItems_ = true;
-    return {};
+    return checkCounts();
   }
 
   Result<> addDocument(std::string_view document, std::size_t line) {
@@ -47,7 +56,7 @@ class Collector {
     if (!identity.continueToken.empty())
       return invalid("the list is truncated: it is one page of several; {}", kHowToSave);
 
-    if (identity.kind == kSnapshotKind && identity.apiVersion.starts_with("gpumuster.dev/")) {
+    if (isSnapshot(identity)) {
       TRY(readSnapshotHeader(document, extras_));
       saved_.snapshot = extras_;
     } else if (identity.kind.ends_with("List")) {
@@ -56,18 +65,28 @@ class Collector {
       for (const auto& [item, itemLine] : untyped_) {
         if (identity.kind == "ConfigMap") identity.name = kube::decodeIdentity(item).value_or(identity).name;
         add(identity, item, itemLine);
+        TRY(checkCounts());
       }
     } else {
       add(identity, document, line);
     }
     untyped_.clear();
     hadItems_ = false;
-    return {};
+    return checkCounts();
   }
 
   SavedObjects take() { return std::move(saved_); }
 
  private:
+  Result<> checkCounts() const {
+    if (saved_.skipped.size() > kMaxSkippedItems)
+      return invalid("more than the limit of {} items cannot be read, the first at {}; {}", kMaxSkippedItems,
+                     saved_.skipped.front(), kHowToSave);
+    if (untyped_.size() > kMaxUntypedItems)
+      return invalid("more than the limit of {} items have no 'kind'; {}", kMaxUntypedItems, kHowToSave);
+    return {};
+  }
+
   void add(const kube::Identity& identity, std::string_view text, std::size_t line) {
     if (identity.kind.empty()) return skip(invalid("an object without a 'kind'"), line);
     if (!isKindName(identity.kind))
@@ -131,7 +150,6 @@ Result<SavedObjects> parseYaml(std::string_view text, Recorder* recorder) {
       return document.error(fmt::format("this is plain text, not JSON or YAML; {}", kHowToSave));
     if (document.kind == yaml::Node::Kind::Mapping)
       return collector.addDocument(document.toJson(), static_cast<std::size_t>(document.line));
-    for (const auto& item : document.children) TRY(addItem(item));
     return collector.addDocument(R"({"kind":"List"})", 1);
   };
   TRY(yaml::parseStream(text, addDocument, addItem));
@@ -158,6 +176,12 @@ bool hasSchedulerGauges(std::string_view text) {
 
 bool namesObjects(const fs::path& path) { return isAmong(std::array{".json", ".yaml", ".yml"}, extensionOf(path)); }
 
+// Such as the report that the shell has just opened there.
+bool isEmptyFile(const fs::path& path) {
+  std::error_code unknown;
+  return fs::file_size(path, unknown) == 0;
+}
+
 }  // namespace
 
 Result<std::vector<std::string>> filesAt(const std::string& path, bool withCaptures) {
@@ -176,19 +200,34 @@ Result<std::vector<std::string>> filesAt(const std::string& path, bool withCaptu
   return files;
 }
 
-Result<SavedObjects> parseSavedObjects(std::string_view text, Recorder* recorder) {
+Result<SavedObjects> parseSavedObjects(std::string_view text, Recorder* recorder) try {
   if (trim(text).empty()) return invalid("it is empty; {}", kHowToSave);
   if (auto captures = TRY(witness::readCapture(text))) return SavedObjects{.captures = std::move(*captures)};
   if (auto inventory = TRY(akash::readInventory(text))) return SavedObjects{.inventories = {std::move(*inventory)}};
   return looksLikeJson(text) ? parseJson(text, recorder) : parseYaml(text, recorder);
+} catch (const std::bad_alloc&) {
+  return tooLargeForMemory();
+}
+
+Result<bool> isSnapshotFile(const std::string& path) {
+  const std::string text = TRY(readSavedText(path, kMaxSavedFileBytes));
+  std::size_t documents = 0;
+  json::Splitter splitter([](std::string_view) { return Result<>(); },
+                          [&](std::string_view document) -> Result<> {
+                            ++documents;
+                            return isSnapshot(TRY(kube::decodeIdentity(document))) ? Result<>() : Error();
+                          });
+  return splitter.feed(text) && splitter.finish() && documents == 1;
 }
 
 Result<SavedObjects> readSavedObjects(const std::string& path, Recorder* recorder) {
   SavedObjects all;
   for (const auto& file : TRY(filesAt(path, true))) {
     const std::string name = file == "-" ? "standard input" : file;
+    const bool mayBePassedOver = file != path && !namesObjects(file);
+    if (mayBePassedOver && isEmptyFile(file)) continue;
     const std::string text = TRY(readSavedText(file, kMaxSavedFileBytes));
-    if (file != path && !namesObjects(file) && !witness::readCapture(text).value_or(std::nullopt)) continue;
+    if (mayBePassedOver && !witness::readCapture(text).value_or(std::nullopt)) continue;
     SavedObjects saved = TRY(parseSavedObjects(text, recorder).in(name));
     if (saved.snapshot) all.snapshot = std::move(saved.snapshot);
     const bool isLog =

@@ -27,6 +27,9 @@ struct SavedObjects {
 /// read are passed over. Or else an Akash inventory as JSON, or a capture of another tool.
 Result<SavedObjects> parseSavedObjects(std::string_view text, Recorder* recorder = nullptr);
 
+/// Whether the file holds one whole snapshot, of any version, and nothing else.
+Result<bool> isSnapshotFile(const std::string& path);
+
 /// The path itself or, for a directory, each .json, .yaml and .yml file (gzipped or not) in it. With
 /// `withCaptures`, also each .txt, .log, .xml and .prom file.
 Result<std::vector<std::string>> filesAt(const std::string& path, bool withCaptures = false);

@@ -1,14 +1,16 @@
 #include "apps/cli/audit_commands.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "akash/capacity.h"
 #include "apps/common/process.h"
 #include "audit/takeover.h"
-#include "base/files.h"
 #include "base/gzip.h"
 #include "base/log.h"
+#include "base/outputs.h"
 #include "base/text.h"
+#include "sources/saved_files.h"
 #include "views/audit.h"
 
 namespace gpumuster::apps {
@@ -19,6 +21,28 @@ sources::Scope scopeWithLabelInputs(const labels::Settings& settings) {
   std::ranges::copy(settings.families.neededKinds(), std::back_inserter(scope.kinds));
   scope.kinds.push_back(ObjectKind::DaemonSet);
   return scope;
+}
+
+Result<> reserveSnapshotFile(const std::string& path, const std::string& neighbour) {
+  constexpr const char* kSeveral = "to read several files, give each its own --from, or name their folder";
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  if (status.st_size > 0) {
+    const auto isSnapshot = sources::isSnapshotFile(path);
+    if (!isSnapshot) return isSnapshot.error().in("will not replace " + path).withAdvice("save with -o NEW-FILE");
+    if (!*isSnapshot)
+      return invalid("will not replace {}, which is not a snapshot and may be an input; save with -o NEW-FILE; {}",
+                     path, kSeveral);
+    if (std::error_code unknown; neighbour != "-" && std::filesystem::is_regular_file(neighbour, unknown) &&
+                                 !std::filesystem::equivalent(neighbour, path, unknown) &&
+                                 sources::isSnapshotFile(neighbour).value_or(false))
+      return invalid("will not replace {0}, which may be meant as an input like {1}; to replace it, write -o {0}; {2}",
+                     path, neighbour, kSeveral);
+  }
+  reserveOutput(status, fmt::format("will not replace {}, which is also an input; save with -o NEW-FILE, outside "
+                                    "any --from folder",
+                                    path));
+  return {};
 }
 
 }  // namespace
@@ -52,7 +76,8 @@ Result<Verdict> runTakeoverAudit(views::Format format, const views::Query& query
   return answerTo(report.verdict);
 }
 
-Result<Verdict> runSnapshot(const std::string& path, const Inputs& inputs) {
+Result<Verdict> runSnapshot(const std::string& path, const std::string& neighbour, const Inputs& inputs) {
+  if (path != "-") TRY(reserveSnapshotFile(path, neighbour));
   const labels::Settings settings = TRY(loadLabelSettings(inputs));
   sources::Recorder recorder;
   sources::SourceOptions options = inputs.sources;

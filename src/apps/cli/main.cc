@@ -61,11 +61,33 @@ class CommandLine {
     }
     const CLI::App* chosen = app_.get_subcommands().front();
     if (!actions_.contains(chosen)) chosen = chosen->get_subcommands().front();
+    words_.assign(argv, argv + argc);
+    reserveStandardOutput();
+    exitWhenOutOfMemory(inputsText());
     const int status = exitStatus(actions_.at(chosen)());
     return status != 0 || answer_ == true ? status : answer_ ? kExitNo : kExitUnknown;
   }
 
  private:
+  [[nodiscard]] std::string inputsText() const {
+    std::vector<std::string> files;
+    for (const auto& group : {inputs_.sources.files, opinions_.metrics, featureFiles_, ruleFiles_,
+                              std::vector{deployment_.file, opinions_.akash}}) {
+      for (const std::string& file : group) {
+        if (!file.empty() && !contains(file, "://")) files.push_back(file == "-" ? "standard input" : file);
+      }
+    }
+    return files.empty() ? "the input" : "what is in " + nameSome(files);
+  }
+
+  // What comes right before the snapshot's FILE in "--from A FILE", as a shell writes "--from *.json".
+  [[nodiscard]] std::string inputBeforeSnapshotFile() const {
+    for (std::size_t at = 2; at < words_.size(); ++at) {
+      if (words_[at - 2] == "--from" && words_[at] == snapshotFile_) return words_[at - 1];
+    }
+    return "";
+  }
+
   CLI::App& addCommand(const std::string& name, const std::string& description, std::function<Result<>()> action,
                        CLI::App* parent = nullptr) {
     CLI::App* command = (parent != nullptr ? parent : &app_)->add_subcommand(name, description);
@@ -162,7 +184,7 @@ class CommandLine {
   void addSnapshot() {
     CLI::App& command = addCommand("snapshot", "Save the fleet, without secrets, in a file that --from reads", [this] {
       readForHealth();
-      return conclude(runSnapshot(snapshotFile_ == "json" ? "-" : snapshotFile_, inputs_));
+      return conclude(runSnapshot(snapshotFile_ == "json" ? "-" : snapshotFile_, inputBeforeSnapshotFile(), inputs_));
     });
     command
         .add_option("FILE,-o,--output", snapshotFile_,
@@ -353,6 +375,7 @@ class CommandLine {
 
   CLI::App app_{"Takes the roll call of a Kubernetes cluster's GPUs.", "gpumuster"};
   std::map<const CLI::App*, std::function<Result<>()>> actions_;
+  std::vector<std::string> words_;
   Inputs inputs_{.labels = {kAllFamilies}};
   ServerOptions server_;
   std::string output_ = "table";
@@ -380,5 +403,7 @@ class CommandLine {
 int main(int argc, char** argv) {
   if (const auto status = gpumuster::host::runIfChild(argc, argv)) return *status;
   std::signal(SIGPIPE, SIG_IGN);
+  // A write past `ulimit -f` then fails as on a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   return gpumuster::apps::CommandLine().run(argc, argv);
 }

@@ -9,9 +9,14 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <exception>
+#include <new>
 #include <span>
 
 #include "base/log.h"
+#include "base/memory_limit.h"
+#include "base/outputs.h"
+#include "base/text.h"
 
 namespace gpumuster::apps {
 namespace {
@@ -48,7 +53,30 @@ int exitStatus(const Result<>& outcome) {
   return error.kind == ErrorKind::Invalid || error.kind == ErrorKind::Unconfigured ? kExitBadUsage : kExitUnknown;
 }
 
+void reserveStandardOutput() {
+  if (struct stat status{}; fstat(STDOUT_FILENO, &status) == 0)
+    reserveOutput(status, "standard output goes to a file that is also an input; put another name after the > or >>");
+}
+
+void exitWhenOutOfMemory(const std::string& inputs) {
+  // It is made now, while there is memory for it.
+  static const std::string message = fmt::format("error: {} is too large for {}; raise that, or give a part of it\n",
+                                                 printable(inputs), MemoryLimit::now().text());
+  static const std::terminate_handler otherwise = std::set_terminate([] {
+    try {
+      if (const auto thrown = std::current_exception()) std::rethrow_exception(thrown);
+    } catch (const std::bad_alloc&) {
+      std::fputs(message.c_str(), stderr);
+      std::_Exit(kExitBadUsage);
+    } catch (...) {
+      otherwise();
+    }
+    otherwise();
+  });
+}
+
 Result<> print(std::string_view text) {
+  TRY(checkOutputs());
   const bool written = std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
   // A reader such as `head` may stop early.
   if (!written && errno != EPIPE) return invalid("cannot write the output: {}", errnoText(errno));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "base/error.h"
@@ -13,6 +14,12 @@ constexpr int kExitUnknown = 3;
 
 /// Logs a failure, and gives the exit status for the outcome.
 int exitStatus(const Result<>& outcome);
+
+/// If standard output is a file, it can from now on be no input.
+void reserveStandardOutput();
+
+/// From now on, running out of memory in any thread ends the process with a message about `inputs`, and no abort.
+void exitWhenOutOfMemory(const std::string& inputs);
 
 /// Writes a result to standard output, and flushes it.
 Result<> print(std::string_view text);
