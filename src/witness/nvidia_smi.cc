@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <map>
+#include <new>
 #include <pugixml.hpp>
 
 #include "base/text.h"
@@ -12,13 +14,25 @@ namespace {
 
 constexpr std::size_t kMaxSmiBytes = 64 << 20;
 constexpr std::size_t kMaxSmiDepth = 12;
+// Tags and attributes in one look, each of which takes up to 128 bytes. A card has a few thousand.
+constexpr std::ptrdiff_t kMaxSmiTags = 2'000'000;
 constexpr std::string_view kNoHandle = "Unable to determine the device handle for ";
 
 // With --loop, a card comes again and again; the last look counts.
-Result<> addSample(Testimony& testimony, CardSample sample) {
-  std::erase_if(testimony.cards, [&](const CardSample& one) { return one.id == sample.id && !one.id.empty(); });
-  if (testimony.cards.size() == kMaxCards) return invalid("it describes more than {} cards", kMaxCards);
-  testimony.cards.push_back(std::move(sample));
+struct SmiTestimony : Testimony {
+  std::map<std::pair<std::string, std::string>, std::size_t> placeById;
+  /// The place of the card that was added last.
+  std::size_t latest = 0;
+};
+
+Result<> addSample(SmiTestimony& testimony, CardSample sample) {
+  auto& cards = testimony.cards;
+  testimony.latest =
+      sample.id.empty()
+          ? cards.size()
+          : testimony.placeById.try_emplace({sample.id.uuid, sample.id.pciAddress}, cards.size()).first->second;
+  if (testimony.latest == kMaxCards) return invalid("it describes more than {} cards", kMaxCards);
+  (testimony.latest == cards.size() ? cards.emplace_back() : cards[testimony.latest]) = std::move(sample);
   return {};
 }
 
@@ -32,14 +46,16 @@ void addElements(pugi::xml_node element, const std::string& section, std::size_t
   }
 }
 
-Result<> readSmiXml(std::string_view text, Testimony& testimony) {
+// `look` is a part of `text`.
+Result<> readSmiLook(std::string_view text, std::string_view look, SmiTestimony& testimony) {
+  if (std::ranges::count_if(look, [](char c) { return c == '<' || c == '='; }) > kMaxSmiTags)
+    return invalid("one <nvidia_smi_log> has more than the limit of {} tags and attributes", kMaxSmiTags);
   pugi::xml_document document;
-  const std::string_view xml = text.substr(text.find("<nvidia_smi_log"));
-  if (const auto parsed = document.load_buffer(xml.data(), xml.size(), pugi::parse_default, pugi::encoding_utf8);
-      !parsed) {
-    const auto before = text.substr(0, text.size() - xml.size() + static_cast<std::size_t>(parsed.offset));
+  const auto parsed = document.load_buffer(look.data(), look.size(), pugi::parse_default, pugi::encoding_utf8);
+  if (parsed.status == pugi::status_out_of_memory) throw std::bad_alloc();
+  if (!parsed && parsed.status != pugi::status_no_document_element) {
     return invalid("line {}: the XML is broken or cut short ({}); save it with 'nvidia-smi -q -x'",
-                   std::ranges::count(before, '\n') + 1, parsed.description());
+                   std::count(text.data(), look.data() + parsed.offset, '\n') + 1, parsed.description());
   }
   for (const pugi::xml_node log : document.children("nvidia_smi_log")) {
     for (const pugi::xml_node gpu : log.children("gpu")) {
@@ -51,7 +67,18 @@ Result<> readSmiXml(std::string_view text, Testimony& testimony) {
   return {};
 }
 
-Result<> readSmiText(std::string_view text, Testimony& testimony) {
+// One look at a time, since a tree takes many times the memory of its text.
+Result<> readSmiXml(std::string_view text, SmiTestimony& testimony) {
+  constexpr std::string_view kEnd = "</nvidia_smi_log>";
+  for (std::string_view rest = text.substr(text.find("<nvidia_smi_log")); !rest.empty();) {
+    const std::string_view look = rest.substr(0, cut(rest, kEnd).first.size() + kEnd.size());
+    TRY(readSmiLook(text, look, testimony));
+    rest.remove_prefix(look.size());
+  }
+  return {};
+}
+
+Result<> readSmiText(std::string_view text, SmiTestimony& testimony) {
   std::optional<SmiCard> card;
   std::vector<std::pair<std::size_t, std::string>> headings;
   std::int64_t attached = 0;
@@ -82,7 +109,7 @@ Result<> readSmiText(std::string_view text, Testimony& testimony) {
 }
 
 // "GPU 0: NAME (UUID: GPU-...)", and a line for each link.
-Result<> readLinkStatus(std::string_view text, Testimony& testimony) {
+Result<> readLinkStatus(std::string_view text, SmiTestimony& testimony) {
   while (!text.empty()) {
     const std::string_view line = trim(takeLine(text));
     if (line.starts_with("GPU ") && contains(line, " (UUID: ")) {
@@ -90,7 +117,7 @@ Result<> readLinkStatus(std::string_view text, Testimony& testimony) {
       TRY(addSample(testimony, {.id = {printable(cut(uuid, ")").first, 80)}, .product = printable(product, 200)}));
     }
     if (testimony.cards.empty()) continue;
-    Readings& readings = testimony.cards.back().readings;
+    Readings& readings = testimony.cards[testimony.latest].readings;
     if (line.starts_with("Link ") && (line.ends_with("/s") || contains(line, "inactive")))
       readings.add(Gauge::LinksUp, line.ends_with("/s") ? 1 : 0);
     if (contains(line, "all links are inActive")) readings.set(Gauge::LinksUp, 0);
@@ -100,7 +127,7 @@ Result<> readLinkStatus(std::string_view text, Testimony& testimony) {
 }
 
 // What it prints instead of a report, or before one.
-Result<> readComplaints(std::string_view text, Testimony& testimony) {
+Result<> readComplaints(std::string_view text, SmiTestimony& testimony) {
   for (text = headOf(text); !text.empty();) {
     const std::string_view line = takeLine(text);
     if (line.starts_with(kNoHandle)) {
@@ -134,11 +161,11 @@ Capture readNvidiaSmi(std::string_view text) {
   const bool isList = hasLineWith(text, "GPU 0: ") && contains(headOf(text), " (UUID: ");
   if ((isXml || isText || isList) && text.size() > kMaxSmiBytes)
     return invalid("nvidia-smi's output is larger than 64 MiB");
-  Testimony testimony;
+  SmiTestimony testimony;
   if (isXml || isText || isList) TRY((isXml ? readSmiXml : isText ? readSmiText : readLinkStatus)(text, testimony));
   TRY(readComplaints(isXml ? text.substr(0, text.find("<nvidia_smi_log")) : text, testimony));
   if (isXml || isText || isList || !testimony.cards.empty() || !testimony.problem.empty())
-    return Testimonies{std::move(testimony)};
+    return Testimonies{static_cast<Testimony&&>(testimony)};
   if (hasLineWith(text, "| NVIDIA-SMI "))
     return invalid("nvidia-smi's table leaves out what health depends on; save 'nvidia-smi -q -x' instead");
   return std::nullopt;

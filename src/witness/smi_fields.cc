@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <unordered_map>
 
 #include "base/text.h"
 #include "health/card_rules.h"
@@ -58,6 +59,17 @@ bool isOneOf(std::string_view alternatives, std::string_view name) {
     if (words.first == name) return true;
   }
   return false;
+}
+
+const std::unordered_multimap<std::string_view, const SmiField*>& smiFieldsByName() {
+  static const auto kFields = [] {
+    std::unordered_multimap<std::string_view, const SmiField*> fields;
+    for (const SmiField& field : kSmiFields) {
+      for (const std::string_view name : split(field.names, " ")) fields.emplace(name, &field);
+    }
+    return fields;
+  }();
+  return kFields;
 }
 
 std::optional<double> smiNumber(std::string_view value) {
@@ -184,8 +196,8 @@ void SmiCard::add(std::string_view section, std::string_view parent, std::string
   if (section == "gpu_reset_status" && name.ends_with("reset_required") && value == "Yes")
     sample_.readings.set(Gauge::RecoveryAction, 1);
   if (section.starts_with("module_")) return;
-  for (const SmiField& field : kSmiFields) {
-    if (isOneOf(field.names, name) && isOneOf(field.parents, parent)) note(field.gauge, value);
+  for (auto [field, end] = smiFieldsByName().equal_range(name); field != end; ++field) {
+    if (isOneOf(field->second->parents, parent)) note(field->second->gauge, value);
   }
 }
 
