@@ -3,11 +3,14 @@
 #include <grpc/support/log.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
+#include <pthread.h>
 
 #include <array>
+#include <atomic>
 
 #include "akash/inventory.grpc.pb.h"
 #include "akash/provider.grpc.pb.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "health/health.pb.h"
 #include "net/listener.h"
@@ -21,31 +24,58 @@ using grpc::ByteBuffer;
 using grpc::CallbackServerContext;
 
 constexpr Duration kShortestGap = 50ms;
+constexpr Duration kLongestGap = 1s;
+constexpr Duration kMaxInventoryLag = 5s;
 constexpr std::size_t kMaxGrpcConnections = 64;
 constexpr int kMaxCallsOnAConnection = 64;
 
 grpc::Status unavailableStatus(const Error& error) { return {grpc::StatusCode::UNAVAILABLE, error.message}; }
 
+// Fails if what was read at that time is too old to send.
+Result<> checkLag(Instant asOf) {
+  if (systemClock().now() - asOf <= kMaxInventoryLag) return {};
+  return unavailable("the inventory is more than {} behind; check the server's CPU limit and its log",
+                     formatDuration(kMaxInventoryLag));
+}
+
+struct EncodedInventory {
+  Shared<std::string> cluster;
+  WallTime now;
+};
+
 enum Topic : std::uint8_t { kClusters, kStatuses };
 
-Letter letterOn(Topic topic, const Shared<std::string>& cluster, WallTime now) {
-  return {topic == kStatuses ? statusBefore(cluster->size(), now) : "", cluster};
+Letter letterOn(Topic topic, const EncodedInventory& inventory) {
+  return {topic == kStatuses ? statusBefore(inventory.cluster->size(), inventory.now) : "", inventory.cluster};
 }
 
 // What the two services have in common: one answer, and a stream of them.
 struct Desk {
+  const std::function<Result<>()> readiness;
   const PictureSource source;
   Wakeup& changed;
   ClusterEncoder encoder;
   Outbox outbox;
+  /// When the last round of publishing began that has also ended.
+  std::atomic<Instant> publishedAsOf = systemClock().now();
+
+  // Fails also if it went out of date while it was made.
+  Result<EncodedInventory> inventory() {
+    const Instant started = systemClock().now();
+    const views::Picture picture = TRY(source());
+    EncodedInventory made{encoder.encode(picture.fleet, picture.settings), picture.now};
+    TRY(readiness());
+    TRY(checkLag(started));
+    return made;
+  }
 
   grpc::ServerUnaryReactor* answer(Topic topic, CallbackServerContext& context, ByteBuffer& reply) {
-    const auto picture = source();
-    if (picture)
-      return outbox.reply(context, letterOn(topic, encoder.encode(picture->fleet, picture->settings), picture->now),
-                          reply);
+    // What holds up the streams would hold up this call too, and one of gRPC's threads with it.
+    const auto keepingUp = checkLag(publishedAsOf);
+    const auto current = keepingUp ? inventory() : keepingUp.error();
+    if (current) return outbox.reply(context, letterOn(topic, *current), reply);
     auto* reactor = context.DefaultReactor();
-    reactor->Finish(unavailableStatus(picture.error()));
+    reactor->Finish(unavailableStatus(current.error()));
     return reactor;
   }
 
@@ -91,7 +121,7 @@ struct ProviderService final : ProviderRpc::WithRawCallbackMethod_GetStatus<
 class GrpcServer final : public AkashServer {
  public:
   GrpcServer(std::function<Result<>()> readiness, PictureSource source, Duration resend, Wakeup& changed)
-      : readiness_(std::move(readiness)), resend_(resend), desk_{std::move(source), changed} {}
+      : resend_(resend), desk_{std::move(readiness), std::move(source), changed} {}
 
   ~GrpcServer() override {
     listener_.reset();
@@ -136,6 +166,7 @@ class GrpcServer final : public AkashServer {
                      listener.error().message);
     listener_ = std::move(*listener);
     publisher_.emplace().start([this](const std::stop_token& stop) { return publish(stop); }, &desk_.changed);
+    publisher_->start([this](const std::stop_token&) { return watchLag(); });
     return {};
   }
 
@@ -143,39 +174,70 @@ class GrpcServer final : public AkashServer {
 
  private:
   void setServing(bool serving) {
+    const std::scoped_lock lock(servingMutex_);
     if (std::exchange(serving_, serving) == serving) return;
     for (const char* service : {"", "akash.inventory.v1.ClusterRPC", "akash.provider.v1.ProviderRPC"}) {
       server_->GetHealthCheckService()->SetServingStatus(service, serving);
     }
   }
 
+  void withhold(const Error& reason) {
+    setServing(false);
+    desk_.outbox.endStreams(unavailableStatus(reason));
+  }
+
   // Makes new letters if the inventory differs from the last one sent, or that is due again.
-  void send(const views::Picture& picture, Instant now) {
-    const auto cluster = desk_.encoder.encode(picture.fleet, picture.settings);
-    const bool isNew = !letters_.front() || letters_.front()->bulk != cluster || now >= resendAt_;
+  void send(const EncodedInventory& inventory, Instant now) {
+    const bool isNew = !letters_.front() || letters_.front()->bulk != inventory.cluster || now >= resendAt_;
     if (isNew) resendAt_ = now + resend_;
     for (const Topic topic : {kClusters, kStatuses}) {
-      if (isNew) letters_.at(topic) = std::make_shared<const Letter>(letterOn(topic, cluster, picture.now));
+      if (isNew) letters_.at(topic) = std::make_shared<const Letter>(letterOn(topic, inventory));
       desk_.outbox.send(topic, letters_.at(topic));
     }
   }
 
-  Duration publish(const std::stop_token& stop) {
-    if (systemClock().now() < restUntil_) sleepFor(restUntil_ - systemClock().now(), stop);
-    const Instant started = systemClock().now();
-    const auto ready = readiness_();
-    setServing(ready.has_value());
-    if (!ready) desk_.outbox.endStreams(unavailableStatus(ready.error()));
-    const auto picture = ready && desk_.outbox.hasStreams() ? desk_.source() : Result<views::Picture>(Error());
-    picture ? send(*picture, started) : void(letters_ = {});
-    // Changes that arrive meanwhile share one message, and building them takes a fifth of a core at most.
-    const Instant now = systemClock().now();
-    restUntil_ = now + std::max(kShortestGap, (now - started) * 4);
-    // Silence announces itself to nobody, so look every second.
-    return picture ? std::min<Duration>(resendAt_ - now, 1s) : 1s;
+  Result<> publishAsOf(Instant started) {
+    TRY(desk_.readiness());
+    if (!desk_.outbox.hasStreams()) {
+      letters_ = {};
+      return checkLag(started);
+    }
+    const EncodedInventory inventory = TRY(desk_.inventory());
+    TRY(checkLag(started));
+    send(inventory, started);
+    return {};
   }
 
-  const std::function<Result<>()> readiness_;
+  Duration publish(const std::stop_token& stop) {
+    pthread_setname_np(pthread_self(), "inventory");
+    if (systemClock().now() < restUntil_) sleepFor(restUntil_ - systemClock().now(), stop);
+    const Instant started = systemClock().now();
+    const auto published = publishAsOf(started);
+    desk_.publishedAsOf = started;
+    published ? setServing(true) : withhold(published.error());
+    if (!published) letters_ = {};
+    // Changes that arrive meanwhile share one message, and building them takes a fifth of a core unless that would
+    // leave it behind.
+    const Instant now = systemClock().now();
+    restUntil_ = now + std::clamp<Duration>((now - started) * 4, kShortestGap, kLongestGap);
+    // Silence announces itself to nobody, so look every second.
+    return letters_.front() ? std::min<Duration>(resendAt_ - now, kLongestGap) : kLongestGap;
+  }
+
+  // It has a thread of its own, and takes no lock that making an inventory holds.
+  Duration watchLag() {
+    const Instant asOf = desk_.publishedAsOf;
+    const auto keepingUp = checkLag(asOf);
+    if (keepingUp) {
+      lag_.clear("inventory", "the inventory has caught up");
+      return asOf + kMaxInventoryLag - systemClock().now() + kShortestGap;
+    }
+    lag_.raise("inventory", fmt::format("withholding the inventory, which is more than {} behind",
+                                        formatDuration(kMaxInventoryLag)));
+    withhold(keepingUp.error());
+    return kLongestGap;
+  }
+
   const Duration resend_;
   Desk desk_;
   ClusterService cluster_{desk_};
@@ -183,11 +245,13 @@ class GrpcServer final : public AkashServer {
   std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> entrance_;
   std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<net::Listener> listener_;
+  std::mutex servingMutex_;
   std::optional<bool> serving_;
   /// By topic; null while no stream is open.
   std::array<Shared<Letter>, 2> letters_;
   Instant restUntil_;
   Instant resendAt_;
+  log::Problems lag_;
   std::optional<Loops> publisher_;
 };
 

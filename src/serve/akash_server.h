@@ -12,7 +12,8 @@ namespace gpumuster::serve {
 ///
 /// A stream gets the inventory at once, after every change, and every `resend` regardless: a provider takes back the
 /// capacity of a lost bid only on the next message. While the source has no picture, calls and streams end with
-/// UNAVAILABLE, because a provider would otherwise go on bidding with what it was last sent.
+/// UNAVAILABLE, because a provider would otherwise go on bidding with what it was last sent. So they do
+/// while the inventory is more than five seconds behind the source, whatever holds it up.
 class AkashServer {
  public:
   /// `readiness` says whether `source` would succeed, without its cost. Notify `changed` whenever the picture may have;
