@@ -4,15 +4,16 @@ import argparse
 import sys
 import tempfile
 from pathlib import Path
-from typing import Iterator
+from typing import Callable, Iterable, Iterator
 
 from harness.control_plane import ControlPlane
 
-from . import deployments, ledger, logs, page, scale, scan
+from . import deployments, growth, ledger, logs, page, scale, scan
 from .figures import Figure, print_table
 from .peers import Peers
 
-WITHOUT_A_CLUSTER = {"deployments": deployments.measure, "page": page.measure, "logs": logs.measure}
+WITHOUT_A_CLUSTER: dict[str, Callable[[Path], Iterable[Figure]]] = {
+    "deployments": deployments.measure, "page": page.measure, "logs": logs.measure, "growth": growth.measure}
 NAMES = ["fleet", "scan", "ledger", *WITHOUT_A_CLUSTER]
 
 

@@ -55,6 +55,8 @@ void readVendor(std::string_view vendorId, json::Value vendor, std::vector<Catal
 
 void Catalog::add(CatalogEntry entry) {
   auto key = std::pair(entry.vendorId, entry.deviceId);
+  if (const auto earlier = entries_.find(key); earlier != entries_.end()) idsByName_[earlier->second.name].erase(key);
+  idsByName_[entry.name].insert(key);
   entries_.insert_or_assign(std::move(key), std::move(entry));
 }
 
@@ -94,8 +96,10 @@ const CatalogEntry* Catalog::find(const std::string& vendorId, const std::string
 
 std::vector<const CatalogEntry*> Catalog::named(std::string_view vendor, std::string_view name) const {
   std::vector<const CatalogEntry*> matches;
-  for (const auto& [ids, entry] : entries_) {
-    if (entry.name == name && entry.vendor == vendor) matches.push_back(&entry);
+  const auto alike = idsByName_.find(name);
+  if (alike == idsByName_.end()) return matches;
+  for (const Ids& ids : alike->second) {
+    if (const CatalogEntry& entry = entries_.at(ids); entry.vendor == vendor) matches.push_back(&entry);
   }
   return matches;
 }

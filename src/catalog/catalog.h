@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -38,7 +39,10 @@ class Catalog {
   [[nodiscard]] std::vector<const CatalogEntry*> named(std::string_view vendor, std::string_view name) const;
 
  private:
-  std::map<std::pair<std::string, std::string>, CatalogEntry> entries_;
+  using Ids = std::pair<std::string, std::string>;
+
+  std::map<Ids, CatalogEntry> entries_;
+  std::map<std::string, std::set<Ids>, std::less<>> idsByName_;
 };
 
 /// A whole catalog file, on one line, that holds just this entry.

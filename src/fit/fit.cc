@@ -120,6 +120,22 @@ Copies countCopies(Site& sure, Site& possible, const Workload& workload, Budget 
   return {low, (&sure == &possible ? fitsAtHigh : fits(possible, high)) == false};
 }
 
+// Each resource costs a column for every host. Of those that no host has, one is enough to refuse the demand.
+void dropUnheardOfResources(Demand& demand, const Supply& supply, std::vector<Unchecked>& unchecked) {
+  constexpr std::size_t kMaxKept = 32;
+  if (demand.need.size() <= kMaxKept) return;
+  std::set<std::string_view> offered{kCards, kCpu, kMemory, kEphemeralStorage, kPods};
+  for (const auto& host : supply.hosts) {
+    for (const auto& entry : host->free) offered.insert(entry.first);
+  }
+  std::size_t unheardOf = 0;
+  const std::size_t dropped = std::erase_if(
+      demand.need, [&](const auto& entry) { return !offered.contains(entry.first) && ++unheardOf > kMaxKept; });
+  if (dropped > 0)
+    unchecked.push_back(
+        {"resources", fmt::format("{} asks for {} more of the resources that no node has", demand.name(), dropped)});
+}
+
 Workload prepared(const Workload& written, const Supply& supply) {
   Workload workload = withShares(written, *supply.ledger->askConfig);
   std::map<std::string, int> uses;
@@ -127,6 +143,7 @@ Workload prepared(const Workload& written, const Supply& supply) {
   for (Demand& demand : workload.demands) {
     demand.showsGroup = uses[demand.name()] > 1;
     markLocalClaims(demand, supply);
+    dropUnheardOfResources(demand, supply, workload.unchecked);
   }
   return workload;
 }

@@ -60,6 +60,9 @@ std::vector<Knob> knobsOf(const Demand& demand, bool isAboutStorage) {
     knobs.push_back({"storage", std::string(kMemory), kMebibyte, 5 * kMebibyte,
                      [index](Demand& one) -> std::int64_t& { return one.claims[index].bytes; }});
   }
+  // Trying one copies the whole demand.
+  constexpr std::size_t kMaxKnobs = 100;
+  knobs.resize(std::min(knobs.size(), kMaxKnobs));
   return knobs;
 }
 
@@ -287,9 +290,10 @@ std::optional<Remedy> findRemedy(Site& site, const Conflict& conflict, const std
 }
 
 void recordChange(Change change, std::vector<Change>& changes) {
+  if (change.summary != loweringText(change)) return changes.push_back(std::move(change));
   const auto earlier = std::ranges::find_if(changes, [&](const Change& one) {
     return one.service == change.service && one.what == change.what && one.to == change.from &&
-           one.summary == loweringText(one) && change.summary == loweringText(change);
+           one.summary == loweringText(one);
   });
   if (earlier == changes.end()) return changes.push_back(std::move(change));
   earlier->to = change.to;

@@ -53,9 +53,12 @@ void addPodShares(Demand& demand, const ledger::SharingConfig& config, std::vect
   ledger::Asks asks = ledger::asksOf(*demand.pod, config);
   std::erase_if(asks, std::not_fn(isOfSharedCards));
   demand.shares = simultaneous(asks, demand, unchecked);
+  SchemeSet seen = 0;
   for (const Ask& ask : asks) {
     if (ask.scheme == Scheme::Whole) continue;
     demand.constraints.scheme = ask.scheme;
+    if ((seen & schemeBit(ask.scheme)) != 0) continue;
+    seen |= schemeBit(ask.scheme);
     // The kubelet's counts of these are placeholders, and can be stale or zero on a node that works.
     std::erase_if(demand.need, [&](const auto& entry) {
       return (ask.scheme == Scheme::VolcanoVgpu && config.volcano.names(entry.first)) ||

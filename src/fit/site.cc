@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "base/text.h"
 
@@ -12,22 +13,34 @@ constexpr std::array kBasicDimensions{kCards, kCpu, kMemory, kEphemeralStorage, 
 
 std::vector<std::string> dimensionsOf(const Workload& workload) {
   std::vector<std::string> names(kBasicDimensions.begin(), kBasicDimensions.end());
+  Names known(names.begin(), names.end());
   for (const auto& demand : workload.demands) {
     for (const auto& entry : demand.need) {
-      if (!isAmong(names, entry.first)) names.push_back(entry.first);
+      if (known.insert(entry.first).second) names.push_back(entry.first);
     }
   }
   return names;
 }
 
-// The smallest cards first, to keep the large ones for those who ask for them.
-std::pair<Quantity, GpuChoice> preference(const GpuChoice& model, const Supply& supply) {
+// The smallest cards first, to keep the large ones for those who ask for them. A model's size is that of the first
+// card that it accepts.
+std::vector<GpuChoice> byPreference(const std::map<GpuChoice, std::size_t>& models, const Supply& supply) {
+  std::map<std::pair<std::string_view, std::string_view>, std::string_view> firstRam;
   for (const Traits* traits : supply.traits) {
     for (const auto& kind : traits->kinds) {
-      if (model.accepts(kind.card)) return {Quantity::parse(kind.card.ram).value_or(Quantity()), model};
+      firstRam.try_emplace({kind.card.vendor, kind.card.model}, kind.card.ram);
+      firstRam.try_emplace({kind.card.vendor, ""}, kind.card.ram);
     }
   }
-  return {Quantity(), model};
+  std::vector<std::pair<Quantity, GpuChoice>> sized;
+  for (const auto& [model, place] : models) {
+    const std::string_view ram = firstRam[{model.vendor, model.isAnyModel() ? std::string_view() : model.model}];
+    sized.emplace_back(Quantity::parse(ram).value_or(Quantity()), model);
+  }
+  std::ranges::sort(sized);
+  std::vector<GpuChoice> ordered;
+  for (auto& entry : sized) ordered.push_back(std::move(entry.second));
+  return ordered;
 }
 
 }  // namespace
@@ -65,7 +78,7 @@ void Site::addSharedCards(const Workload& workload) {
   for (const auto& demand : workload.demands) {
     for (const auto& ask : demand.shares) {
       asked |= schemeBit(ask.scheme);
-      byName = byName || !ask.filter.ids.empty() || !ask.filter.notIds.empty();
+      byName = byName || (ask.filter && (!ask.filter->ids.empty() || !ask.filter->notIds.empty()));
     }
   }
   const SchemeSet servingPlain = schemeBit(Scheme::Hami) | (asked & schemeBit(Scheme::Kai));
@@ -104,9 +117,10 @@ Obstacles Site::obstaclesOf(const Traits& traits, const Constraints& constraints
 std::vector<std::pair<GpuChoice, Spot>> Site::spotsOf(const Traits& traits, const Constraints& constraints) const {
   if (constraints.gpus.empty()) return {{}};
   std::vector<std::pair<GpuChoice, Spot>> spots;
+  std::map<GpuChoice, std::size_t> places;
   const auto add = [&](const GpuChoice& model, std::size_t kind) {
-    auto spot = std::ranges::find(spots, model, &std::pair<GpuChoice, Spot>::first);
-    if (spot == spots.end()) spot = spots.insert(spot, {model, {}});
+    const auto [place, isNew] = places.try_emplace(model, spots.size());
+    auto* spot = isNew ? &spots.emplace_back(model, Spot()) : &spots[place->second];
     if ((spot->second.kinds >> kind & 1) != 0) return;
     spot->second.kinds |= static_cast<KindSet>(1U << kind);
     spot->second.cards =
@@ -139,22 +153,21 @@ const Site::Match& Site::matchOf(const Constraints& constraints) {
     return *known;
   Match& match = matches_.emplace_back(Match{constraints});
 
+  std::map<GpuChoice, std::size_t> optionOf;
   std::vector<Obstacles> obstaclesByTraits;
   std::vector<std::vector<std::pair<GpuChoice, Spot>>> spotsByTraits;
   for (const Traits* traits : supply_.traits) {
     const auto& spots = spotsByTraits.emplace_back(spotsOf(*traits, constraints));
     obstaclesByTraits.push_back(
         static_cast<Obstacles>(obstaclesOf(*traits, constraints) | (spots.empty() ? kGpuModel : 0)));
-    for (const auto& entry : spots) {
-      if (std::ranges::find(match.models, entry.first) == match.models.end()) match.models.push_back(entry.first);
-    }
+    for (const auto& entry : spots) optionOf.try_emplace(entry.first);
   }
-  std::ranges::sort(match.models, {}, [&](const GpuChoice& model) { return preference(model, supply_); });
+  match.models = optionOf.size() == 1 ? std::vector{optionOf.begin()->first} : byPreference(optionOf, supply_);
+  for (std::size_t option = 0; option < match.models.size(); ++option) optionOf[match.models[option]] = option;
   std::vector<std::vector<std::pair<std::size_t, Spot>>> optionsByTraits;
   for (const auto& spots : spotsByTraits) {
     auto& options = optionsByTraits.emplace_back();
-    for (const auto& [model, spot] : spots)
-      options.emplace_back(std::ranges::find(match.models, model) - match.models.begin(), spot);
+    for (const auto& [model, spot] : spots) options.emplace_back(optionOf[model], spot);
   }
 
   const bool selects = !constraints.selector.isEmpty();

@@ -21,16 +21,26 @@ GpuChoice termsOf(const CatalogEntry& model) {
   return {model.vendor, model.name, model.memorySize, akashInterface(model.interface)};
 }
 
-// Where the ledger knows a pod's cards, it counts against their models; the rest against those that it asks for.
-void addHolds(const Pod& pod, std::int64_t count, std::string_view vendor, const ledger::NodeLedger& ledger,
-              CardPool& pool) {
+// For each pod, the models on which the ledger knows that it has a device plugin's units, and how many.
+using KnownHolds = std::multimap<const Pod*, std::pair<const CatalogEntry*, std::int64_t>>;
+
+KnownHolds knownHoldsOf(std::string_view vendor, const ledger::NodeLedger& ledger) {
+  KnownHolds known;
   for (const auto& account : ledger.cards) {
     for (const auto& holding : account.holdings) {
-      if (holding.pod.get() != &pod || !ledger::isDevicePlugin(holding.scheme) || account.card.model.vendor != vendor)
-        continue;
-      pool.holds.push_back({{termsOf(account.card.model)}, std::min(holding.charge.slots, count)});
-      count -= pool.holds.back().count;
+      if (ledger::isDevicePlugin(holding.scheme) && account.card.model.vendor == vendor)
+        known.emplace(holding.pod.get(), std::pair(&account.card.model, holding.charge.slots));
     }
+  }
+  return known;
+}
+
+// Where the ledger knows a pod's cards, it counts against their models; the rest against those that it asks for.
+void addHolds(const Pod& pod, std::int64_t count, const KnownHolds& known, CardPool& pool) {
+  for (auto [hold, end] = known.equal_range(&pod); hold != end; ++hold) {
+    const auto [model, slots] = hold->second;
+    pool.holds.push_back({{termsOf(*model)}, std::min(slots, count)});
+    count -= pool.holds.back().count;
   }
   if (count > 0) pool.holds.push_back({pod.devices->choices, count});
 }
@@ -48,13 +58,13 @@ CardPool poolOf(std::string_view vendor, const ledger::NodeLedger& ledger, const
     }
   }
   pool.failedCards += akash::missingCards(state, offer);
+  const KnownHolds known = knownHoldsOf(vendor, ledger);
   Quantity allocatable;
   for (const auto& resource : kGpuResources) {
     if (resource.vendor != vendor || pool.cards.empty()) continue;
     allocatable += state.node->allocatable[resource.name];
     for (const auto& pod : state.pods) {
-      if (const std::int64_t count = pod->request[resource.name].whole(); count > 0)
-        addHolds(*pod, count, vendor, ledger, pool);
+      if (const std::int64_t count = pod->request[resource.name].whole(); count > 0) addHolds(*pod, count, known, pool);
     }
   }
   pool.allocatable = allocatable.whole();
@@ -95,9 +105,13 @@ Host hostOf(const ledger::NodeLedger& ledger, const akash::Settings& settings) {
   Host host{.name = node.name, .state = state, .free = amountsOf(node.allocatable)};
   // Only a file written by hand leaves it out.
   host.free.try_emplace(std::string(kPods), kUnlimited);
-  Resources requested;
+  // Pods may name any number of resources that the node lacks.
+  Resources requested = node.allocatable;
+  for (const auto& entry : node.allocatable) requested.set(entry.first, {});
   for (const auto& pod : state->pods) {
-    requested += pod->request;
+    for (const auto& [name, amount] : pod->request) {
+      if (const auto sum = requested.find(name)) requested.set(name, *sum + amount);
+    }
     host.hasRepellingPods = host.hasRepellingPods || pod->repelsPods;
   }
   requested.set(kPods, Quantity::of(std::ssize(state->pods)));

@@ -19,12 +19,13 @@ std::string_view withoutDomain(std::string_view name) { return name.substr(name.
 
 // Each amount is an object with a "value".
 Resources readAmounts(Value map) {
-  Resources amounts;
+  std::vector<Resources::Entry> amounts;
   map.fields([&](std::string_view name, Value entry) {
-    entry.field("value",
-                [&](Value value) { amounts.set(withoutDomain(name), std::max(value.quantity(), Quantity())); });
+    entry.field("value", [&](Value value) {
+      amounts.emplace_back(withoutDomain(name), std::max(value.quantity(), Quantity()));
+    });
   });
-  return amounts;
+  return Resources::of(std::move(amounts));
 }
 
 void readCounterSets(Value list, Counters& sets) {
@@ -97,7 +98,9 @@ void readGrant(Value object, std::vector<Grant>& grants) {
     if (key == "device") grant.device = value.text();
     if (key == "adminAccess") isAdministrative = value.boolean();
     if (key != "consumedCapacity") return;
-    for (const auto& [name, amount] : readResources(value)) grant.consumed.set(withoutDomain(name), amount);
+    std::vector<Resources::Entry> consumed;
+    for (const auto& [name, amount] : readResources(value)) consumed.emplace_back(withoutDomain(name), amount);
+    grant.consumed = Resources::of(std::move(consumed));
   });
   grant.pool = driver + '/' + grant.pool;
   if (driver.starts_with(kGpuDriverPrefix) && !isAdministrative) grants.push_back(std::move(grant));

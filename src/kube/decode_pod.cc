@@ -66,12 +66,15 @@ bool hasRequiredAntiAffinity(Value affinity) {
   return found;
 }
 
-void addStatuses(std::vector<ContainerRequest>& containers, const std::vector<ContainerRequest>& statuses) {
-  for (auto& container : containers) {
-    const auto status = std::ranges::find(statuses, container.name, &ContainerRequest::name);
-    if (status == statuses.end()) continue;
-    container.granted = status->granted;
-    container.applied = status->applied;
+void addStatuses(PodRequest& pod, std::vector<ContainerRequest> statuses) {
+  std::ranges::stable_sort(statuses, {}, &ContainerRequest::name);
+  for (auto* containers : {&pod.initContainers, &pod.containers}) {
+    for (auto& container : *containers) {
+      const auto status = std::ranges::lower_bound(statuses, container.name, {}, &ContainerRequest::name);
+      if (status == statuses.end() || status->name != container.name) continue;
+      container.granted = std::move(status->granted);
+      container.applied = std::move(status->applied);
+    }
   }
 }
 
@@ -117,8 +120,7 @@ Pod readPod(Value root, std::string_view text) {
     if (key == "spec") value.fields(readSpec);
     if (key == "status") value.fields(readStatus);
   });
-  addStatuses(request.initContainers, statuses);
-  addStatuses(request.containers, statuses);
+  addStatuses(request, std::move(statuses));
   pod.request = effectiveRequest(request);
   pod.request.pool();
   const auto isDevice = [](const auto& entry) { return isExtendedResource(entry.first) && !entry.second.isZero(); };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "base/text.h"
 #include "kube/metadata.h"
@@ -78,6 +79,7 @@ class PodDevicesReader {
 
  private:
   void add(const ContainerRequest& request, ContainerRole role) {
+    placeByName_.emplace(request.name, pod_.containers.size());
     PodContainer& container = pod_.containers.emplace_back(PodContainer{request.name, role});
     for (const auto& [resource, amount] : request.specified) {
       if (isExtendedResource(resource)) container.resources.set(resource, amount);
@@ -86,8 +88,8 @@ class PodDevicesReader {
   }
 
   PodContainer* container(std::string_view name) {
-    const auto found = std::ranges::find(pod_.containers, name, &PodContainer::name);
-    return found == pod_.containers.end() ? nullptr : &*found;
+    const auto found = placeByName_.find(name);
+    return found == placeByName_.end() ? nullptr : &pod_.containers[found->second];
   }
 
   void readOfMetadata(std::string_view key, Value value) {
@@ -198,6 +200,8 @@ class PodDevicesReader {
   }
 
   PodDevices pod_;
+  /// Of each container. The names are the request's.
+  std::map<std::string_view, std::size_t> placeByName_;
   Labels owner_;
   std::string templateHash_;
   GpuChoice selected_;

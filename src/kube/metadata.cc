@@ -36,13 +36,13 @@ Metadata readMetadata(json::Value object) {
 }
 
 Resources readResources(json::Value map) {
-  Resources resources;
+  std::vector<Resources::Entry> entries;
   map.fields([&](std::string_view name, json::Value value) {
     const Quantity amount = value.quantity();
     if (amount < Quantity()) json::reject("cannot be negative");
-    resources.set(name, amount);
+    entries.emplace_back(name, amount);
   });
-  return resources;
+  return Resources::of(std::move(entries));
 }
 
 std::pair<std::string, std::string> readCondition(json::Value conditions, std::string_view type) {

@@ -13,24 +13,22 @@ Account& Account::operator+=(const Account& other) {
 }
 
 NodeAccounts accountsOf(const NodeState& state) {
-  Resources requested;
-  Quantity memoryVolumes;
-  for (const auto& pod : state.pods) {
-    requested += pod->request;
-    memoryVolumes += pod->memoryVolumes;
-  }
-  requested.set(kMemory, requested[kMemory] + memoryVolumes);
-
   const auto account = [&](std::string_view resource) {
+    Quantity requested;
+    for (const auto& pod : state.pods) {
+      requested += pod->request[resource];
+      if (resource == kMemory) requested += pod->memoryVolumes;
+    }
     const Quantity allocatable = state.node->allocatable[resource];
-    return Account{state.node->capacity[resource], allocatable, requested[resource],
-                   std::max(allocatable - requested[resource], Quantity())};
+    return Account{state.node->capacity[resource], allocatable, requested,
+                   std::max(allocatable - requested, Quantity())};
   };
   NodeAccounts accounts{
       .cpu = account(kCpu), .memory = account(kMemory), .ephemeralStorage = account(kEphemeralStorage)};
   for (const auto& resource : kGpuResources) {
-    accounts.gpu += account(resource.name);
-    if (resource.leasedByAkash) accounts.akashGpu += account(resource.name);
+    const Account one = account(resource.name);
+    accounts.gpu += one;
+    if (resource.leasedByAkash) accounts.akashGpu += one;
   }
   return accounts;
 }

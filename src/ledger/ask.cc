@@ -7,8 +7,8 @@
 namespace gpumuster::ledger {
 
 bool CardFilter::accepts(const std::string& id, const std::string& type, const std::string& cardMode) const {
-  if ((!ids.empty() && !isAmong(ids, id)) || isAmong(notIds, id) || (!mode.empty() && mode != cardMode)) return false;
-  const auto isPartOfType = [&](const std::string& part) { return contains(lowerCase(type), part); };
+  if ((!ids.empty() && !ids.contains(id)) || notIds.contains(id) || (!mode.empty() && mode != cardMode)) return false;
+  const auto isPartOfType = [lower = lowerCase(type)](const std::string& part) { return contains(lower, part); };
   return types.empty() ? std::ranges::none_of(notTypes, isPartOfType) : std::ranges::any_of(types, isPartOfType);
 }
 

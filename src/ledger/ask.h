@@ -1,24 +1,26 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "ledger/scheme.h"
+#include "model/features.h"
 #include "model/pod_devices.h"
 
 namespace gpumuster::ledger {
 
 /// Which of a node's registered cards a pod accepts. An empty list rules out nothing.
 struct CardFilter {
-  std::vector<std::string> ids;
-  std::vector<std::string> notIds;
+  Names ids;
+  Names notIds;
   /// Parts of the card's type, in lower case.
-  std::vector<std::string> types;
-  std::vector<std::string> notTypes;
+  Names types;
+  Names notTypes;
   std::string mode;
 
   [[nodiscard]] bool accepts(const std::string& id, const std::string& type, const std::string& cardMode) const;
-  auto operator<=>(const CardFilter&) const = default;
+  bool operator==(const CardFilter&) const = default;
 };
 
 constexpr std::int64_t kWholeInMillionths = 1'000'000;
@@ -39,7 +41,8 @@ struct Ask {
   std::int64_t unitBytes = kMebibyte;
   /// In percent; zero reserves none.
   std::int64_t cores = 0;
-  CardFilter filter;
+  /// Null if it accepts any. Equal ones are one object, which all of a pod's containers share.
+  std::shared_ptr<const CardFilter> filter;
   /// What the pod calls the memory and the cores.
   std::string memoryName;
   std::string coresName;
@@ -50,7 +53,7 @@ struct Ask {
   [[nodiscard]] std::int64_t bytesOn(std::int64_t cardBytes, std::int64_t cardUnitBytes) const;
   /// "2 x nvidia.com/gpu", "1 x 4Gi and 25 % of compute".
   [[nodiscard]] std::string text() const;
-  auto operator<=>(const Ask&) const = default;
+  bool operator==(const Ask&) const = default;
 };
 
 using Asks = std::vector<Ask>;

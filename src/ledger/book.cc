@@ -17,7 +17,24 @@ auto orderOf(const Holding& holding) {
                     holding.pod ? std::string_view() : holding.claim->name, holding.scheme);
 }
 
-void merge(Holding& into, Holding more) { std::ranges::move(more.holders, std::back_inserter(into.holders)); }
+void merge(Holding& into, Holding& more) { std::ranges::move(more.holders, std::back_inserter(into.holders)); }
+
+void merge(Unplaced& into, Unplaced& more) {
+  if (into.vendor != more.vendor) into.vendor = into.model = "";
+  merge(into.holding, more.holding);
+}
+
+template <class Entry>
+void sortAndMerge(std::vector<Entry>& entries, const auto& order) {
+  if (entries.size() < 2) return;
+  if (!std::ranges::is_sorted(entries, {}, order)) std::ranges::stable_sort(entries, {}, order);
+  std::vector<Entry> merged;
+  for (Entry& entry : entries) {
+    const bool isSame = !merged.empty() && order(merged.back()) == order(entry);
+    isSame ? merge(merged.back(), entry) : merged.push_back(std::move(entry));
+  }
+  entries = std::move(merged);
+}
 
 void describeFrom(const Sighting& sighting, const Catalog& catalog, Card& card) {
   card.evidence = Evidence::Registration;
@@ -122,21 +139,13 @@ void Book::distrustCapacity(std::string_view vendor) {
   });
 }
 
-void Book::hold(CardAccount& account, Holding holding) {
-  const auto place = std::ranges::lower_bound(account.holdings, orderOf(holding), {}, orderOf);
-  if (place != account.holdings.end() && orderOf(*place) == orderOf(holding)) return merge(*place, std::move(holding));
-  account.holdings.insert(place, std::move(holding));
+void Book::holdUnplaced(const std::string& vendor, Holding holding) {
+  ledger_.unplaced.push_back({vendor, modelOf(vendor), std::move(holding)});
 }
 
-void Book::holdUnplaced(const std::string& vendor, Holding holding) {
-  const auto place = std::ranges::lower_bound(ledger_.unplaced, orderOf(holding), {},
-                                              [](const Unplaced& one) { return orderOf(one.holding); });
-  if (place == ledger_.unplaced.end() || orderOf(place->holding) != orderOf(holding)) {
-    ledger_.unplaced.insert(place, {vendor, modelOf(vendor), std::move(holding)});
-    return;
-  }
-  if (place->vendor != vendor) place->vendor = place->model = "";
-  merge(place->holding, std::move(holding));
+void Book::orderHoldings() {
+  for (CardAccount& account : ledger_.cards) sortAndMerge(account.holdings, orderOf);
+  sortAndMerge(ledger_.unplaced, [](const Unplaced& one) { return orderOf(one.holding); });
 }
 
 std::string Book::modelOf(std::string_view vendor) const {
@@ -153,11 +162,10 @@ void Book::report(Finding finding, const Pod* pod) {
   constexpr std::size_t kMaxEvidenceBytes = 300;
   finding.node = node().name;
   if (pod != nullptr) std::tie(finding.namespaceName, finding.pod) = std::tie(pod->namespaceName, pod->name);
+  if (!reported_.insert({finding.code, finding.namespaceName, finding.pod, finding.gpu}).second) return;
   finding.summary = printable(finding.summary, 2 * kMaxEvidenceBytes);
   for (std::string& line : finding.evidence) line = printable(line, kMaxEvidenceBytes);
-  const auto key = [](const Finding& one) { return std::tie(one.code, one.namespaceName, one.pod, one.gpu); };
-  if (std::ranges::find(ledger_.findings, key(finding), key) == ledger_.findings.end())
-    ledger_.findings.push_back(std::move(finding));
+  ledger_.findings.push_back(std::move(finding));
 }
 
 void Book::balance(CardAccount& account) {
@@ -243,6 +251,7 @@ void Book::tallyNode() {
 }
 
 NodeLedger Book::close() && {
+  orderHoldings();
   for (CardAccount& account : ledger_.cards) {
     const Card& card = account.card;
     account.id = !card.uuid.empty() ? card.uuid : card.pciAddress;

@@ -1,13 +1,18 @@
 #pragma once
 
+#include <array>
 #include <set>
 #include <span>
 #include <string>
 
 #include "ledger/node_ledger.h"
+#include "ledger/schemes/kubelet_ids.h"
 #include "ledger/sharing_config.h"
 
 namespace gpumuster::ledger {
+
+/// No scheme adds a card to a node that has this many.
+constexpr std::size_t kMaxRegisteredCards = 512;
 
 /// What a scheme says of a card. Empty text means that it does not say.
 struct Sighting {
@@ -28,6 +33,7 @@ class Book {
   [[nodiscard]] const Node& node() const { return ledger_.node(); }
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
   [[nodiscard]] const SharingConfig& config() const { return config_; }
+  [[nodiscard]] const KubeletIds& kubeletIds() const { return kubeletIds_; }
   /// The node's pods that may hold a device.
   [[nodiscard]] std::span<const Shared<Pod>> pods() const { return pods_; }
   [[nodiscard]] std::vector<CardAccount>& cards() { return ledger_.cards; }
@@ -40,7 +46,8 @@ class Book {
   /// By UUID or PCI address; null if there is none.
   [[nodiscard]] CardAccount* find(std::string_view id);
 
-  void hold(CardAccount& account, Holding holding);
+  /// In any order; close() sorts the holdings, and merges those of one pod.
+  void hold(CardAccount& account, Holding holding) { account.holdings.push_back(std::move(holding)); }
   void holdUnplaced(const std::string& vendor, Holding holding);
   /// For what is free apart from any one card's account.
   void offer(Piece piece) { ledger_.free.push_back(std::move(piece)); }
@@ -60,6 +67,7 @@ class Book {
 
  private:
   [[nodiscard]] CardAccount* anonymousCardFor(const Sighting& sighting);
+  void orderHoldings();
   void balance(CardAccount& account);
   void offerRest(const CardAccount& account);
   void deductUnplaced(const Holding& holding);
@@ -69,8 +77,11 @@ class Book {
   const Catalog& catalog_;
   const SharingConfig& config_;
   NodeLedger ledger_;
+  const KubeletIds kubeletIds_{*ledger_.state};
   std::vector<Shared<Pod>> pods_;
   std::set<std::pair<const Pod*, std::string>> settled_;
+  /// Each finding's code, namespace, pod and card.
+  std::set<std::array<std::string, 4>> reported_;
   /// The vendors whose cards have been given UUIDs by guesswork.
   Names guessed_;
 };

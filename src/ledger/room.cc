@@ -53,7 +53,8 @@ const Partition* Room::instanceFor(std::int64_t bytes) const {
 
 Lack Room::lack(const Ask& ask) const {
   if (!serves(ask)) return Lack::OtherScheme;
-  if (registration != nullptr && !ask.filter.accepts(registration->id, registration->type, registration->mode))
+  if (registration != nullptr && ask.filter &&
+      !ask.filter->accepts(registration->id, registration->type, registration->mode))
     return Lack::Filtered;
   if (slots <= 0) return Lack::Slots;
   if (bytesFor(ask) > freeBytes) return Lack::Memory;

@@ -4,7 +4,7 @@
 #include <map>
 #include <tuple>
 
-#include "model/scheduling.h"
+#include "ledger/node_index.h"
 
 namespace gpumuster::ledger {
 namespace {
@@ -23,6 +23,8 @@ struct Shape {
   std::int64_t millicores = 0;
   std::int64_t memoryBytes = 0;
   std::int64_t pods = 0;
+  /// Whether its selector matches, for each node that is judged.
+  std::vector<bool> selects;
 };
 
 template <class T>
@@ -62,9 +64,8 @@ std::vector<Shape> shapesOf(const std::vector<Pending>& pending) {
         alike[{ask.scheme,
                ask.resource,
                {shape.cards, ask.memoryUnits, ask.millionths, ask.cores, shape.millicores, shape.memoryBytes}}];
-    auto same = std::ranges::find_if(shapes, [&](const Shape& other) {
-      return other.placement->selector == placement->selector && other.placement->tolerations == placement->tolerations;
-    });
+    auto same =
+        std::ranges::find_if(shapes, [&](const Shape& other) { return other.placement->digest == placement->digest; });
     if (same == shapes.end() && shapes.size() == kMaxShapes) continue;
     ++(same != shapes.end() ? *same : shapes.emplace_back(shape)).pods;
   }
@@ -155,7 +156,7 @@ class NodeJudge {
   [[nodiscard]] bool couldRunIfEmpty(const Shape& shape) const {
     const Node& node = node_.node();
     const auto isHarmless = [&](const Taint& taint) {
-      return taint.effect == "PreferNoSchedule" || isTolerated(taint, shape.placement->tolerations);
+      return taint.effect == "PreferNoSchedule" || shape.placement->tolerates(taint);
     };
     const auto isOfScheme = [&](const Piece& piece) { return piece.scheme == shape.ask->scheme; };
     if (!isDevicePlugin(shape.ask->scheme) && shape.ask->scheme != Scheme::Kai &&
@@ -164,7 +165,7 @@ class NodeJudge {
     const bool countsUnits = isDevicePlugin(shape.ask->scheme) && node_.cards.front().registrations.empty();
     return shape.cards <= (countsUnits ? node.allocatable[shape.ask->resource].whole() : std::ssize(node_.cards)) &&
            shape.millicores <= millicores_ && shape.memoryBytes <= memoryBytes_ &&
-           std::ranges::all_of(node.taints, isHarmless) && shape.placement->selector.matches(node);
+           std::ranges::all_of(node.taints, isHarmless);
   }
 
   const NodeLedger& node_;
@@ -180,11 +181,23 @@ class NodeJudge {
 Stranding strandingOf(const Ledger& ledger) {
   Stranding stranding{typicalOf(ledger)};
   std::vector<Shape> shapes = shapesOf(ledger.pending);
-  shapes.push_back({.millicores = stranding.typical.millicores, .memoryBytes = stranding.typical.memoryBytes});
+  std::vector<const NodeLedger*> judged;
+  std::vector<const Node*> nodes;
   for (const auto& node : ledger.nodes) {
     if (node->free.empty() || node->cards.empty() || !node->node().takesPods()) continue;
-    NodeJudge judge(*node, stranding.typical);
-    for (auto shape = shapes.begin(); shape != shapes.end() && !judge.isAllUsable(); ++shape) judge.weigh(*shape);
+    judged.push_back(node.get());
+    nodes.push_back(&node->node());
+  }
+  NodeIndex index(std::move(nodes));
+  for (Shape& shape : shapes) shape.selects = index.matches(shape.placement->selector);
+  shapes.push_back({.millicores = stranding.typical.millicores,
+                    .memoryBytes = stranding.typical.memoryBytes,
+                    .selects = std::vector(judged.size(), true)});
+  for (std::size_t at = 0; at < judged.size(); ++at) {
+    NodeJudge judge(*judged[at], stranding.typical);
+    for (auto shape = shapes.begin(); shape != shapes.end() && !judge.isAllUsable(); ++shape) {
+      if (shape->selects[at]) judge.weigh(*shape);
+    }
     judge.addTo(stranding.entries);
   }
   return stranding;

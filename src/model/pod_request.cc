@@ -1,24 +1,29 @@
 #include "model/pod_request.h"
 
+#include <algorithm>
+#include <map>
+
 #include "base/function_ref.h"
 
 namespace gpumuster {
 namespace {
 
-// The larger of the steady state and the peak during start-up, when each init container runs beside the sidecars
-// declared before it.
-Resources aggregate(const PodRequest& pod, FunctionRef<Resources(const ContainerRequest&)> requestOf) {
-  Resources steady;
-  Resources peak;
-  for (const auto& container : pod.initContainers) {
-    Resources during = requestOf(container);
-    during += steady;
-    peak.raiseTo(during);
-    if (container.sidecar) steady = during;
-  }
-  for (const auto& container : pod.containers) steady += requestOf(container);
-  steady.raiseTo(peak);
-  return steady;
+using Totals = std::map<std::string, Quantity>;
+
+// Raises `peak` to the steady state, and to the peak during start-up, when each init container runs beside the
+// sidecars declared before it.
+void aggregate(const PodRequest& pod, FunctionRef<Resources(const ContainerRequest&)> requestOf, Totals& peak) {
+  Totals steady;
+  const auto start = [&](const ContainerRequest& container, bool keepsRunning) {
+    for (const auto& [name, amount] : requestOf(container)) {
+      Quantity& running = steady[name];
+      Quantity& most = peak[name];
+      most = std::max(most, running + amount);
+      if (keepsRunning) running += amount;
+    }
+  };
+  for (const auto& container : pod.initContainers) start(container, container.sidecar);
+  for (const auto& container : pod.containers) start(container, true);
 }
 
 bool canBeSetForWholePod(std::string_view resource) {
@@ -48,17 +53,18 @@ Resources effectiveRequest(const PodRequest& pod) {
     return amounts;
   };
 
-  Resources request = aggregate(pod, specified);
-  request.raiseTo(aggregate(pod, granted));
-  request.raiseTo(aggregate(pod, applied));
+  Totals request;
+  aggregate(pod, specified, request);
+  aggregate(pod, granted, request);
+  aggregate(pod, applied, request);
   for (const auto& [name, amount] : pod.podLimits) {
-    if (canBeSetForWholePod(name) && !request.find(name)) request.set(name, amount);
+    if (canBeSetForWholePod(name)) request.emplace(name, amount);
   }
   for (const auto& [name, amount] : pod.podLevel) {
-    if (canBeSetForWholePod(name)) request.set(name, amount);
+    if (canBeSetForWholePod(name)) request[name] = amount;
   }
-  request += pod.overhead;
-  return request;
+  for (const auto& [name, amount] : pod.overhead) request[name] += amount;
+  return Resources::of({request.begin(), request.end()});
 }
 
 }  // namespace gpumuster

@@ -1,19 +1,31 @@
 #include "model/resources.h"
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 
 namespace gpumuster {
 
-std::optional<Quantity> Resources::find(std::string_view name) const {
-  for (const auto& [key, amount] : *this) {
-    if (key == name) return amount;
+Resources Resources::of(std::vector<Entry> entries) {
+  // The API server's are in order already.
+  if (std::ranges::adjacent_find(entries, std::greater_equal(), &Entry::first) != entries.end()) {
+    std::ranges::reverse(entries);
+    std::ranges::stable_sort(entries, {}, &Entry::first);
+    entries.erase(std::ranges::unique(entries, {}, &Entry::first).begin(), entries.end());
   }
-  return std::nullopt;
+  Resources resources;
+  if (!entries.empty()) resources.amounts_ = std::move(entries);
+  return resources;
+}
+
+std::optional<Quantity> Resources::find(std::string_view name) const {
+  const Entry* at = std::ranges::lower_bound(*this, name, std::less(), &Entry::first);
+  return at != end() && at->first == name ? std::optional(at->second) : std::nullopt;
 }
 
 void Resources::set(std::string_view name, Quantity amount) {
   auto& amounts = amounts_.edit();
-  const auto at = std::ranges::find_if(amounts, [&](const Entry& entry) { return entry.first >= name; });
+  const auto at = std::ranges::lower_bound(amounts, name, std::less(), &Entry::first);
   if (at != amounts.end() && at->first == name) {
     at->second = amount;
   } else {
@@ -27,17 +39,11 @@ void Resources::pool() {
   if (amounts_) amounts_.pool(hash);
 }
 
-Resources& Resources::operator+=(const Resources& other) {
-  for (const auto& [name, amount] : other) set(name, (*this)[name] + amount);
-  return *this;
-}
-
-void Resources::raiseTo(const Resources& other) {
-  for (const auto& [name, amount] : other) set(name, std::max((*this)[name], amount));
-}
-
 void Resources::overlay(const Resources& other) {
-  for (const auto& [name, amount] : other) set(name, amount);
+  if (other.begin() == other.end()) return;
+  std::vector<Entry> merged;
+  std::ranges::set_union(other, *this, std::back_inserter(merged), {}, &Entry::first, &Entry::first);
+  amounts_ = std::move(merged);
 }
 
 }  // namespace gpumuster

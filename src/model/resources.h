@@ -23,14 +23,14 @@ class Resources {
  public:
   using Entry = std::pair<std::string, Quantity>;
 
+  /// In any order. Of several with one name, the last stands.
+  static Resources of(std::vector<Entry> entries);
+
   [[nodiscard]] std::optional<Quantity> find(std::string_view name) const;
   /// Zero if absent.
   Quantity operator[](std::string_view name) const { return find(name).value_or(Quantity()); }
+  /// A new name moves all later ones, so build a long list with of().
   void set(std::string_view name, Quantity amount);
-
-  Resources& operator+=(const Resources& other);
-  /// Keeps the larger amount of each resource.
-  void raiseTo(const Resources& other);
   /// Takes the amounts of `other` wherever it has one.
   void overlay(const Resources& other);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/sha256.h"
 #include "base/text.h"
 
 namespace gpumuster {
@@ -58,6 +59,26 @@ std::vector<std::pair<std::string, std::string>> unmodelledIn(const yaml::Node& 
   note(!spec["priorityClassName"].text.empty(), "priorityClassName",
        "a priorityClassName, by which it may preempt other pods");
   return found;
+}
+
+std::string digestOf(const NodeSelector& selector, const std::vector<Toleration>& tolerations) {
+  std::string text;
+  const auto add = [&](const std::vector<NodeRequirement>& requirements) {
+    for (const NodeRequirement& one : requirements) {
+      (text += one.isField ? 'f' : 'l') += kOperatorNames.at(static_cast<std::size_t>(one.op));
+      appendJsonString(one.key, text);
+      for (const std::string& value : one.values) appendJsonString(value, text);
+    }
+    text += ';';
+  };
+  add(selector.labels);
+  std::ranges::for_each(selector.terms, add);
+  for (const Toleration& one : tolerations) {
+    appendJsonString(one.key, text += 't');
+    appendJsonString(one.effect, text);
+    if (one.value) appendJsonString(*one.value, text);
+  }
+  return sha256Hex(text);
 }
 
 }  // namespace
@@ -139,7 +160,21 @@ Result<PodPlacement> PodPlacement::ofPodSpec(const yaml::Node& spec) {
     placement.selector.labels.push_back({"metadata.name", Operator::In, {node}, true});
     placement.tolerations.push_back({"", "NoSchedule"});
   }
+  std::ranges::sort(placement.tolerations);
+  placement.digest = digestOf(placement.selector, placement.tolerations);
   return placement;
+}
+
+bool PodPlacement::tolerates(const Taint& taint) const {
+  if (tolerations.empty()) return false;
+  for (const std::string& key : {taint.key, std::string()}) {
+    for (const std::string& effect : {taint.effect, std::string()}) {
+      if (std::ranges::binary_search(tolerations, Toleration{key, effect}) ||
+          std::ranges::binary_search(tolerations, Toleration{key, effect, taint.value}))
+        return true;
+    }
+  }
+  return false;
 }
 
 bool isTolerated(const Taint& taint, const std::vector<Toleration>& tolerations) {

@@ -46,7 +46,7 @@ struct Toleration {
   std::optional<std::string> value;
 
   static Result<std::vector<Toleration>> ofPodSpec(const yaml::Node& spec);
-  bool operator==(const Toleration&) const = default;
+  auto operator<=>(const Toleration&) const = default;
 };
 
 bool isTolerated(const Taint& taint, const std::vector<Toleration>& tolerations);
@@ -54,13 +54,18 @@ bool isTolerated(const Taint& taint, const std::vector<Toleration>& tolerations)
 /// All of a pod's spec that bears on where it goes, but for its requests.
 struct PodPlacement {
   NodeSelector selector;
+  /// Sorted.
   std::vector<Toleration> tolerations;
+  /// Of those two: it is equal where they are.
+  std::string digest;
   /// What the scheduler or admission would weigh besides: the field, and what it is in words.
   std::vector<std::pair<std::string, std::string>> unmodelled;
   std::string scheduler;
   std::vector<std::string> gates;
 
   static Result<PodPlacement> ofPodSpec(const yaml::Node& spec);
+  /// As isTolerated(), without reading every toleration.
+  [[nodiscard]] bool tolerates(const Taint& taint) const;
 };
 
 constexpr const char* kDefaultScheduler = "default-scheduler";

@@ -1,8 +1,8 @@
 #include "views/status.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
-#include <tuple>
 
 #include "akash/offer.h"
 #include "base/text.h"
@@ -42,16 +42,17 @@ struct Totals {
   Notes notes;
 };
 
-void addModels(const NodeRow& row, std::vector<ModelTotal>& models) {
-  const auto identity = [](const Card& card) {
-    return std::tuple(card.model.vendor, displayModel(card), displayMemory(card), card.model.interface);
-  };
+// A model's place among the totals, by all that is shown of it.
+using ModelPlaces = std::map<std::array<std::string, 4>, std::size_t>;
+
+void addModels(const NodeRow& row, std::vector<ModelTotal>& models, ModelPlaces& places) {
   for (const auto& card : row.cards) {
-    auto total =
-        std::ranges::find(models, identity(card), [&](const ModelTotal& model) { return identity(model.example); });
-    if (total == models.end()) total = models.insert(models.end(), {card});
-    ++total->cards;
-    if (std::exchange(total->lastNode, &row.node()) != &row.node()) ++total->nodes;
+    const auto [place, isNew] = places.try_emplace(
+        {card.model.vendor, displayModel(card), displayMemory(card), card.model.interface}, models.size());
+    if (isNew) models.push_back({card});
+    ModelTotal& total = models[place->second];
+    ++total.cards;
+    if (std::exchange(total.lastNode, &row.node()) != &row.node()) ++total.nodes;
   }
 }
 
@@ -61,6 +62,7 @@ Totals totalsOf(const Picture& picture, const ledger::Ledger& ledger) {
                 .findings = ledger.findings(),
                 .storage = akash::judgeStorage(*picture.fleet, settings)};
   for (const auto& one : ledger::strandingOf(ledger).entries) totals.stranded += one.amount;
+  ModelPlaces places;
   for (const auto& node : ledger.nodes) {
     NodeRow row = nodeRow(*node, picture.now);
     totals.held += node->heldTotal();
@@ -76,7 +78,7 @@ Totals totalsOf(const Picture& picture, const ledger::Ledger& ledger) {
     }
     if (!row.node().takesPods()) row.accounts.gpu.available = {};
     totals.gpu += row.accounts.gpu;
-    addModels(row, totals.models);
+    addModels(row, totals.models, places);
     totals.notes.addNode(row, picture);
   }
   totals.notes.addStorage(totals.storage);

@@ -44,16 +44,21 @@ std::string escapeMarkdown(const std::string& text) {
 }
 
 std::string Table::text() const {
+  // A longer cell pushes along only its own row, or one pod's text would be paid for in every row.
+  constexpr std::size_t kWidestColumn = 400;
   const auto lines = formatted(*this, [](const std::string& cell) { return cell.empty() ? "-" : printable(cell); });
   std::vector<std::size_t> widths(header.size());
   for (const Row& line : lines) {
-    for (std::size_t i = 0; i < line.size(); ++i) widths.at(i) = std::max(widths.at(i), characters(line[i]));
+    for (std::size_t i = 0; i < line.size(); ++i) {
+      if (const std::size_t width = characters(line[i]); width <= kWidestColumn)
+        widths.at(i) = std::max(widths.at(i), width);
+    }
   }
   std::string out;
   for (const Row& line : lines) {
     for (std::size_t i = 0; i < line.size(); ++i) {
       out += line[i];
-      if (i + 1 < line.size()) out.append(widths[i] - characters(line[i]) + 2, ' ');
+      if (i + 1 < line.size()) out.append(widths.at(i) - std::min(characters(line[i]), widths.at(i)) + 2, ' ');
     }
     out += '\n';
   }

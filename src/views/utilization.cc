@@ -26,9 +26,10 @@ void addLoadRows(const ledger::NodeLedger& node, std::vector<LoadRow>& rows) {
       sample =
           samples.insert(samples.end(), {account.card.id(), account.card.model.vendor, displayModel(account.card)});
     sample->id.complete(account.card.id());
+    Names listed(sample->pods.begin(), sample->pods.end());
     for (const ledger::Holding& holding : account.holdings) {
       const std::string pod = objectKey(holding.namespaceName(), holding.podName());
-      if (holding.pod && !isAmong(sample->pods, pod)) sample->pods.push_back(pod);
+      if (holding.pod && listed.insert(pod).second) sample->pods.push_back(pod);
     }
   }
   for (CardSample& sample : samples) rows.push_back({node.node().name, std::move(sample)});

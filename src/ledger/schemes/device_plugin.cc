@@ -2,11 +2,12 @@
 // container got.
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "base/text.h"
 #include "ledger/accounts.h"
 #include "ledger/mig.h"
-#include "ledger/schemes/kubelet_ids.h"
 #include "ledger/schemes/scheme_reader.h"
 
 namespace gpumuster::ledger {
@@ -35,6 +36,12 @@ bool isProfile(const MigInstance& instance, std::string_view profile) {
   return std::ranges::equal(instance.profile, profile, [](char a, char b) { return a == b || (a == '+' && b == '.'); });
 }
 
+// A pod that requests some resource, and those of its containers that name it.
+struct Requester {
+  Shared<Pod> pod;
+  std::vector<const PodContainer*> containers;
+};
+
 // What one resource stands for on one node.
 class Pool {
  public:
@@ -49,7 +56,7 @@ class Pool {
                                  : Scheme::TimeSlicing;
   }
 
-  void enter() {
+  void enter(const std::vector<Requester>& requesters) {
     for (CardAccount* account : cards_) {
       if (account->scheme || capacity() == 0) continue;
       account->scheme = scheme_;
@@ -58,10 +65,10 @@ class Pool {
     }
     std::vector<std::pair<Shared<Pod>, Holder>> unplaced;
     Quantity requested;
-    for (const auto& pod : book_.pods()) {
+    for (const auto& [pod, containers] : requesters) {
       requested += pod->request[resource_];
       if (book_.isSettled(*pod, resource_)) continue;
-      for (Holder& holder : holdersIn(*pod)) {
+      for (Holder& holder : holdersIn(*pod, containers)) {
         if (!placeByKubelet(pod, holder)) unplaced.emplace_back(pod, std::move(holder));
       }
     }
@@ -135,17 +142,18 @@ class Pool {
   }
 
   // The kubelet lets later containers reuse an init container's devices, so that holds only what the others do not.
-  [[nodiscard]] std::vector<Holder> holdersIn(const Pod& pod) const {
+  [[nodiscard]] std::vector<Holder> holdersIn(const Pod& pod,
+                                              const std::vector<const PodContainer*>& containers) const {
     std::vector<Holder> holders;
     std::int64_t rest = std::min(pod.request[resource_].whole(), kMaxUnits);
     const PodContainer* largestInit = nullptr;
-    for (const PodContainer& container : pod.devices->containers) {
-      const std::int64_t count = amountOf(container, resource_, kMaxUnits);
-      if (container.role != ContainerRole::Init && count > 0) {
-        holders.push_back({container.name, ContainerRole::App, count});
+    for (const PodContainer* container : containers) {
+      const std::int64_t count = amountOf(*container, resource_, kMaxUnits);
+      if (container->role != ContainerRole::Init && count > 0) {
+        holders.push_back({container->name, ContainerRole::App, count});
         rest -= count;
       } else if (count > (largestInit != nullptr ? amountOf(*largestInit, resource_, kMaxUnits) : 0)) {
-        largestInit = &container;
+        largestInit = container;
       }
     }
     if (rest > 0 && largestInit != nullptr) holders.push_back({largestInit->name, ContainerRole::App, rest});
@@ -188,7 +196,7 @@ class Pool {
   // The kubelet names no pod's UID. So an entry that does not match the request, or that names a card which is taken,
   // is left from an earlier pod of that name.
   bool placeByKubelet(const Shared<Pod>& pod, const Holder& holder) {
-    const auto ids = kubeletIds(book_.state(), *pod, holder.container, resource_);
+    const auto ids = book_.kubeletIds().of(*pod, holder.container, resource_);
     if (std::ssize(ids) != holder.count) return false;
     std::map<CardAccount*, std::int64_t> counts;
     for (const std::string_view id : ids) {
@@ -265,27 +273,40 @@ class Pool {
 void registerCards(Book& /*book*/) {}
 
 void enterHolders(Book& book) {
-  Names resources;
-  const auto note = [&](const Resources& amounts) {
-    for (const auto& [name, amount] : amounts) {
-      if (!amount.isZero() && isExtendedResource(name) && !vendorOf(name).empty()) resources.insert(name);
-    }
+  const auto isOfGpus = [](const Resources::Entry& entry) {
+    return !entry.second.isZero() && isExtendedResource(entry.first) && !vendorOf(entry.first).empty();
   };
-  note(book.node().capacity);
-  for (const auto& pod : book.pods()) note(pod->request);
+  std::map<std::string_view, std::vector<Requester>> resources;
+  for (const auto& entry : book.node().capacity) {
+    if (isOfGpus(entry)) resources.try_emplace(entry.first);
+  }
+  for (const auto& pod : book.pods()) {
+    for (const auto& entry : pod->request) {
+      if (isOfGpus(entry)) resources[entry.first].push_back({pod});
+    }
+    for (const PodContainer& container : pod->devices->containers) {
+      for (const auto& entry : container.resources) {
+        const auto found = resources.find(entry.first);
+        if (found != resources.end() && !found->second.empty() && found->second.back().pod == pod)
+          found->second.back().containers.push_back(&container);
+      }
+    }
+  }
   // HAMi's slots have the vendor's name for them.
   for (const CardAccount& account : book.cards()) {
     if (const Registration* card = account.registration(Scheme::Hami)) resources.erase(card->resource);
   }
-  for (const auto& resource : resources) Pool(book, resource).enter();
+  for (const auto& [resource, requesters] : resources) Pool(book, std::string(resource)).enter(requesters);
 }
 
 void addAsks(const Pod& pod, const AskContext& /*context*/, Asks& asks) {
+  std::set<std::pair<std::string, std::string>> asked;
+  for (const Ask& ask : asks) asked.emplace(ask.container, ask.resource);
   for (const PodContainer& container : pod.devices->containers) {
     for (const auto& entry : container.resources) {
       const std::string& resource = entry.first;
-      const auto isAsked = [&](const Ask& ask) { return ask.container == container.name && ask.resource == resource; };
-      if (entry.second.isZero() || vendorOf(resource).empty() || std::ranges::any_of(asks, isAsked)) continue;
+      if (entry.second.isZero() || vendorOf(resource).empty() || !asked.emplace(container.name, resource).second)
+        continue;
       const Scheme scheme = resource.starts_with(kMigPrefix)    ? Scheme::Mig
                             : resource.ends_with(kSharedSuffix) ? Scheme::TimeSlicing
                                                                 : Scheme::Whole;

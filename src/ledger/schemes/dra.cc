@@ -1,6 +1,7 @@
 // Dynamic Resource Allocation: slices list a node's devices, and it is the claim that holds one, not the pod.
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.h"
 #include "ledger/mig.h"
@@ -42,12 +43,14 @@ Sighting sightingOf(const ResourceSlice& slice, const SliceDevice& device) {
 
 // A driver that rewrites a pool leaves the older slices for a moment.
 std::vector<const ResourceSlice*> currentSlices(const NodeState& state) {
+  std::map<std::string_view, std::int64_t> newest;
+  for (const auto& slice : state.slices) {
+    std::int64_t& generation = newest.try_emplace(slice->pool, slice->generation).first->second;
+    generation = std::max(generation, slice->generation);
+  }
   std::vector<const ResourceSlice*> current;
   for (const auto& slice : state.slices) {
-    const auto isNewer = [&](const auto& other) {
-      return other->pool == slice->pool && other->generation > slice->generation;
-    };
-    if (std::ranges::none_of(state.slices, isNewer)) current.push_back(slice.get());
+    if (slice->generation == newest[slice->pool]) current.push_back(slice.get());
   }
   return current;
 }
@@ -59,6 +62,14 @@ struct Device {
   std::size_t card;
   bool held = false;
 };
+
+void reportTooManyCards(Book& book, const ResourceSlice& slice) {
+  book.report({.code = "registration-malformed",
+               .summary = fmt::format("a card in the ResourceSlice {} is left out: the node has more than {} cards",
+                                      slice.name, kMaxRegisteredCards),
+               .evidence = {"pool " + slice.pool},
+               .action = "check the DRA driver on the node"});
+}
 
 // Whole cards go first, since they describe a card better than its parts do. Doing it again changes nothing.
 std::vector<Device> recognizeDevices(Book& book) {
@@ -78,6 +89,11 @@ std::vector<Device> recognizeDevices(Book& book) {
         const auto again = isNameless ? std::find_if(cards.begin() + static_cast<std::ptrdiff_t>(nextNameless),
                                                      cards.end(), isSameAgain)
                                       : cards.end();
+        if (cards.size() >= kMaxRegisteredCards && again == cards.end() && book.find(sighting.uuid) == nullptr &&
+            book.find(sighting.pciAddress) == nullptr) {
+          reportTooManyCards(book, *slice);
+          continue;
+        }
         CardAccount& account = again != cards.end() ? *again : book.recognize(sighting);
         if (!account.scheme) account.scheme = Scheme::Dra;
         if (account.card.driverVersion.empty()) account.card.driverVersion = attribute(device, {"driverVersion"});
@@ -116,38 +132,64 @@ Holder holderOf(const SliceDevice& device, const Card& card, const Resources& co
   return holder;
 }
 
-// Each pod on the node that uses the grant, with each of its containers that does, or with none.
-std::vector<std::pair<Shared<Pod>, std::string>> usersOf(Book& book, const ResourceClaim& claim, const Grant& grant) {
-  std::vector<std::pair<Shared<Pod>, std::string>> users;
-  for (const auto& pod : book.pods()) {
-    if (pod->namespaceName != claim.namespaceName ||
-        (!isAmong(pod->devices->claims, claim.name) && !isAmong(claim.reservedFor, pod->name)))
-      continue;
-    const std::size_t before = users.size();
-    for (const PodContainer& container : pod->devices->containers) {
-      const auto usesIt = [&](const ClaimUse& use) {
-        return use.claim == claim.name &&
-               (use.request.empty() || use.request == grant.request || use.request == cut(grant.request, "/").first);
-      };
-      if (std::ranges::any_of(container.claims, usesIt)) users.emplace_back(pod, container.name);
-    }
-    if (users.size() == before) users.emplace_back(pod, "");
-  }
-  if (users.empty()) users.emplace_back();
-  return users;
-}
+using NamePair = std::pair<std::string_view, std::string_view>;
 
-void enterGrant(Book& book, const Shared<ResourceClaim>& claim, const Grant& grant, std::vector<Device>& devices) {
-  const auto device = std::ranges::find_if(
-      devices, [&](const Device& one) { return one.slice->pool == grant.pool && one.device->name == grant.device; });
-  const bool isKnown = device != devices.end();
-  if (!isKnown && claim->nodeName != book.node().name &&
-      std::ranges::none_of(book.state().slices, [&](const auto& slice) { return slice->pool == grant.pool; }))
-    return;
+// Which of a node's pods and containers use each claim.
+class ClaimUsers {
+ public:
+  explicit ClaimUsers(const Book& book) : pods_(book.pods()) {
+    std::map<NamePair, std::size_t> placeByName;
+    for (std::size_t place = 0; place < pods_.size(); ++place) {
+      const Pod& pod = *pods_[place];
+      placeByName[{pod.namespaceName, pod.name}] = place;
+      for (const std::string& claim : pod.devices->claims) uses_[{pod.namespaceName, claim}].try_emplace(place);
+      for (const PodContainer& container : pod.devices->containers) {
+        for (const ClaimUse& use : container.claims)
+          uses_[{pod.namespaceName, use.claim}][place].emplace_back(&container, use.request);
+      }
+    }
+    for (const auto& claim : book.state().claims) {
+      auto& byPod = uses_[{claim->namespaceName, claim->name}];
+      for (const std::string& name : claim->reservedFor) {
+        if (const auto pod = placeByName.find({claim->namespaceName, name}); pod != placeByName.end())
+          byPod.try_emplace(pod->second);
+      }
+    }
+  }
+
+  // Each pod on the node that uses the grant, with each of its containers that does, or with none.
+  [[nodiscard]] std::vector<std::pair<Shared<Pod>, std::string>> of(const ResourceClaim& claim,
+                                                                    const Grant& grant) const {
+    std::vector<std::pair<Shared<Pod>, std::string>> users;
+    for (const auto& [place, uses] : uses_.at({claim.namespaceName, claim.name})) {
+      const PodContainer* last = nullptr;
+      for (const auto& [container, request] : uses) {
+        const bool usesIt = request.empty() || request == grant.request || request == cut(grant.request, "/").first;
+        if (usesIt && std::exchange(last, container) != container) users.emplace_back(pods_[place], container->name);
+      }
+      if (last == nullptr) users.emplace_back(pods_[place], "");
+    }
+    if (users.empty()) users.emplace_back();
+    return users;
+  }
+
+ private:
+  /// Containers, each with the request that it names.
+  using Uses = std::vector<std::pair<const PodContainer*, std::string_view>>;
+
+  std::span<const Shared<Pod>> pods_;
+  /// By the claim's namespace and name, and then by the pod's place.
+  std::map<NamePair, std::map<std::size_t, Uses>> uses_;
+};
+
+// `device` is null if no slice lists it.
+void enterGrant(Book& book, const Shared<ResourceClaim>& claim, const Grant& grant, Device* device,
+                const ClaimUsers& claimUsers) {
+  const bool isKnown = device != nullptr;
   if (isKnown) device->held = !device->device->divisible;
   Holder holder = isKnown ? holderOf(*device->device, book.cards()[device->card].card, grant.consumed) : Holder();
   holder.claim = claim->name;
-  const auto users = usersOf(book, *claim, grant);
+  const auto users = claimUsers.of(*claim, grant);
   holder.parts = std::ssize(users);
   for (const auto& [pod, container] : users) {
     holder.container = container;
@@ -206,8 +248,18 @@ void enterHolders(Book& book) {
     }
   }
   std::vector<Device> devices = recognizeDevices(book);
+  if (devices.empty() && book.state().claims.empty()) return;
+  std::map<NamePair, Device*> byName;
+  for (Device& one : devices) byName.try_emplace({one.slice->pool, one.device->name}, &one);
+  Names pools;
+  for (const auto& slice : book.state().slices) pools.insert(slice->pool);
+  const ClaimUsers users(book);
   for (const auto& claim : book.state().claims) {
-    for (const Grant& grant : claim->grants) enterGrant(book, claim, grant, devices);
+    for (const Grant& grant : claim->grants) {
+      if (claim->nodeName != book.node().name && !pools.contains(grant.pool)) continue;
+      const auto device = byName.find({grant.pool, grant.device});
+      enterGrant(book, claim, grant, device != byName.end() ? device->second : nullptr, users);
+    }
   }
   limitWhatIsLeft(book, devices);
 }

@@ -124,7 +124,8 @@ std::optional<std::int64_t> hardwareMemory(const Registration& card, const Catal
 }
 
 void registerCards(Book& book) {
-  const auto cordoned = split(labelValue(book.node().annotations, "hami.io/device-cordon"), ",");
+  auto cordoned = split(labelValue(book.node().annotations, "hami.io/device-cordon"), ",");
+  std::ranges::sort(cordoned);
   for (const Vendor& vendor : vendors()) {
     const auto* annotation = firstOf(book.node().annotations, vendor.registerKeys);
     if (annotation == nullptr || annotation->second.empty()) continue;
@@ -132,7 +133,7 @@ void registerCards(Book& book) {
     for (auto& card : readRegistrations(annotation->second)) {
       if (card) {
         card->resource = vendor.countResource.empty() ? book.config().hami.countResource : vendor.countResource;
-        card->healthy = card->healthy && !isAmong(cordoned, card->id);
+        card->healthy = card->healthy && !std::ranges::binary_search(cordoned, std::string_view(card->id));
         const auto* geometries = book.config().hami.geometriesFor(card->type);
         if (card->partitions.empty() && geometries != nullptr) card->partitions = partitionsOf(*geometries);
         if (card->mode != "mig") card->partitions = {};
@@ -145,6 +146,8 @@ void registerCards(Book& book) {
 
 void addAsks(const Pod& pod, const AskContext& context, Asks& asks) {
   const VgpuConfig& config = context.config.hami;
+  const auto filter =
+      filterOf(pod.devices->annotations, "nvidia.com/use-gpuuuid", "nvidia.com/nouse-gpuuuid", "nvidia.com/vgpu-mode");
   for (const PodContainer& container : pod.devices->containers) {
     const std::int64_t cards = amountOf(container, config.countResource, kMaxUnits);
     const std::int64_t memory = amountOf(container, config.memoryResource, kMaxCardBytes) * config.memoryFactor;
@@ -163,8 +166,7 @@ void addAsks(const Pod& pod, const AskContext& context, Asks& asks) {
     ask.cores = container.resources.find(config.coresResource) ? cores : takesAllMemory ? 100 : config.defaultCores;
     ask.memoryName = config.memoryFactor == 1 ? config.memoryResource : "MiB of " + config.memoryResource;
     ask.coresName = config.coresResource;
-    ask.filter = filterOf(pod.devices->annotations, "nvidia.com/use-gpuuuid", "nvidia.com/nouse-gpuuuid",
-                          "nvidia.com/vgpu-mode");
+    ask.filter = filter;
     asks.push_back(std::move(ask));
   }
 }

@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "ledger/schemes/kubelet_ids.h"
 #include "ledger/schemes/vgpu.h"
 
 namespace gpumuster::ledger {
@@ -36,7 +35,7 @@ std::string cardIdOf(const Book& book, const Pod& reservation) {
   const std::string_view annotated = labelValue(reservation.devices->annotations, kCardKey);
   if (annotated.starts_with("GPU-")) return printable(annotated, 128);
   for (const PodContainer& container : reservation.devices->containers) {
-    if (const auto ids = kubeletIds(book.state(), reservation, container.name, kNvidiaGpu); !ids.empty())
+    if (const auto ids = book.kubeletIds().of(reservation, container.name, kNvidiaGpu); !ids.empty())
       return std::string(ids.front());
   }
   return "";

@@ -4,18 +4,19 @@
 
 namespace gpumuster::ledger {
 
-std::vector<std::string_view> kubeletIds(const NodeState& state, const Pod& pod, std::string_view container,
-                                         std::string_view resource) {
-  std::vector<std::string_view> ids;
+KubeletIds::KubeletIds(const NodeState& state) {
   const NodeReport* report = state.report();
-  if (report == nullptr || !report->kubelet) return ids;
+  if (report == nullptr || !report->kubelet) return;
   for (const auto& one : report->kubelet->assignments) {
-    if (one.pod != pod.name || one.namespaceName != pod.namespaceName || one.container != container ||
-        one.resource != resource)
-      continue;
+    auto& ids = ids_[{one.namespaceName, one.pod, one.container, one.resource}];
     for (const auto& id : one.ids) ids.push_back(cut(id, "::").first);
   }
-  return ids;
+}
+
+std::vector<std::string_view> KubeletIds::of(const Pod& pod, std::string_view container,
+                                             std::string_view resource) const {
+  const auto found = ids_.find({pod.namespaceName, pod.name, container, resource});
+  return found == ids_.end() ? std::vector<std::string_view>() : found->second;
 }
 
 }  // namespace gpumuster::ledger

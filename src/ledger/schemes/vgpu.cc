@@ -67,8 +67,7 @@ class AssignmentReader {
   // The scheduler goes by the annotation, and so does the ledger.
   void checkAgainstRequest(const Record& record, const Holder& holder) {
     const auto ask = std::ranges::find(assignment_.asks, holder.container, &Ask::container);
-    const auto asksForDevices = [](const PodContainer& one) { return one.resources != Resources(); };
-    if (std::ranges::none_of(pod_->devices->containers, asksForDevices)) {
+    if (!asksForDevices_) {
       fail(Fault::Mismatch, "it requests no GPU");
     } else if (ask != assignment_.asks.end() && record.memoryUnits < ask->memoryUnits) {
       fail(Fault::Mismatch,
@@ -116,6 +115,8 @@ class AssignmentReader {
   const Shared<Pod>& pod_;
   const Assignment& assignment_;
   RecordFinisher finish_;
+  const bool asksForDevices_ = std::ranges::any_of(
+      pod_->devices->containers, [](const PodContainer& one) { return one.resources != Resources(); });
   std::size_t records_ = 0;
   std::map<const CardAccount*, std::vector<Holder>> holdersByCard_;
 };
@@ -161,8 +162,8 @@ void enterRegistration(Book& book, const std::string& vendor, std::string_view k
     return reportRegistration(book, key,
                               invalid("'{}' cannot name a card", printable(registration->id, kMaxQuotedBytes)));
   const CardAccount* known = book.find(registration->id);
-  if (known == nullptr && book.cards().size() >= 2 * kMaxRecords)
-    return reportRegistration(book, key, invalid("the node has more than {} cards", 2 * kMaxRecords));
+  if (known == nullptr && book.cards().size() >= kMaxRegisteredCards)
+    return reportRegistration(book, key, invalid("the node has more than {} cards", kMaxRegisteredCards));
   if (known != nullptr && known->registration(registration->scheme) != nullptr)
     return reportRegistration(book, key, invalid("{} is listed twice", registration->id));
   registration->type = printable(registration->type, kMaxReportText);
@@ -273,17 +274,21 @@ void enterAssignment(Book& book, const Shared<Pod>& pod, const Assignment& assig
   }
 }
 
-CardFilter filterOf(const Labels& annotations, std::string_view idsKey, std::string_view notIdsKey,
-                    std::string_view modeKey) {
+Shared<CardFilter> filterOf(const Labels& annotations, std::string_view idsKey, std::string_view notIdsKey,
+                            std::string_view modeKey) {
+  std::size_t hash = 0;
   const auto list = [&](std::string_view key, bool ignoresCase) {
-    std::vector<std::string> items;
+    Names items;
     const auto written = split(labelValue(annotations, key), ",");
     for (const auto item : std::span(written).first(std::min(written.size(), kMaxListed)))
-      items.push_back(ignoresCase ? lowerCase(item) : std::string(item));
+      items.insert(ignoresCase ? lowerCase(item) : std::string(item));
+    for (const std::string& item : items) hash = hashOf(hash, key, item);
     return items;
   };
-  return {list(idsKey, false), list(notIdsKey, false), list("nvidia.com/use-gputype", true),
-          list("nvidia.com/nouse-gputype", true), std::string(labelValue(annotations, modeKey))};
+  CardFilter filter{list(idsKey, false), list(notIdsKey, false), list("nvidia.com/use-gputype", true),
+                    list("nvidia.com/nouse-gputype", true), std::string(labelValue(annotations, modeKey))};
+  hash = hashOf(hash, filter.mode);
+  return filter == CardFilter() ? nullptr : intern(std::move(filter), hash);
 }
 
 }  // namespace gpumuster::ledger

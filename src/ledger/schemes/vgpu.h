@@ -10,7 +10,7 @@
 // What Volcano's two schemes and HAMi have in common.
 namespace gpumuster::ledger {
 
-/// The most records in one pod's assignment; a node may have twice as many cards.
+/// The most records in one pod's assignment.
 constexpr std::size_t kMaxRecords = 256;
 
 /// The parts between separators, trimmed, with the empty ones.
@@ -79,7 +79,7 @@ void reportFault(Book& book, const Pod& pod, Fault fault, const std::string& det
                  const Labels::value_type* evidence);
 
 /// The lists of accepted types that both read, with the lists of ids under the scheme's own keys.
-CardFilter filterOf(const Labels& annotations, std::string_view idsKey, std::string_view notIdsKey,
-                    std::string_view modeKey);
+Shared<CardFilter> filterOf(const Labels& annotations, std::string_view idsKey, std::string_view notIdsKey,
+                            std::string_view modeKey);
 
 }  // namespace gpumuster::ledger

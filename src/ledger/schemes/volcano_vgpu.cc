@@ -44,6 +44,8 @@ void registerCards(Book& book) {
 
 void addAsks(const Pod& pod, const AskContext& context, Asks& asks) {
   const VgpuConfig& config = context.config.volcano;
+  const auto filter = filterOf(pod.devices->annotations, "volcano.sh/vgpu-use-gpuuuid", "volcano.sh/vgpu-nouse-gpuuuid",
+                               "volcano.sh/vgpu-mode");
   for (const PodContainer& container : pod.devices->containers) {
     Ask ask{Scheme::VolcanoVgpu,
             container.name,
@@ -61,8 +63,7 @@ void addAsks(const Pod& pod, const AskContext& context, Asks& asks) {
     ask.coresName = config.coresResource;
     ask.unitBytes = config.memoryFactor * kMebibyte;
     ask.cores = amountOf(container, config.coresResource, kMaxUnits);
-    ask.filter = filterOf(pod.devices->annotations, "volcano.sh/vgpu-use-gpuuuid", "volcano.sh/vgpu-nouse-gpuuuid",
-                          "volcano.sh/vgpu-mode");
+    ask.filter = filter;
     asks.push_back(std::move(ask));
   }
 }
@@ -86,19 +87,26 @@ Result<std::optional<Partition>> chargeInstance(const VgpuConfig& config, const 
 }
 
 // There is a group for each container that asks for a vGPU, and none for the others.
-const PodContainer* containerOf(std::size_t group, const PodDevices& pod, const Asks& asks) {
-  const auto isIt = [&](const PodContainer& one) { return one.name == asks[group].container; };
-  if (group < asks.size()) return &*std::ranges::find_if(pod.containers, isIt);
+void addGroups(const PodDevices& pod, Assignment& assignment) {
   const bool isOnlyOne = std::ranges::count(pod.containers, ContainerRole::App, &PodContainer::role) == 1;
-  return isOnlyOne && group == 0 ? &pod.containers.back() : nullptr;
+  // The asks are in the order of their containers.
+  auto next = pod.containers.begin();
+  for (const auto text : split(labelValue(pod.annotations, kAssignmentKey), ";")) {
+    const std::size_t group = assignment.groups.size();
+    const PodContainer* container = isOnlyOne && group == 0 ? &pod.containers.back() : nullptr;
+    if (group < assignment.asks.size()) {
+      next = std::ranges::find(next, pod.containers.end(), assignment.asks[group].container, &PodContainer::name);
+      container = &*next;
+    }
+    assignment.groups.emplace_back(text, container);
+  }
 }
 
 void enterHolders(Book& book) {
   for (const auto& pod : book.pods()) {
     Assignment assignment{Scheme::VolcanoVgpu, "nvidia", firstOf(pod->devices->annotations, {kAssignmentKey})};
     addAsks(*pod, {book.config()}, assignment.asks);
-    for (const auto group : split(labelValue(pod->devices->annotations, kAssignmentKey), ";"))
-      assignment.groups.emplace_back(group, containerOf(assignment.groups.size(), *pod->devices, assignment.asks));
+    addGroups(*pod->devices, assignment);
     if (!assignment.asks.empty()) book.settle(*pod, book.config().volcano.countResource);
     enterAssignment(book, pod, assignment,
                     [&](const Record& record, std::size_t, const Registration& card, Holder& holder) {
