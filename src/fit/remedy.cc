@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <set>
 
 #include "base/text.h"
@@ -138,6 +139,22 @@ void loosenSelector(Remedy& remedy, const Node& node) {
   if (term.empty()) selector.terms.clear();
 }
 
+double costOfAccepting(const std::vector<GpuChoice>& choices, const GpuChoice& card) {
+  const bool sameModel = std::ranges::any_of(
+      choices, [&](const GpuChoice& one) { return one.vendor == card.vendor && lowerCase(one.model) == card.model; });
+  const bool sameVendor = std::ranges::find(choices, card.vendor, &GpuChoice::vendor) != choices.end();
+  // Of cards that are otherwise equally far off, the one with more memory is the safer substitute.
+  const double gibibytes = static_cast<double>(Quantity::parse(card.ram).value_or(Quantity()).whole() >> 30);
+  return kCostOfOtherKind * (sameModel ? 0.5 : sameVendor ? 1 : 1.5) - std::min(gibibytes, 1000.0) * 1e-5;
+}
+
+void acceptCard(Remedy& remedy, const GpuChoice& card) {
+  auto& choices = remedy.demand.constraints.gpus;
+  substitute(remedy, "gpu-model", choicesText(choices), card.text(),
+             fmt::format("let {} also accept {}", remedy.demand.name(), card.text()), costOfAccepting(choices, card));
+  choices.push_back(card);
+}
+
 class RemedyFinder {
  public:
   RemedyFinder(Site& site, const Conflict& conflict, const std::vector<Demand>& others, Budget& budget)
@@ -209,37 +226,27 @@ class RemedyFinder {
     if (!best_ || remedy.cost < best_->cost) best_ = std::move(remedy);
   }
 
-  void acceptCard(Remedy& remedy, const GpuChoice& card) const {
-    auto& choices = remedy.demand.constraints.gpus;
-    const std::string wanted = choicesText(choices);
-    const bool sameModel = std::ranges::any_of(
-        choices, [&](const GpuChoice& one) { return one.vendor == card.vendor && lowerCase(one.model) == card.model; });
-    const bool sameVendor = std::ranges::find(choices, card.vendor, &GpuChoice::vendor) != choices.end();
-    // Of cards that are otherwise equally far off, the one with more memory is the safer substitute.
-    const double gibibytes = static_cast<double>(Quantity::parse(card.ram).value_or(Quantity()).whole() >> 30);
-    choices.push_back(card);
-    substitute(remedy, "gpu-model", wanted, card.text(),
-               fmt::format("let {} also accept {}", remedy.demand.name(), card.text()),
-               kCostOfOtherKind * (sameModel    ? 0.5
-                                   : sameVendor ? 1
-                                                : 1.5) -
-                   std::min(gibibytes, 1000.0) * 1e-5);
-  }
-
   void suitToOtherCards() {
     const std::size_t last = conflict_.demands.size() - 1;
     const auto& choices = conflict_.demands[last].constraints.gpus;
     if (choices.empty() || conflict_.shortage) return;
-    std::set<GpuChoice> tried;
+    std::set<GpuChoice> seen;
+    std::multimap<double, const GpuChoice*> byCost;
     for (const Traits* traits : site_.supply().traits) {
       for (const auto& kind : traits->kinds) {
         const bool accepted =
             std::ranges::any_of(choices, [&](const GpuChoice& one) { return one.accepts(kind.card); });
-        if (accepted || kind.standing != CardKind::Standing::Offered || !tried.insert(kind.card).second) continue;
-        Remedy remedy = unchanged(last);
-        acceptCard(remedy, kind.card);
-        consider(remedy);
+        if (accepted || kind.standing != CardKind::Standing::Offered || !seen.insert(kind.card).second) continue;
+        byCost.emplace(costOfAccepting(choices, kind.card), &kind.card);
       }
+    }
+    // Trying one looks at every host.
+    constexpr std::size_t kMaxTried = 100;
+    std::size_t tried = 0;
+    for (const auto& [cost, card] : byCost) {
+      Remedy remedy = unchanged(last);
+      acceptCard(remedy, *card);
+      if (consider(remedy) || ++tried == kMaxTried) return;
     }
   }
 

@@ -11,7 +11,7 @@ import pytest
 from capped import answer, cap
 from harness.crowds import CROWDS, GPU, T4, affinity, names, node, pod, resource_slice, zone_terms
 from harness.objects import add_node, add_pod
-from harness.program import ANY_PORTS, GPUMUSTER, output_of, run
+from harness.program import ANY_PORTS, GPUMUSTER, ROOT, output_of, run
 from harness.waiting import becomes, eventually
 
 PODS = "/api/v1/namespaces/default/pods"
@@ -27,6 +27,12 @@ def test_very_many_of_one_thing(name, tmp_path):
     source = ["--from", tmp_path / "crowd.json"]
     assert answer("status", *source, mebibytes=768)["nodes"]["total"] == sum(one["kind"] == "Node" for one in objects)
     assert answer("why", "default/waiting", *source, mebibytes=768)["code"] in ("fits", "does-not-fit", "undecided")
+
+
+def test_a_fit_among_very_many_models_still_suggests_one():
+    fit = answer("fit", ROOT / "examples/sdl/chat.yaml", "--from", "-", stdin=json.dumps(CROWDS["models"](MANY)),
+                 mebibytes=768)
+    assert fit["fits"] is False and "let model also accept nvidia m1" in json.dumps(fit)
 
 
 def test_a_pod_is_refused_for_the_first_resources_that_no_node_has():

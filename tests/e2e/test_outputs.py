@@ -76,7 +76,8 @@ def test_only_one_whole_snapshot_counts_as_one(folder):
 
 def test_an_earlier_snapshot_in_any_layout_or_an_empty_file_is_replaced(folder):
     snapshot = (folder / "saved/old.json").read_bytes()
-    for text in (b"", snapshot, gzip.compress(snapshot), json.dumps(json.loads(snapshot), indent=2, sort_keys=True).encode()):
+    reordered = json.dumps(json.loads(snapshot), indent=2, sort_keys=True).encode()
+    for text in (b"", snapshot, gzip.compress(snapshot), reordered):
         (folder / "out").write_bytes(text)
         output_of(GPUMUSTER, "snapshot", "--from", FLEET, folder / "out")
         assert nodes_in(folder / "out") == nodes_in(FLEET)
