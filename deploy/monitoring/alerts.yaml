@@ -59,6 +59,14 @@ groups:
           summary: "The cluster's systems disagree about {{ $labels.node }}: {{ $labels.code }}."
           description: Run `gpumuster audit`.
 
+      - alert: GpumusterWritesFailing
+        expr: gpumuster_queue_failing > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "gpumuster cannot write the {{ $labels.queue }} of {{ $value }} nodes."
+          description: "The controller's log has the API server's reason, which is often an admission policy or webhook."
+
       - alert: GpuOvercommitted
         expr: gpumuster_ledger_findings{code="card-overcommitted"} > 0
         for: 5m

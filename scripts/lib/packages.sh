@@ -9,8 +9,8 @@ build_packages=(
 )
 # shellcheck disable=SC2034
 test_packages=(
-  bzip2 chromium chromium-driver curl dpkg-dev file jq libboost-context1.81-dev libgmock-dev libgtest-dev librapidcheck-dev
-  microsocks openssl python3-grpcio python3-jsonschema python3-pytest python3-selenium python3-yaml time
+  bzip2 chromium chromium-driver curl dpkg-dev file jq libboost-context1.81-dev libfaketime libgmock-dev libgtest-dev
+  librapidcheck-dev microsocks openssl python3-grpcio python3-jsonschema python3-pytest python3-selenium python3-yaml time
   tinyproxy-bin xz-utils
 )
 

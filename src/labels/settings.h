@@ -39,6 +39,8 @@ struct Families {
   }
 };
 
+constexpr Families kAllFamilies{true, true, true, true};
+
 /// The flags that bear on labels.
 struct Options {
   Families families;

@@ -22,8 +22,8 @@ Shared<NodeLedger> accountFor(const Shared<NodeState>& state, const Catalog& cat
 
 // Every node's heartbeat changes every minute.
 bool haveSameAccounts(const NodeState& a, const NodeState& b) {
-  return &a == &b || (std::tie(a.node, a.stored, a.pods, a.slices, a.claims, a.withheld) ==
-                          std::tie(b.node, b.stored, b.pods, b.slices, b.claims, b.withheld) &&
+  return &a == &b || (std::tie(a.node, a.stored, a.pods, a.slices, a.claims, a.withheld, a.deletedReport) ==
+                          std::tie(b.node, b.stored, b.pods, b.slices, b.claims, b.withheld, b.deletedReport) &&
                       (a.witnessed == b.witnessed || knowsCards(a.report())));
 }
 

@@ -27,14 +27,12 @@ Shared<Heartbeat> heartbeatOf(const Node& node, const StoredReport& stored, std:
   return first;
 }
 
-std::string describeClock(const Heartbeat& heartbeat, WallTime now) {
-  if (std::chrono::abs(heartbeat.clockSkew) > kClockTolerance) {
-    return fmt::format("its clock is {} {} the API server's", formatDuration(std::chrono::abs(heartbeat.clockSkew)),
-                       heartbeat.clockSkew > 0ms ? "ahead of" : "behind");
-  }
-  if (!heartbeat.isFromTheFuture(now)) return "";
-  return fmt::format("its heartbeat is dated {} from now, so a clock is wrong",
-                     formatDuration(heartbeat.renewed - now));
+std::string describeWrongClock(const Heartbeat& heartbeat, WallTime now) {
+  if (heartbeat.isFromTheFuture(now))
+    return fmt::format("its heartbeat is dated {} from now, so a clock is wrong",
+                       formatDuration(heartbeat.renewed - now));
+  return fmt::format("its clock is {} {} the API server's", formatDuration(std::chrono::abs(heartbeat.clockSkew)),
+                     heartbeat.clockSkew > 0ms ? "ahead of" : "behind");
 }
 
 }  // namespace gpumuster

@@ -19,7 +19,7 @@ std::string heartbeatName(const Node& node);
 /// first that was created, provided that it came no later than the report. Null if there is none.
 Shared<Heartbeat> heartbeatOf(const Node& node, const StoredReport& stored, std::span<const Shared<Heartbeat>> leases);
 
-/// "its clock is 90s behind the API server's"; empty if nothing shows that it is wrong.
-std::string describeClock(const Heartbeat& heartbeat, WallTime now);
+/// "its clock is 90s behind the API server's", for one that showsWrongClock().
+std::string describeWrongClock(const Heartbeat& heartbeat, WallTime now);
 
 }  // namespace gpumuster

@@ -118,6 +118,9 @@ struct Heartbeat {
   [[nodiscard]] bool hasExpired(WallTime now) const { return now - renewed > validFor; }
   [[nodiscard]] bool isFromTheFuture(WallTime now) const { return renewed - now > kClockTolerance; }
   [[nodiscard]] bool isStale(WallTime now) const { return hasExpired(now) || isFromTheFuture(now); }
+  [[nodiscard]] bool showsWrongClock(WallTime now) const {
+    return std::chrono::abs(clockSkew) > kClockTolerance || isFromTheFuture(now);
+  }
 };
 
 struct StorageClass {

@@ -16,8 +16,9 @@ Result<PodInspection> PodInspection::of(const sources::PodChoice& choice, const 
   for (const auto& one : picture ? std::span(result.ledger_->nodes) : std::span<const Shared<ledger::NodeLedger>>()) {
     if (one->node().name == result.sight_.node) node = one.get();
   }
-  result.inspection_ = triage::inspect(
-      result.sight_, node, picture ? "the pod's node is not known" : picture.error().message, systemClock().wallTime());
+  result.inspection_ =
+      triage::inspect(result.sight_, node, picture ? "the pod's node is not known" : picture.error().message,
+                      picture ? picture->now : systemClock().wallTime());
   return result;
 }
 

@@ -32,8 +32,11 @@ net::Stream interleaved(std::vector<Shared<PackedMetrics>> parts, net::Stream ne
 void LedgerScrape::refresh(Run& run, NodeLedgers nodes, WallTime now) const {
   std::vector<Basis> bases;
   bases.reserve(nodes.size());
-  for (const auto& node : nodes)
-    bases.push_back({node->stamp, node->state->witnessed, triage::hasFreshHealth(*node->state, now)});
+  for (const auto& node : nodes) {
+    const NodeState& state = *node->state;
+    bases.push_back({node->stamp, state.witnessed, triage::hasFreshHealth(state, now),
+                     state.heartbeat && state.heartbeat->showsWrongClock(now)});
+  }
   if (run.series && run.bases == bases) return;
   MetricsText text;
   MetricsText ofPods;

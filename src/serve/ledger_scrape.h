@@ -25,6 +25,7 @@ class LedgerScrape {
     Shared<char> stamp;
     Shared<Witnessed> witnessed;
     bool isFresh = false;
+    bool hasWrongClock = false;
     bool operator==(const Basis&) const = default;
   };
 

@@ -158,13 +158,12 @@ bool hasFreshHealth(const NodeState& state, WallTime now) {
 }
 
 std::optional<Fault> clockFault(const NodeState& state, WallTime now) {
-  const std::string evidence = state.heartbeat ? describeClock(*state.heartbeat, now) : "";
-  if (evidence.empty()) return std::nullopt;
+  if (!state.heartbeat || !state.heartbeat->showsWrongClock(now)) return std::nullopt;
   return Fault{"clock-skew",
                Severity::Info,
                "the node's clock is wrong, and so are the times of its faults",
                "synchronize the clocks of the node and the control plane, as with chrony",
-               {evidence}};
+               {describeWrongClock(*state.heartbeat, now)}};
 }
 
 std::vector<Failure> failuresToRecord(const NodeState& state) {

@@ -38,6 +38,13 @@ Json reportJson(const NodeRow& row) {
           {"problems", report != nullptr ? jsonArray(report->problems, problem) : Json::array()}};
 }
 
+std::string reportCell(const NodeRow& row, WallTime now) {
+  const Shared<Heartbeat>& heartbeat = row.state->heartbeat;
+  const bool isOld = row.report == "stale" && heartbeat->hasExpired(now);
+  return row.report + (isOld ? ' ' + formatDuration(now - heartbeat->renewed) : "") +
+         (heartbeat && heartbeat->showsWrongClock(now) ? " (wrong clock)" : "");
+}
+
 Json nodeJson(const ledger::NodeLedger& node, const Picture& picture,
               const std::vector<akash::StorageVerdict>& storage) {
   const NodeRow row = nodeRow(node, picture.now);
@@ -93,9 +100,7 @@ std::vector<std::string> nodeCells(const ledger::NodeLedger& node, const Picture
           cores(cpu.requested) + "/" + cores(cpu.allocatable),
           formatBytes(memory.requested.whole()) + "/" + formatBytes(memory.allocatable.whole()),
           withDriver != row.cards.end() ? withDriver->driverVersion : "",
-          row.report == "stale" && row.state->heartbeat->hasExpired(picture.now)
-              ? "stale " + formatDuration(picture.now - row.state->heartbeat->renewed)
-              : row.report};
+          reportCell(row, picture.now)};
 }
 
 }  // namespace

@@ -56,11 +56,14 @@ tests:
       - {series: 'gpumuster_health_findings{code="xid-application",severity="warning"}', values: 1x90}
       - {series: 'gpumuster_node_health{node="a",verdict="unknown"}', values: 1x90}
       - {series: 'gpumuster_node_health{node="b",verdict="ok"}', values: 1x90}
+      - {series: 'gpumuster_queue_failing{queue="health"}', values: 1x90}
+      - {series: 'gpumuster_queue_failing{queue="labels"}', values: 0x90}
       - {series: 'gpumuster_audit_findings{code="count-mismatch",severity="failed"}', values: 1x90}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 80m
         exp_samples:
           - {labels: '{alertname="GpuFailed"}', value: 1}
+          - {labels: '{alertname="GpumusterWritesFailing"}', value: 1}
           - {labels: '{alertname="GpuHealthUnknown"}', value: 1}
           - {labels: '{alertname="GpuAuditFinding"}', value: 1}

@@ -482,6 +482,9 @@ def test_a_daemon_can_write_only_its_own_report_and_heartbeat(site, tmp_path):
     assert "may write only its own heartbeat" in refusal(own, lease("gpumuster-node-gpu-1", "gpu-2"))
     assert "forbidden" in refusal(own, lease("gpumuster-controller", "gpu-1", "gpumuster"))
     assert "names no node" in refusal(unbound, report("gpu-1"))
+    for reading in (["get", "nodereports"], ["get", "nodereport", "gpu-2"]):
+        assert "forbidden" in run("kubectl", "--kubeconfig", own, "--cache-dir", cluster.directory / "kubectl",
+                                  *reading).stderr
     assert refusal(own, report("gpu-1")) == refusal(own, lease("gpumuster-node-gpu-1", "gpu-1")) == ""
 
 

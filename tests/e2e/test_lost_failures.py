@@ -159,7 +159,7 @@ def test_a_daemon_with_a_wrong_clock_is_fresh_while_it_lives_and_stale_once_dead
     for view in ("health", "status", "audit"):
         assert f"{word} the API server's" in command(view).stdout
     assert command("snapshot", tmp_path / "saved.json", ahead=600).returncode == 0
-    assert "fresh" in output_of(GPUMUSTER, "nodes", "--from", tmp_path / "saved.json")
+    assert "fresh (wrong clock)" in output_of(GPUMUSTER, "nodes", "--from", tmp_path / "saved.json")
 
     daemon.kill()
     shorten_heartbeat(cluster)

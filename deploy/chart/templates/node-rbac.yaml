@@ -6,7 +6,8 @@ kind: ServiceAccount
 {{ include "gpumuster.boundRole" (list . $name "" "node") }}
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
-  - {apiGroups: [gpumuster.dev], resources: [nodereports], verbs: [list, watch, create, patch]}
+  # It reads its report through an empty patch, which the admission policy limits to its own.
+  - {apiGroups: [gpumuster.dev], resources: [nodereports], verbs: [create, patch]}
 {{ include "gpumuster.boundRole" (list . $name $namespace "node") }}
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, patch]}

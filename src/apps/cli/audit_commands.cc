@@ -57,7 +57,7 @@ Result<Verdict> runAudit(const sources::OpinionOptions& options, views::Format f
   sources::Scope scope;
   scope.cephClusters = [&](const auto& classes) { return akash::offeredCephClusters(classes, *settings.akash); };
   const auto fleet = TRY(readFleetShowingProgress(selection, sourceOptions.scan, scope));
-  views::Picture whole{fleet, settings.akash, selection.description, fleet->takenAt.value_or(systemClock().wallTime())};
+  views::Picture whole{fleet, settings.akash, selection.description, selection.now()};
   whole.opinions = opinions;
   const audit::Report report = views::auditOf(TRY(serve::narrowed(std::move(whole), query)));
   TRY(print(views::renderAuditReport(report, selection.description, format)));
@@ -92,7 +92,7 @@ Result<Verdict> runSnapshot(const std::string& path, const std::string& neighbou
     return clusters;
   };
   const auto fleet = TRY(readFleetShowingProgress(selection, options.scan, scope));
-  const std::string text = recorder.snapshot(*fleet, selection.description, systemClock().wallTime());
+  const std::string text = recorder.snapshot(*fleet, selection.description, selection.now());
   TRY(path == "-" ? print(text) : replaceFile(path, path.ends_with(".gz") ? gzip(text) : text));
   if (path != "-") log::info("saved {} to {}", counted(std::ssize(fleet->nodes), "node"), path);
   for (const auto& [name, scrape] : selection.schedulerScrapes)

@@ -25,9 +25,8 @@
 namespace gpumuster::apps {
 namespace {
 
+using labels::kAllFamilies;
 using views::Format;
-
-constexpr labels::Families kAllFamilies{true, true, true, true};
 
 // Declares the commands, and runs the one that was chosen.
 class CommandLine {

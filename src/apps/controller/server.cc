@@ -69,9 +69,7 @@ class Server {
   }
 
   views::Picture latest() {
-    const auto fleet = fleet_.fleet();
-    return {fleet, settings_.current(), selection_.description, fleet->takenAt.value_or(systemClock().wallTime()),
-            {},    bookkeeper_};
+    return {fleet_.fleet(), settings_.current(), selection_.description, selection_.now(), {}, bookkeeper_};
   }
 
   Result<views::Picture> picture() {
@@ -87,7 +85,11 @@ class Server {
   serve::Backend backend() {
     return {[this](const std::string&) { return accounts(); },
             [this](const std::string& node) {
-              return serve::NodeExplanation::of(node, selection_, scan_, labelSettings());
+              // One that writes no labels explains them all, as `serve` does.
+              labels::Settings settings = labelSettings();
+              const auto isWritten = [&](std::string_view family) { return settings.families.include(family); };
+              if (std::ranges::none_of(labels::kFamilyNames, isWritten)) settings.families = labels::kAllFamilies;
+              return serve::NodeExplanation::of(node, selection_, scan_, settings);
             },
             [this](const auto& choice, const auto& stop) { return serve::probeIn(selection_, choice, stop); }};
   }
