@@ -63,8 +63,9 @@ Resources effectiveRequest(const PodRequest& pod) {
   for (const auto& [name, amount] : pod.podLevel) {
     if (canBeSetForWholePod(name)) request[name] = amount;
   }
-  for (const auto& [name, amount] : pod.overhead) request[name] += amount;
-  return Resources::of({request.begin(), request.end()});
+  Resources total = Resources::of({request.begin(), request.end()});
+  total += pod.overhead;
+  return total;
 }
 
 }  // namespace gpumuster

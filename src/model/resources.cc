@@ -39,6 +39,13 @@ void Resources::pool() {
   if (amounts_) amounts_.pool(hash);
 }
 
+Resources& Resources::operator+=(const Resources& other) {
+  std::vector<Entry> sums(other.begin(), other.end());
+  for (auto& [name, amount] : sums) amount += (*this)[name];
+  overlay(of(std::move(sums)));
+  return *this;
+}
+
 void Resources::overlay(const Resources& other) {
   if (other.begin() == other.end()) return;
   std::vector<Entry> merged;

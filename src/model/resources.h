@@ -31,6 +31,9 @@ class Resources {
   Quantity operator[](std::string_view name) const { return find(name).value_or(Quantity()); }
   /// A new name moves all later ones, so build a long list with of().
   void set(std::string_view name, Quantity amount);
+
+  /// These two cost the length of both lists, so do not sum many with them.
+  Resources& operator+=(const Resources& other);
   /// Takes the amounts of `other` wherever it has one.
   void overlay(const Resources& other);
 

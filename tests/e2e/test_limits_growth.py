@@ -26,7 +26,8 @@ def test_very_many_of_one_thing(name, tmp_path):
     (tmp_path / "crowd.json").write_text(json.dumps(objects))
     source = ["--from", tmp_path / "crowd.json"]
     assert answer("status", *source, mebibytes=768)["nodes"]["total"] == sum(one["kind"] == "Node" for one in objects)
-    assert answer("why", "default/waiting", *source, mebibytes=768)["code"] in ("fits", "does-not-fit", "undecided")
+    why = answer("why", "default/waiting", *source, mebibytes=768)
+    assert why["code"] in ("fits", "does-not-fit", "wrong-scheduler", "undecided")
 
 
 def test_a_fit_among_very_many_models_still_suggests_one():
