@@ -67,10 +67,11 @@ def containers(count: int) -> list[Object]:
         return [container(names(2, f"{prefix}{count - number:06}-") | GPU, f"{prefix}{number}")
                 for number in range(count)]
 
-    spec = {"containers": some("c"), "initContainers": [one | {"restartPolicy": "Always"} for one in some("i")]}
+    sidecars = [one | {"restartPolicy": "Always"} for one in some("i")]
+    spec: Object = {"containers": some("c"), "initContainers": sidecars}
     status = {"containerStatuses": [{"name": f"c{number}", "allocatedResources": {"cpu": "1m"}}
                                     for number in range(count)]}
-    return [node(labels=T4), pod("waiting", {}, None, **spec),
+    return [node(labels=T4), pod("waiting", {}, **spec),
             pod("bound", {}, nodeName="n", **spec) | {"status": status}]
 
 
@@ -166,6 +167,23 @@ def models(count: int) -> list[Object]:
                    resources=GPU) for number in range(count))]
 
 
+def report(name: str, spec: Object) -> Object:
+    return {"apiVersion": "gpumuster.dev/v1alpha1", "kind": "NodeReport", "metadata": {"name": name}, "spec": spec}
+
+
+def reported_models(count: int) -> list[Object]:
+    def card(number: int) -> Object:
+        return {"address": "0000:1a:00.0", "role": "gpu", "vendorId": "10de", "deviceId": f"{0x4000 + number:04x}"}
+
+    return [pod("waiting", {"nvidia.com/gpu": "9"}), *(node(f"n{number}", GPU) for number in range(count)),
+            *(report(f"n{number}", {"pci": {"devices": [card(number)]}}) for number in range(count))]
+
+
+def shares_of_a_lost_card(count: int) -> list[Object]:
+    lost = {"pciAddress": "0000:1a:00.0", "deviceId": "1eb8", "uuid": "GPU-0", "lost": True, "error": "GPU is lost"}
+    return [*time_slices(count), report("n", {"nvml": {"devices": [lost]}})]
+
+
 def affinity_terms(count: int) -> list[Object]:
     return [*idle_nodes(count // 10), pod("waiting", GPU, affinity=affinity(zone_terms(1))),
             *(pod(f"p{number}", GPU, affinity=affinity(zone_terms(count, f"z{number}-"))) for number in range(4))]
@@ -193,4 +211,4 @@ def annotations(count: int) -> list[Object]:
 CROWDS: dict[str, Callable[[int], list[Object]]] = {crowd.__name__: crowd for crowd in (
     resource_names, names_over_pods, mig_names, containers, containers_with_shares, time_slices, hami_shares,
     volcano_shares, unassigned_shares, gpushare_shares, kai_shares, dra_shares, claims_of_one_pod, models,
-    affinity_terms, selectors, tolerations, annotations)}
+    reported_models, shares_of_a_lost_card, affinity_terms, selectors, tolerations, annotations)}
