@@ -27,7 +27,7 @@ install_printed(_gpumuster zsh/vendor-completions completion zsh)
 install_printed(gpumuster.fish fish/vendor_completions.d completion fish)
 install_printed(gpumuster.1.gz man/man1 man)
 
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs examples deploy TYPE DOC)
 
