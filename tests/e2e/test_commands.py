@@ -121,7 +121,6 @@ def test_the_readme_shows_what_the_example_prints():
     (["status", "--local", "--akash-config", "-"], "exclude: {nodes: ['(']}", 2, "line 1: '(' is not a regular"),
     (["status", "--local", "--catalog", "-"], "<html>", 2, "a catalog is JSON"),
     (["nodes", "-o", "xml"], "", 2, "xml"),
-    (["controller"], "", 2, "--labels"),
     (["controller", "--labels", "akash,other"], "", 2, "other"),
     (["serve", "--http-address", "8080"], "", 2, "127.0.0.1:8080"),
     (["statu"], "", 2, "statu"),

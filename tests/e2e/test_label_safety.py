@@ -135,13 +135,15 @@ def test_a_real_gfd_in_any_namespace_works_beside_the_nfd_family_and_no_one_can_
     becomes(lambda: published.items() - nfd.labels("gpu-1").items(), set())
     add_node_feature(nfd, "zz", "gpu-1", {"labels": {PRODUCT: H100_NAME, "nvidia.com/gpu.replicas": "1"}}, "tenant")
     assert published.items() <= after_a_marker(nfd, "marker").items()
-    nfd.call("PATCH", f"{features_in()}/nvidia-features-for-gpu-1", {"spec": {"labels": {"nvidia.com/gpu.replicas": "2"}}})
+    change = {"spec": {"labels": {"nvidia.com/gpu.replicas": "2"}}}
+    nfd.call("PATCH", f"{features_in()}/nvidia-features-for-gpu-1", change)
     becomes(lambda: nfd.labels("gpu-1")["nvidia.com/gpu.replicas"], "2")
 
 
 def test_a_flood_of_labels_costs_no_rule_and_no_other_namespace(nfd, labelled):
     controller = labelled()
-    add_node_feature(nfd, "a", "gpu-1", {"labels": {f"x.io/flood-{number}": "x" * 60 for number in range(5000)}}, "tenant")
+    flood = {f"x.io/flood-{number}": "x" * 60 for number in range(5000)}
+    add_node_feature(nfd, "a", "gpu-1", {"labels": flood}, "tenant")
     controller.wait_for_log("the namespace tenant give a node over 16 KiB")
     add_rules(nfd, "late", {"name": "a", "labels": {"x.io/ruled": "1"}})
     eventually(lambda: "x.io/ruled" in nfd.labels("gpu-1"))
