@@ -7,7 +7,7 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-      - {apiGroups: [gpumuster.dev], apiVersions: ["*"], resources: [nodereports], operations: [CREATE, UPDATE]}
+      - {apiGroups: [gpumuster.dev], apiVersions: ["*"], resources: [nodereports], operations: [CREATE, UPDATE, DELETE]}
       - {apiGroups: [coordination.k8s.io], apiVersions: ["*"], resources: [leases], operations: [CREATE, UPDATE]}
   matchConditions:
     - name: by-a-daemon
@@ -17,6 +17,8 @@ spec:
       expression: request.userInfo.?extra[?"authentication.kubernetes.io/node-name"][?0].orValue("")
     - name: nodeUid
       expression: request.userInfo.?extra[?"authentication.kubernetes.io/node-uid"][?0].orValue("")
+    - name: name
+      expression: '(request.operation == "DELETE" ? oldObject : object).metadata.name'
     # The UID stands in for a name that is too long.
     - name: heartbeat
       expression: '"gpumuster-node-" + (size(variables.node) <= 238 ? variables.node : variables.nodeUid)'
@@ -24,7 +26,10 @@ spec:
     - expression: variables.node != ""
       message: this token names no node; a daemon must use its pod's own
       reason: Forbidden
-    - expression: 'object.metadata.name == (request.resource.resource == "leases" ? variables.heartbeat : variables.node)'
+    - expression: request.operation != "DELETE" || request.dryRun
+      message: a daemon may delete nothing
+      reason: Forbidden
+    - expression: 'variables.name == (request.resource.resource == "leases" ? variables.heartbeat : variables.node)'
       messageExpression: '"the daemon of " + variables.node + " may use only its own NodeReport and heartbeat"'
       reason: Forbidden
 ---

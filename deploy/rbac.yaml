@@ -60,8 +60,8 @@ kind: ClusterRole
 metadata: {name: gpumuster-report}
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
-  # It reads its report through an empty patch, which rbac-confine.yaml limits to its own.
-  - {apiGroups: [gpumuster.dev], resources: [nodereports], verbs: [create, patch]}
+  # It deletes nothing: it reads its report by a deletion's dry run, which rbac-confine.yaml limits to its own.
+  - {apiGroups: [gpumuster.dev], resources: [nodereports], verbs: [create, update, delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

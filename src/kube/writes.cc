@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "kube/collection.h"
 #include "model/heartbeats.h"
-#include "model/report_json.h"
 
 namespace gpumuster::kube {
 namespace {
@@ -14,13 +13,19 @@ const std::string kAsDaemon = fmt::format("?fieldManager={}", kDaemonManager);
 
 }  // namespace
 
-Call applyReport(const Node& node, const NodeReport& report, const std::string& version) {
-  return {"PATCH", pathOf(ObjectKind::Report, "", node.name) + kAsDaemon + "&force=true", kApplyPatch,
-          encodeReportObject(report, node.name, node.uid, -1, version)};
+Call writeReport(const Node& node, const NodeReport& report, const ReportMetadata& replaced) {
+  const bool isNew = replaced.resourceVersion.empty();
+  return {.method = isNew ? "POST" : "PUT",
+          .path = pathOf(ObjectKind::Report, "", isNew ? "" : node.name) + kAsDaemon,
+          .body = encodeReportObject(report, node.name, node.uid, -1, replaced)};
 }
 
+// Orphaning makes the answer the object rather than a Status. The dry run is asked for twice, since the server heeds
+// the query only where there is no body.
 Call readOwnReport(const std::string& nodeName) {
-  return {"PATCH", pathOf(ObjectKind::Report, "", nodeName) + kAsDaemon + "&dryRun=All", kMergePatch, "{}"};
+  return {.method = "DELETE",
+          .path = pathOf(ObjectKind::Report, "", nodeName) + "?dryRun=All",
+          .body = R"({"dryRun":["All"],"propagationPolicy":"Orphan"})"};
 }
 
 Call applyHeartbeat(const Node& node, const std::string& namespaceName, WallTime now, Duration validFor) {

@@ -7,16 +7,18 @@
 #include "kube/api.h"
 #include "model/node_patch.h"
 #include "model/objects.h"
+#include "model/report_json.h"
 
 // The requests by which gpumuster changes a cluster, apart from leader election.
 namespace gpumuster::kube {
 
-/// Creates or replaces the node's report, owned by the Node. With a `version`, it fails with Conflict if the report has
-/// changed since, so that a write which arrives late cannot undo a newer one.
-Call applyReport(const Node& node, const NodeReport& report, const std::string& version);
+/// Creates the node's report, owned by the Node, or replaces that version of it. It fails with Conflict if the report
+/// has changed since, so that a write which arrives late cannot undo a newer one.
+Call writeReport(const Node& node, const NodeReport& report, const ReportMetadata& replaced);
 
-/// Answers with the report, and changes nothing. It is an empty patch, because an admission policy can confine a daemon
-/// to its own report only in writes: the right to get, list or watch one is the right to read every node's.
+/// Answers with the report, and changes nothing: it is the dry run of a deletion. An admission policy can confine that
+/// to a daemon's own report. It never sees a get, list or watch, and a patch's errors quote the object before it is
+/// asked, so each of those rights would be the right to read every node's.
 Call readOwnReport(const std::string& nodeName);
 
 /// Creates or renews the Lease that says that the node's report was current at `now`.

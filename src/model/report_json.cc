@@ -413,9 +413,11 @@ Json specOf(NodeReport report) { return Encoder::encode(report); }
 std::string encodeReport(const NodeReport& report) { return toJsonText(specOf(report)); }
 
 std::string encodeReportObject(const NodeReport& report, const std::string& nodeName, const std::string& nodeUid,
-                               int indent, const std::string& version) {
+                               int indent, const ReportMetadata& replaced) {
   Json metadata = {{"name", nodeName}};
-  if (!version.empty()) metadata["resourceVersion"] = version;
+  if (!replaced.resourceVersion.empty()) metadata["resourceVersion"] = replaced.resourceVersion;
+  if (!replaced.labels.empty()) metadata["labels"] = replaced.labels;
+  if (!replaced.annotations.empty()) metadata["annotations"] = replaced.annotations;
   if (!nodeUid.empty()) {
     metadata["ownerReferences"] = {{{"apiVersion", "v1"}, {"kind", "Node"}, {"name", nodeName}, {"uid", nodeUid}}};
   }

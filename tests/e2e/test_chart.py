@@ -114,7 +114,7 @@ def test_the_daemonset_has_what_a_real_node_needs():
     assert constraints["allowPrivilegedContainer"] and constraints["allowHostDirVolumePlugin"]
     assert {key for volume in pod["volumes"] for key in volume} - {"name"} <= set(constraints["volumes"])
     assert beyond_reading(objects, "gpumuster-node") == {
-        "create nodereports", "patch nodereports", "create leases", "patch leases",
+        "create nodereports", "update nodereports", "delete nodereports", "create leases", "patch leases",
         "use securitycontextconstraints gpumuster-node"}
 
 
@@ -464,10 +464,9 @@ def test_a_daemon_can_write_only_its_own_report_and_heartbeat(site, tmp_path):
     unbound = cluster.write_kubeconfig(
         tmp_path / "unbound", {"token": cluster.account_token(NODE_NAMESPACE, "gpumuster-node")})
 
-    def refusal(kubeconfig, about):
-        return run("kubectl", "--kubeconfig", kubeconfig, "--cache-dir", cluster.directory / "kubectl", "apply",
-                   "--server-side", "--force-conflicts", "--validate=false", "--dry-run=server", "-f", "-",
-                   stdin=json.dumps(about)).stderr
+    def refusal(kubeconfig, about, verb=("apply", "--server-side", "--force-conflicts", "--validate=false")):
+        return run("kubectl", "--kubeconfig", kubeconfig, "--cache-dir", cluster.directory / "kubectl", *verb,
+                   "--dry-run=server", "-f", "-", stdin=json.dumps(about)).stderr
 
     def report(name):
         return {"apiVersion": "gpumuster.dev/v1alpha1", "kind": "NodeReport", "metadata": {"name": name}, "spec": {}}
@@ -476,16 +475,20 @@ def test_a_daemon_can_write_only_its_own_report_and_heartbeat(site, tmp_path):
         return {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease",
                 "metadata": {"name": name, "namespace": namespace}, "spec": {"holderIdentity": holder}}
 
-    eventually(lambda: "may write only its own NodeReport" in refusal(own, report("gpu-2")))
-    assert "may write only its own NodeReport" in refusal(own, report("gpu-3"))
+    create = ["create", "--validate=false"]
+    eventually(lambda: "may use only its own NodeReport" in refusal(own, report("gpu-2"), ["delete"]))
+    assert "may use only its own NodeReport" in refusal(own, report("gpu-3"), create)
+    stored = cluster.call("GET", "/apis/gpumuster.dev/v1alpha1/nodereports/gpu-2")
+    assert "may use only its own NodeReport" in refusal(own, stored, ["replace", "--validate=false"])
+    assert "cannot patch" in refusal(own, report("gpu-1"))
     assert "may write only its own heartbeat" in refusal(own, lease("gpumuster-node-gpu-2", "gpu-1"))
     assert "may write only its own heartbeat" in refusal(own, lease("gpumuster-node-gpu-1", "gpu-2"))
     assert "forbidden" in refusal(own, lease("gpumuster-controller", "gpu-1", "gpumuster"))
-    assert "names no node" in refusal(unbound, report("gpu-1"))
+    assert "names no node" in refusal(unbound, report("gpu-2"), ["delete"])
     for reading in (["get", "nodereports"], ["get", "nodereport", "gpu-2"]):
         assert "forbidden" in run("kubectl", "--kubeconfig", own, "--cache-dir", cluster.directory / "kubectl",
                                   *reading).stderr
-    assert refusal(own, report("gpu-1")) == refusal(own, lease("gpumuster-node-gpu-1", "gpu-1")) == ""
+    assert refusal(own, report("gpu-1"), create) == refusal(own, lease("gpumuster-node-gpu-1", "gpu-1")) == ""
 
 
 def test_an_upgrade_from_a_chart_whose_condition_was_on_by_default_writes_nothing(site):

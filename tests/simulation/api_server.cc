@@ -84,11 +84,12 @@ Result<std::string> ApiServer::answer(const Target& target, const kube::Call& ca
 
 Result<std::string> ApiServer::write(ObjectKind kind, const Target& target, const kube::Call& call) {
   Json body = call.body.empty() ? Json() : Json::parse(call.body);
-  const bool isWhole = call.method == "POST" || call.contentType == kube::kApplyPatch;
+  const bool isWhole = call.method == "POST" || call.method == "PUT" || call.contentType == kube::kApplyPatch;
   if (isWhole && !target.namespaceName.empty()) body["metadata"]["namespace"] = target.namespaceName;
   const std::string key = isWhole ? keyOf(body) : objectKey(target.namespaceName, target.name);
   const auto stored = store_.get(kind, key);
   if (call.method == "POST" && stored) return refusal(409);
+  if (call.method == "PUT" && !stored) return refusal(404);
   if (isWhole) {
     const std::string version = body["metadata"].value("resourceVersion", "");
     if (!version.empty() && (!stored || version != stored->object["metadata"]["resourceVersion"])) return refusal(409);

@@ -115,14 +115,15 @@ class Publishing : public testing::Test {
     api.calls.clear();
     wait = publisher.step({});
     std::string asked;
-    for (const auto& call : api.calls) asked += contains(call.path, "leases") ? 'h' : call.body == "{}" ? 'r' : 'w';
+    for (const auto& call : api.calls)
+      asked += contains(call.path, "leases") ? 'h' : call.method == "DELETE" ? 'r' : 'w';
     return asked;
   }
 
   [[nodiscard]] std::string stored() const {
     NodeReport written = report;
     written.heartbeatNamespace = "home";
-    return encodeReportObject(written, "n1", "u", -1, "7");
+    return encodeReportObject(written, "n1", "u", -1, {"7"});
   }
 
   const Error none{ErrorKind::NotFound, "none"};
@@ -150,7 +151,7 @@ TEST_F(Publishing, AHeartbeatFollowsOnlyAReportThatIsSeenToBeRight) {
   publisher.observe({.pci = {*report.pci, ""}});
   EXPECT_EQ(stepWith({stored(), stored()}), "rh");
   publisher.observe({.pci = {*report.pci, ""}});
-  EXPECT_EQ(stepWith({encodeReportObject({}, "n1", "u", -1, "3"), stored(), stored()}), "rwh");
+  EXPECT_EQ(stepWith({encodeReportObject({}, "n1", "u", -1, {"3"}), stored(), stored()}), "rwh");
   EXPECT_THAT(api.calls[1].body, HasSubstr(R"("resourceVersion":"3")"));
 }
 
@@ -168,7 +169,9 @@ TEST_F(Publishing, TheReportIsReadAgainEveryThirtySecondsAndAfterABreak) {
 TEST_F(Publishing, ASecondDaemonWithTheSameNameCannotMakeItFlood) {
   stepWith({none, stored(), stored()});
   std::int64_t writes = 0;
-  api.otherwise = [&](const kube::Call& call) { return call.body == "{}" ? Result<std::string>(none) : stored(); };
+  api.otherwise = [&](const kube::Call& call) {
+    return call.method == "DELETE" ? Result<std::string>(none) : stored();
+  };
   for (int round = 0; round < 600; ++round) {
     clock.advance(100ms);
     publisher.observe({.pci = {*report.pci, ""}});

@@ -8,7 +8,7 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-      - {apiGroups: [gpumuster.dev], apiVersions: ["*"], resources: [nodereports], operations: [CREATE, UPDATE]}
+      - {apiGroups: [gpumuster.dev], apiVersions: ["*"], resources: [nodereports], operations: [CREATE, UPDATE, DELETE]}
       - {apiGroups: [coordination.k8s.io], apiVersions: ["*"], resources: [leases], operations: [CREATE, UPDATE]}
   matchConditions:
     - name: by-a-daemon
@@ -18,6 +18,8 @@ spec:
       expression: request.userInfo.?extra[?"authentication.kubernetes.io/node-name"][?0].orValue("")
     - name: nodeUid
       expression: request.userInfo.?extra[?"authentication.kubernetes.io/node-uid"][?0].orValue("")
+    - name: name
+      expression: '(request.operation == "DELETE" ? oldObject : object).metadata.name'
     # The UID stands in for a name that is too long.
     - name: heartbeat
       expression: '"gpumuster-node-" + (size(variables.node) <= 238 ? variables.node : variables.nodeUid)'
@@ -25,13 +27,16 @@ spec:
     - expression: variables.node != ""
       message: this token names no node; a daemon must use its pod's own
       reason: Forbidden
-    - expression: request.resource.resource != "nodereports" || object.metadata.name == variables.node
-      messageExpression: '"the daemon of " + variables.node + " may write only its own NodeReport"'
+    - expression: request.operation != "DELETE" || request.dryRun
+      message: a daemon may delete nothing
+      reason: Forbidden
+    - expression: request.resource.resource != "nodereports" || variables.name == variables.node
+      messageExpression: '"the daemon of " + variables.node + " may use only its own NodeReport"'
       reason: Forbidden
     # Readers know a heartbeat's node by its holder.
     - expression: >-
         request.resource.resource != "leases" ||
-        (object.metadata.name == variables.heartbeat && dyn(object).spec.?holderIdentity.orValue("") == variables.node)
+        (variables.name == variables.heartbeat && dyn(object).spec.?holderIdentity.orValue("") == variables.node)
       messageExpression: '"the daemon of " + variables.node + " may write only its own heartbeat"'
       reason: Forbidden
 ---

@@ -6,8 +6,8 @@ kind: ServiceAccount
 {{ include "gpumuster.boundRole" (list . $name "" "node") }}
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
-  # It reads its report through an empty patch, which the admission policy limits to its own.
-  - {apiGroups: [gpumuster.dev], resources: [nodereports], verbs: [create, patch]}
+  # It deletes nothing: it reads its report by a deletion's dry run, which the admission policy limits to its own.
+  - {apiGroups: [gpumuster.dev], resources: [nodereports], verbs: [create, update, delete]}
 {{ include "gpumuster.boundRole" (list . $name $namespace "node") }}
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, patch]}

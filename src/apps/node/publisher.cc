@@ -131,14 +131,20 @@ Result<Publisher::Stored> Publisher::exchange(const kube::Call& call, const Inpu
   const Instant asked = clock_.now();
   const std::string reply = TRY(api_.call(call, stop));
   const Object object = TRY(kube::decodeObject(ObjectKind::Report, reply));
-  const std::string version = TRY(kube::decodeIdentity(reply)).resourceVersion;
-  return Stored{std::get<Shared<StoredReport>>(object), version, asked, inputs.hints};
+  kube::Metadata metadata;
+  TRY(json::read(reply, [&](json::Value root) {
+    root.field("metadata", [&](json::Value value) { metadata = kube::readMetadata(value); });
+  }));
+  return Stored{std::get<Shared<StoredReport>>(object),
+                {metadata.resourceVersion, metadata.labels, metadata.annotations},
+                asked,
+                inputs.hints};
 }
 
 Result<Publisher::Stored> Publisher::readReport(const Inputs& inputs, const std::stop_token& stop) {
   auto stored = exchange(kube::readOwnReport(options_.nodeName), inputs, stop);
   if (stored || stored.error().kind != ErrorKind::NotFound) return stored;
-  return Stored{nullptr, "", clock_.now(), inputs.hints};
+  return Stored{nullptr, {}, clock_.now(), inputs.hints};
 }
 
 void Publisher::noteWrite(const NodeReport& report) {
@@ -205,7 +211,9 @@ Result<> Publisher::publish(const Inputs& inputs, const Shared<Node>& node, cons
   if (remembered && isInDoubt && (isHeldBack || isStored(report, stored.report, *node)))
     stored = TRY(readReport(inputs, stop));
   if (!isStored(report, stored.report, *node) && !isHeldBack) {
-    auto written = exchange(kube::applyReport(*node, report, stored.version), inputs, stop);
+    auto written = exchange(kube::writeReport(*node, report, stored.metadata), inputs, stop);
+    if (!written && stored.report && written.error().kind == ErrorKind::NotFound)
+      return Error{ErrorKind::Conflict, "the NodeReport was deleted"};
     if (!written) return kube::Collection::of(ObjectKind::Report).explain(written.error());
     stored = std::move(*written);
     noteWrite(report);

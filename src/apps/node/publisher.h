@@ -13,6 +13,7 @@
 #include "host/observation.h"
 #include "kube/watcher.h"
 #include "model/fleet.h"
+#include "model/report_json.h"
 
 namespace gpumuster::apps {
 
@@ -65,7 +66,7 @@ class Publisher final : public kube::ObjectSink {
   struct Stored {
     /// Null if there is none.
     Shared<StoredReport> report;
-    std::string version;
+    ReportMetadata metadata;
     Instant at;
     std::uint64_t hints = 0;
   };
