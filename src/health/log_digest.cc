@@ -9,6 +9,7 @@ namespace gpumuster::health {
 namespace {
 
 constexpr std::string_view kByReboot = "a reboot";
+constexpr std::string_view kRecalledLine = "its line has left the kernel log; the Node remembers it from this boot";
 constexpr Duration kRememberedFor = 72h;
 constexpr std::size_t kMaxLineBytes = 300;
 constexpr std::size_t kMaxLoggedCards = 256;
@@ -65,8 +66,8 @@ bool noteMereRepeat(LogDigest& digest, const LogMessage& message, WallTime time)
   const auto repeated = std::ranges::find_if(digest.incidents, [&](const Incident& one) {
     return one.code == message.code && one.device.pciAddress.starts_with(message.address) &&
            one.fatal == message.fatal && one.kind == message.kind && one.detail == message.detail &&
-           one.clearedBy.empty() && std::chrono::abs(time - one.bursts.back()) < kBurstLength &&
-           (message.pid.empty() || !one.process.empty()) &&
+           one.clearedBy.empty() && one.line != kRecalledLine &&
+           std::chrono::abs(time - one.bursts.back()) < kBurstLength && (message.pid.empty() || !one.process.empty()) &&
            (message.unit.empty() || one.unit == kManyUnits || one.unit == message.unit);
   });
   if (repeated != digest.incidents.end()) repeated->repeatedAt = time;
@@ -106,6 +107,7 @@ Change record(LogDigest& digest, const Incident& seen, WallTime time) {
     if (!makeRoom(digest, seen)) return Change::None;
     incident = digest.incidents.insert(digest.incidents.end(), {seen.kind, seen.code, seen.fatal, seen.device});
   }
+  if (incident->line == kRecalledLine) incident->bursts.clear();
   const bool isNew = incident->bursts.empty() || !incident->clearedBy.empty() ||
                      (seen.code == kXidRecoveryAction && seen.detail != incident->detail) ||
                      (seen.detail != incident->detail && meaningOf(seen).remedy > meaningOf(*incident).remedy);
@@ -158,6 +160,12 @@ Change record(LogDigest& digest, const LogMessage& message, std::string_view lin
   const Change change = record(digest, seen, time);
   if (change != Change::None && isOfCard(seen)) noteCard(digest, device);
   return change;
+}
+
+void recall(LogDigest& digest, const Incident& incident, WallTime time) {
+  Incident recalled = incident;
+  recalled.line = kRecalledLine;
+  record(digest, recalled, time);
 }
 
 void noteReboot(LogDigest& digest) {

@@ -25,6 +25,9 @@ Change record(LogDigest& digest, const LogMessage& message, std::string_view lin
 /// One burst, or a further line of one. Of `seen`, only what a single line can say is used.
 Change record(LogDigest& digest, const Incident& seen, WallTime time);
 
+/// Adds an incident whose lines are not at hand. If the log turns out to have them, they take its place.
+void recall(LogDigest& digest, const Incident& incident, WallTime time);
+
 /// What stood is over, and is remembered for three days in case it returns.
 void noteReboot(LogDigest& digest);
 /// Ends the incidents that stand and that `ends` picks.

@@ -140,6 +140,11 @@ HealthSection resumeFrom(const std::vector<Failure>& failures, const NodeReport&
     addCard(health.roster, failure.card);
     Fault& fault = health.diagnosis.faults.emplace_back(rememberedFault(failure));
     if (failure.isGone) fault.code = "card-missing";
+    if (!failure.logged || !failure.since) continue;
+    recall(health.log, *failure.logged, *failure.since);
+    health.log.bootId = failure.bootId;
+    // The digest now answers for it, and knows what ends it.
+    fault.latched = !failure.isGone;
   }
   return health;
 }

@@ -115,7 +115,9 @@ Change KernelLog::read(LogDigest& digest, WallTime now) {
     change = std::max(change, drain(digest, std::nullopt, now));
   } else if (open()) {
     const bool resumes = !std::exchange(hasOpened_, true) || S_ISCHR(status_.st_mode);
-    const Backlog backlog{uptimeOf(root_), resumes ? digest.sequence : std::nullopt, isNewBoot};
+    // What stands with no place in the log was recalled from the Node, so this boot's log has yet to be read.
+    const bool isUnread = !digest.sequence && std::ranges::count(digest.incidents, "", &Incident::clearedBy) > 0;
+    const Backlog backlog{uptimeOf(root_), resumes ? digest.sequence : std::nullopt, isNewBoot || isUnread};
     change = std::max(change, drain(digest, backlog, now));
   }
   return problem_ != problemBefore ? std::max(change, Change::Minor) : change;

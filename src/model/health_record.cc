@@ -11,6 +11,44 @@ namespace {
 
 constexpr std::size_t kMaxRecordedFailures = 128;
 
+Incident readLogged(json::Value item) {
+  const auto number = [](json::Value value) { return std::clamp<std::int64_t>(value.integer(), 0, kMaxReportNumber); };
+  Incident incident;
+  item.fields([&](std::string_view key, json::Value value) {
+    if (key == "kind") incident.kind = printable(value.text(), kMaxReportText);
+    if (key == "code") incident.code = number(value);
+    if (key == "fatal") incident.fatal = value.boolean();
+    if (key == "uuid") incident.device.uuid = printable(value.text(), kMaxReportText);
+    if (key == "pciAddress") incident.device.pciAddress = printable(value.text(), kMaxReportText);
+    if (key == "detail") incident.detail = number(value);
+  });
+  return incident;
+}
+
+void addCardJson(const CardId& card, Json& item) {
+  if (!card.uuid.empty()) item["uuid"] = card.uuid;
+  if (!card.pciAddress.empty()) item["pciAddress"] = card.pciAddress;
+}
+
+Json loggedJson(const Incident& incident) {
+  Json item = {{"kind", incident.kind}, {"code", incident.code}};
+  if (incident.fatal) item["fatal"] = true;
+  addCardJson(incident.device, item);
+  if (incident.detail) item["detail"] = *incident.detail;
+  return item;
+}
+
+// With only what tells one message from another.
+std::optional<Incident> incidentBehind(const Fault& fault, const LogDigest& log) {
+  const auto found = std::ranges::find_if(log.incidents, [&](const Incident& one) {
+    return fault.latched && one.clearedBy.empty() && fault.since == one.bursts.back() &&
+           (fault.card.empty() || fault.card.matches(one.device)) &&
+           (fault.xid || fault.sxid ? fault.xid == one.code || fault.sxid == one.code : fault.code == one.kind);
+  });
+  if (found == log.incidents.end()) return std::nullopt;
+  return Incident{found->kind, found->code, found->fatal, found->device, found->detail};
+}
+
 Failure readFailure(json::Value item) {
   Failure failure;
   item.fields([&](std::string_view key, json::Value value) {
@@ -19,16 +57,19 @@ Failure readFailure(json::Value item) {
     if (key == "pciAddress") failure.card.pciAddress = printable(value.text(), kMaxReportText);
     if (key == "since") failure.since = value.timestamp();
     if (key == "gone") failure.isGone = value.boolean();
+    if (key == "logged") failure.logged = readLogged(value);
+    if (key == "bootId") failure.bootId = printable(value.text(), kMaxReportText);
   });
   return failure;
 }
 
 Json failureJson(const Failure& failure) {
   Json item = {{"code", failure.code}};
-  if (!failure.card.uuid.empty()) item["uuid"] = failure.card.uuid;
-  if (!failure.card.pciAddress.empty()) item["pciAddress"] = failure.card.pciAddress;
+  addCardJson(failure.card, item);
   if (failure.since) item["since"] = formatTimestamp(*failure.since);
   if (failure.isGone) item["gone"] = true;
+  if (failure.logged) item["logged"] = loggedJson(*failure.logged);
+  if (!failure.bootId.empty()) item["bootId"] = failure.bootId;
   return item;
 }
 
@@ -68,7 +109,9 @@ std::vector<Failure> failuresIn(const NodeReport& report) {
   const auto deviceOf = [&](const CardId& card) { return report.pci ? report.pci->find(card.pciAddress) : nullptr; };
   const auto add = [&](const Fault& fault, const CardId& card) {
     const bool isGone = report.pci && !card.pciAddress.empty() && deviceOf(card) == nullptr;
-    if (failures.size() < kMaxRecordedFailures) failures.push_back({fault.code, card, fault.since, isGone});
+    const auto logged = incidentBehind(fault, report.health->log);
+    if (failures.size() < kMaxRecordedFailures)
+      failures.push_back({fault.code, card, fault.since, isGone, logged, logged ? report.health->log.bootId : ""});
   };
   for (const Fault& fault : report.health->diagnosis.faults) {
     if (fault.severity != Severity::Failed) continue;

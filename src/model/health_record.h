@@ -18,6 +18,10 @@ struct Failure {
   std::optional<WallTime> since;
   /// The card is no longer on the bus.
   bool isGone = false;
+  /// Of a failure that the kernel logged, whose line may be overwritten by the time that a daemon looks for it again:
+  /// which message it was, and in which boot.
+  std::optional<Incident> logged;
+  std::string bootId;
 
   bool operator==(const Failure&) const = default;
 };

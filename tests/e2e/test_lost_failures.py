@@ -7,7 +7,7 @@ import pytest
 
 from harness.clocks import ANY_CERTIFICATE, clock_ahead_by
 from harness.control_plane import CRD_DIRECTORY, REPORTS
-from harness.machine import Machine, xid
+from harness.machine import Machine, write_atomically, xid
 from harness.objects import add_node, add_pod, health_state, is_tainted
 from harness.program import ANY_PORTS, GPUMUSTER, ROOT, output_of, run
 from harness.waiting import becomes, eventually
@@ -15,6 +15,7 @@ from harness.waiting import becomes, eventually
 HEALTHY = ("True", "NoFailure")
 LOST = ("False", "CardLost")
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/{}/leases"
+AS_A_DAEMON_READS = {"dryRun": ["All"], "propagationPolicy": "Orphan"}
 HEARTBEAT = LEASES.format("gpumuster") + "/gpumuster-node-gpu-1"
 
 
@@ -137,6 +138,39 @@ def test_a_lost_card_stays_withheld_without_the_crd_and_through_restarts(
     assert "gpumuster.dev/health" not in cluster.call("GET", "/api/v1/nodes/gpu-1")["metadata"]["annotations"]
 
 
+@pytest.mark.parametrize("ending", ["reboot", "acknowledgement"])
+def test_a_failure_outlives_its_report_its_daemon_and_its_line_in_the_log(
+        cluster, machine, daemon, controller, start_daemon, command, ending):
+    machine.log(xid(2, 79))
+    eventually(lambda: "GPU-2" in str(cluster.call("GET", "/api/v1/nodes/gpu-1")["metadata"].get("annotations")))
+    daemon.kill()
+    cluster.call("DELETE", f"{REPORTS}/gpu-1")
+    write_atomically(machine.root / "dev/kmsg", "")
+    machine.log("usb 1-1: reset", "usb 1-1: reset")
+    daemon = start_daemon(machine)
+    becomes(lambda: controller.get_json("/api/v1/nodes")["nodes"][0]["report"]["status"], "fresh")
+    assert (health_state(cluster), controller.offered()) == (LOST, (7, 7))
+    assert "XID 79" in command("health").stdout
+    if ending == "reboot":
+        daemon.kill()
+        cluster.call("DELETE", f"{REPORTS}/gpu-1")
+        start_daemon(machine.boot("second-boot"))
+    else:
+        assert "gpu-1  cleared" in command("acknowledge", "gpu-1").stdout
+    becomes(lambda: health_state(cluster), HEALTHY)
+
+
+def test_acknowledge_says_what_becomes_of_a_dead_daemons_readings(cluster, machine, daemon, controller, command):
+    machine.describe_h100s(*["ok"] * 7, "lost")
+    becomes(lambda: health_state(cluster), LOST)
+    assert "stands while its readings do" in command("acknowledge", "gpu-1").stdout
+    daemon.kill()
+    shorten_heartbeat(cluster)
+    eventually(lambda: "stale" in command("nodes").stdout)
+    assert "cleared, unless the daemon finds it on its return" in command("acknowledge", "gpu-1").stdout
+    assert command("health").returncode == 3
+
+
 def test_a_server_that_writes_nothing_remembers_the_failure_of_a_deleted_report_until_it_is_acknowledged(
         cluster, machine, daemon, start, kubeconfig, command):
     server = start(GPUMUSTER, "serve", *ANY_PORTS, "--kubeconfig", kubeconfig("controller")).wait_until_ready()
@@ -215,12 +249,19 @@ def test_a_confined_daemon_works_and_cannot_read_another_nodes_report(cluster, m
     unbound = cluster.users["node"]
     cluster.kubectl("apply", "-f", ROOT / "deploy/rbac-confine.yaml")
     try:
-        becomes(lambda: cluster.send("PATCH", f"{REPORTS}/gpu-2?dryRun=All", {}, token)[0], 403)
+        becomes(lambda: cluster.send("DELETE", f"{REPORTS}/gpu-2", AS_A_DAEMON_READS, token)[0], 403)
+        # The error of this patch would quote the whole report.
+        assert cluster.send("PATCH", f"{REPORTS}/gpu-2?fieldValidation=Strict", {"x": 1}, token)[0] == 403
+        assert cluster.send("PUT", f"{REPORTS}/gpu-2", cluster.call("GET", f"{REPORTS}/gpu-2"), token)[0] == 403
         for path in ("", "/gpu-2", "?watch=true", "?fieldSelector=metadata.name=gpu-2"):
             assert cluster.send("GET", REPORTS + path, token=token)[0] == 403
         cluster.users["node"] = {"token": token}
         start_daemon(machine, "--http-address", "127.0.0.1:0").wait_until_ready()
+        cluster.call("PATCH", f"{REPORTS}/gpu-1", {"metadata": {"labels": {"team": "a"}}, "spec": {"cpu": None}})
+        report = eventually(lambda: "cpu" in (one := cluster.call("GET", f"{REPORTS}/gpu-1"))["spec"] and one)
+        assert report["metadata"]["labels"] == {"team": "a"} and "deletionTimestamp" not in report["metadata"]
+        assert cluster.send("DELETE", f"{REPORTS}/gpu-1", token=token)[0] == 403
     finally:
         cluster.users["node"] = unbound
         cluster.kubectl("delete", "-f", ROOT / "deploy/rbac-confine.yaml")
-        becomes(lambda: cluster.send("PATCH", f"{REPORTS}/gpu-2?dryRun=All", {}, unbound["token"])[0], 200)
+        becomes(lambda: cluster.send("DELETE", f"{REPORTS}/gpu-2", AS_A_DAEMON_READS, unbound["token"])[0], 200)

@@ -53,7 +53,7 @@ class Acknowledger {
     TRY(write(first));
     // An older daemon does not say what it has heeded.
     if (triage::hasFreshHealth(*first, now) && !first->report()->heartbeatNamespace.empty()) TRY(awaitDaemon(*first));
-    return report(health.faults, first->report() == nullptr);
+    return report(health.faults, *first, now);
   }
 
  private:
@@ -118,19 +118,23 @@ class Acknowledger {
     }
   }
 
-  [[nodiscard]] Result<> report(const std::vector<Fault>& faults, bool isReportLost) const {
+  [[nodiscard]] Result<> report(const std::vector<Fault>& faults, const NodeState& state, WallTime now) const {
+    const bool isSilent = state.report() == nullptr || (state.report()->health && !triage::hasFreshHealth(state, now));
     std::string text;
     for (const Fault& fault : faults) {
-      if (!health::acknowledgedAt(given_, fault.card) || fault.code == "clock-skew") continue;
-      const bool ends = isReportLost || fault.latched || (fault.code == "card-missing" && !fault.card.empty()) ||
-                        fault.code == "infiniband-down";
+      if (!health::acknowledgedAt(given_, fault.card) || fault.code == "clock-skew" || fault.code == "maintenance")
+        continue;
+      const bool isOfCount = fault.code == "card-missing" && fault.card.empty();
+      const bool ends =
+          fault.latched || (fault.code == "card-missing" && !isOfCount) || fault.code == "infiniband-down";
       const bool isBack = fault.latched && std::ranges::any_of(standing_, [&](const Fault& one) {
                             return one.latched && health::isSameCause(one, fault);
                           });
-      const char* outcome = !ends           ? "stands while its readings do"
-                            : isBack        ? "stands, for it has happened again"
-                            : isUnanswered_ ? "acknowledged"
-                                            : "cleared";
+      const char* outcome = !ends && isSilent && !isOfCount ? "cleared, unless the daemon finds it on its return"
+                            : !ends                         ? "stands while its readings do"
+                            : isBack                        ? "stands, for it has happened again"
+                            : isUnanswered_                 ? "acknowledged"
+                                                            : "cleared";
       text += printable(fmt::format("{}  {}  {}", node_, outcome, triage::describe(fault))) + '\n';
     }
     if (isUnanswered_) log::warning("recorded, but the node's daemon has not answered; check gpumuster-node there");
