@@ -19,10 +19,7 @@ constexpr const char* kTimestamp = "nvidia.com/gfd.timestamp";
 
 // Anyone can give a NodeFeature the name of GFD's, so it counts only where an administrator has put or allowed it.
 bool mayHoldGfd(const std::string& namespaceName, const LabelInputs& inputs, const Settings& settings) {
-  const nfd::MasterConfig& master = settings.nfd->master;
-  if (master.denyNodeFeatureLabels || !isTrustedNamespace(namespaceName, inputs, master)) return false;
-  return master.namespaceSelector || namespaceName == settings.homeNamespace ||
-         std::ranges::any_of(inputs.policies, [&](const auto& one) { return one->operatorNamespace == namespaceName; });
+  return !settings.nfd->master.denyNodeFeatureLabels && isTrustedNamespace(namespaceName, inputs, settings);
 }
 
 // A real GFD writes a NodeFeature, or a feature file.

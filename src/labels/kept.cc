@@ -13,6 +13,13 @@ namespace {
 bool isRefutedByRule(const std::string& origin, const NodeFeatures& features, const Wanted& wanted) {
   const auto asked = wanted.featuresByRefutingRule.find(origin);
   if (asked == wanted.featuresByRefutingRule.end()) return false;
+  const auto isUnselected = [&](const std::string& feature) {
+    return std::ranges::any_of(features.unselected, [&](const auto& object) {
+      return std::ranges::any_of(
+          object->features, [&](const StoredFeature& one) { return one.name == feature || feature == "rule.matched"; });
+    });
+  };
+  if (std::ranges::any_of(asked->second, isUnselected)) return false;
   return features.worker == nullptr || std::ranges::all_of(asked->second, [&](const std::string& feature) {
            const nfd::WorkerConfig& config = features.worker->config;
            const auto source = cut(feature, ".").first;

@@ -68,7 +68,7 @@ std::vector<std::optional<bool>> Labeller::memberships(const NodeState& state, c
   NodeFeatures features = texts_.featuresOf(state, inputs, settings);
   std::vector<std::optional<bool>> verdicts;
   for (const auto& group : inputs.groups) {
-    if (!isTrustedNamespace(group->namespaceName, inputs, settings.nfd->master)) {
+    if (!isSelectedNamespace(group->namespaceName, inputs, settings.nfd->master)) {
       verdicts.emplace_back();
       continue;
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "labels/node_feature_merge.h"
 #include "nfd/built_in.h"
 
 namespace gpumuster::labels {
@@ -39,29 +40,6 @@ void addReported(NodeFeatures& features, const std::string& nodeName) {
   }
 }
 
-// Rules take the built-in sources for the truth about the machine, so only its report may speak for those. A worker's
-// object stands in where there is no report.
-void addForeign(const NodeFeature& object, NodeFeatures& features) {
-  static const Names kBuiltIn = nfd::realSources();
-  std::vector<std::string> refused;
-  for (const StoredFeature& feature : object.features) {
-    const std::string source = lowerCase(cut(feature.name, ".").first);
-    const bool isReported = features.section != nullptr && features.section->find(feature.name) != nullptr;
-    const bool isOfMachine = kBuiltIn.contains(source) && (source != "local" || isReported);
-    if (source == "rule" || (isOfMachine && !object.fromWorker)) {
-      refused.push_back(printable(feature.name, 100));
-    } else {
-      features.merged.add(feature);
-    }
-  }
-  if (refused.empty()) return;
-  features.problems.push_back(
-      {Problem::Kind::OutputRefused,
-       fmt::format("NodeFeature {}: only the node itself may give {}; choose a name of your own",
-                   objectKey(object.namespaceName, object.name), nameSome(refused)),
-       {{ObjectKind::NodeFeature, object.namespaceName, object.name, object.uid}}});
-}
-
 }  // namespace
 
 NodeFeatures NfdInputs::featuresOf(const NodeState& state, const LabelInputs& inputs, const Settings& settings) {
@@ -88,11 +66,12 @@ NodeFeatures NfdInputs::featuresOf(const NodeState& state, const LabelInputs& in
       // Beside the report, a worker's object would count every device twice.
       const bool redundant = object->fromWorker && features.section != nullptr;
       if (redundant || atHome != (object->namespaceName == settings.homeNamespace)) continue;
-      if (!isTrustedNamespace(object->namespaceName, inputs, settings.nfd->master)) continue;
-      features.objects.push_back(object);
-      addForeign(*object, features);
+      const bool isSelected = isSelectedNamespace(object->namespaceName, inputs, settings.nfd->master);
+      (isSelected ? features.objects : features.unselected).push_back(object);
+      if (isTrustedNamespace(object->namespaceName, inputs, settings)) features.trusted.insert(object->namespaceName);
     }
   }
+  mergeNodeFeatures(features);
   return features;
 }
 
@@ -104,12 +83,18 @@ const Result<std::vector<nfd::Rule>>& NfdInputs::rulesIn(const Document& file) {
   return rules_.of(file.gzip, parseRuleFile);
 }
 
-bool isTrustedNamespace(const std::string& name, const LabelInputs& inputs, const nfd::MasterConfig& master) {
+bool isSelectedNamespace(const std::string& name, const LabelInputs& inputs, const nfd::MasterConfig& master) {
   if (!master.namespaceSelector) return true;
   const auto found = std::ranges::lower_bound(inputs.namespaces, name, {},
                                               [](const auto& one) -> const std::string& { return one->name; });
   return found != inputs.namespaces.end() && (*found)->name == name &&
          master.namespaceSelector->matches((*found)->labels);
+}
+
+bool isTrustedNamespace(const std::string& name, const LabelInputs& inputs, const Settings& settings) {
+  if (settings.nfd->master.namespaceSelector) return isSelectedNamespace(name, inputs, settings.nfd->master);
+  return name == settings.homeNamespace ||
+         std::ranges::any_of(inputs.policies, [&](const auto& one) { return one->operatorNamespace == name; });
 }
 
 }  // namespace gpumuster::labels

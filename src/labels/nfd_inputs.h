@@ -21,6 +21,10 @@ struct NodeFeatures {
   nfd::FeatureView merged;
   /// The NodeFeatures that count, in the order of their merging.
   std::vector<Shared<NodeFeature>> objects;
+  /// Those that the namespace selector leaves out.
+  std::vector<Shared<NodeFeature>> unselected;
+  /// The trusted ones among their namespaces.
+  Names trusted;
   /// Why there is no section, if the report has one.
   std::string failure;
   /// What was left out of those objects.
@@ -42,6 +46,9 @@ class NfdInputs {
 };
 
 /// Whether restrictions.nodeFeatureNamespaceSelector lets objects of that namespace count.
-bool isTrustedNamespace(const std::string& name, const LabelInputs& inputs, const nfd::MasterConfig& master);
+bool isSelectedNamespace(const std::string& name, const LabelInputs& inputs, const nfd::MasterConfig& master);
+/// Whether an administrator vouches for it: the selector admits it, or without one it is the controller's or the GPU
+/// operator's.
+bool isTrustedNamespace(const std::string& name, const LabelInputs& inputs, const Settings& settings);
 
 }  // namespace gpumuster::labels

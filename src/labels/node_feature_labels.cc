@@ -35,6 +35,9 @@ class ObjectLabeller {
         for (const auto& [key, value] : object->labels) plan_.wanted.filteredOut.insert(withFeaturePrefix(key));
       }
     }
+    for (const auto& object : features_.unselected) {
+      for (const auto& [key, value] : object->labels) plan_.wanted.filteredOut.insert(withFeaturePrefix(key));
+    }
     if (candidates_.empty()) return;
     const auto listed = readNfdList(node_, Field::Label, settings_.nfdInstance);
     listed_ = {listed.begin(), listed.end()};
@@ -112,7 +115,7 @@ class ObjectLabeller {
     for (Offer& offer : offers) consider(std::move(offer), object);
   }
 
-  // Among those that may write the label, the last wins, as in NFD.
+  // A trusted namespace comes before the one that created the label. Among equals the last wins, as in NFD.
   void choose(const std::string& key, std::vector<Candidate>& candidates) {
     const auto current = valueOn(node_, Field::Label, key);
     const std::string_view owner = labelValue(plan_.owned[Field::Label], key);
@@ -127,8 +130,13 @@ class ObjectLabeller {
       const auto found = std::find_if(candidates.rbegin(), candidates.rend(), isFit);
       return found == candidates.rend() ? nullptr : &*found;
     };
-    Candidate* winner = pick(isCreators);
+    const auto isTrusted = [&](const Candidate& one) { return features_.trusted.contains(one.object->namespaceName); };
+    Candidate* winner = pick([&](const Candidate& one) { return isCreators(one) && isTrusted(one); });
+    if (winner == nullptr && (!current || isOfObject)) winner = pick(isTrusted);
+    if (winner == nullptr) winner = pick(isCreators);
     if (winner == nullptr && (!current || isOfObject)) winner = &candidates.back();
+    if (winner == nullptr && isInherited)
+      winner = pick([&](const Candidate& one) { return isTrusted(one) && (agrees(one) || !one.isUnproven); });
     if (winner == nullptr && isInherited) winner = pick(agrees);
     if (winner == nullptr && isInherited) winner = pick([](const Candidate& one) { return !one.isUnproven; });
     for (const Candidate& one : candidates) {

@@ -34,7 +34,7 @@ struct Families {
     if (nfd || gfd) kinds.push_back(ObjectKind::NodeFeature);
     if (nfd) kinds.push_back(ObjectKind::Rules);
     if (nfd || gfd) kinds.push_back(ObjectKind::Namespace);
-    if (gfd) kinds.push_back(ObjectKind::ClusterPolicy);
+    if (nfd || gfd) kinds.push_back(ObjectKind::ClusterPolicy);
     return kinds;
   }
 };

@@ -10,6 +10,7 @@ Result<NodeExplanation> NodeExplanation::of(const std::string& node, const sourc
   if (!isDnsSubdomain(node)) return invalid("'{}' cannot name a Node; see 'gpumuster nodes'", printable(node, 300));
   settings.explain = true;
   sources::Scope scope{settings.families.neededKinds(), settings.pluginConfigMap, node, nullptr, false};
+  scope.withPluginConfig = settings.families.gfd;
   scope.kinds.insert(scope.kinds.begin(), {ObjectKind::Node, ObjectKind::Report, ObjectKind::StorageClass});
   if (settings.families.nfd) scope.kinds.push_back(ObjectKind::DaemonSet);
   NodeExplanation explanation;

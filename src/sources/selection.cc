@@ -135,7 +135,7 @@ Result<> listCluster(kube::Api& api, const Scope& scope, Intake& store, const Pr
     const kube::Collection collection = collectionIn(scope, kind);
     TRY(kind == ObjectKind::Report && reports.valid() ? takeListed(store, collection, reports.get())
                                                       : listInto(store, api, collection, progress));
-    if (const auto name = kind == ObjectKind::ClusterPolicy
+    if (const auto name = kind == ObjectKind::ClusterPolicy && scope.withPluginConfig
                               ? store.labelInputs()->pluginConfigMap(scope.pluginConfigMap)
                               : std::nullopt) {
       TRY(listInto(store, api, kube::Collection::named(ObjectKind::ConfigMap, name->name, name->namespaceName),

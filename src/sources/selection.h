@@ -79,7 +79,6 @@ using Progress = std::function<void(const std::string&, std::size_t)>;
 
 /// How much of a cluster to read.
 struct Scope {
-  /// With ClusterPolicies comes the device plugin's ConfigMap.
   std::vector<ObjectKind> kinds{kFleetKinds.begin(), kFleetKinds.end()};
   std::optional<ObjectName> pluginConfigMap;
   /// If set, other nodes may be left out.
@@ -88,6 +87,8 @@ struct Scope {
   std::function<Names(const std::vector<Shared<StorageClass>>&)> cephClusters;
   /// Whether to read what the ledger needs besides.
   bool withLedger = true;
+  /// Whether the device plugin's ConfigMap comes with the ClusterPolicies.
+  bool withPluginConfig = false;
 };
 
 /// The Fleet as it is now. Nodes, pods and any claims must be readable; the lack of any other kind is a warning.

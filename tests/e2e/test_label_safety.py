@@ -5,7 +5,8 @@ import json
 import pytest
 
 from harness.machine import Machine, write_atomically, xid
-from harness.nfd import OPERATOR_WORKER_CONF, PREFIX, RULES, add_node_feature, add_rules, features_in, term
+from harness.nfd import (OPERATOR_WORKER_CONF, POLICIES, PREFIX, RULES, add_node_feature, add_rules, features_in,
+                         install_policy_crd, term)
 from harness.objects import H100, add_node, health_state
 from harness.program import GPUMUSTER, output_of, run
 from harness.waiting import becomes, eventually
@@ -138,6 +139,51 @@ def test_a_real_gfd_in_any_namespace_works_beside_the_nfd_family_and_no_one_can_
     change = {"spec": {"labels": {"nvidia.com/gpu.replicas": "2"}}}
     nfd.call("PATCH", f"{features_in()}/nvidia-features-for-gpu-1", change)
     becomes(lambda: nfd.labels("gpu-1")["nvidia.com/gpu.replicas"], "2")
+
+
+def card(model):
+    return {"features": {"attributes": {"acme.card": {"elements": {"model": model}}}}}
+
+
+def test_a_tenant_cannot_undo_a_rules_label_by_overwriting_the_feature_behind_it(nfd, labelled):
+    add_rules(nfd, "acme", *({"name": model, "labels": {f"x.io/{model}": "true"},
+                              "matchFeatures": [term("acme.card", model=model)]} for model in ("real", "fake", "sure")))
+    add_node_feature(nfd, "operator", "gpu-1", card("real"))
+    controller = labelled()
+    before = after_a_marker(nfd, "first") | {"x.io/first": "1"}
+    assert "x.io/real" in before
+    add_node_feature(nfd, "zz", "gpu-1", card("fake"), "tenant")
+    controller.wait_for_log("namespace tenant: the attribute model of acme.card is left out")
+    assert after_a_marker(nfd, "second") == before
+    add_node_feature(nfd, "a", "gpu-1", card("sure"), "gpumuster")
+    becomes(lambda: {"x.io/real", "x.io/fake", "x.io/sure"} & nfd.labels("gpu-1").keys(), {"x.io/sure"})
+
+
+@pytest.mark.parametrize("namespace", ["gpumuster", "default"])
+def test_the_controllers_and_the_gpu_operators_namespaces_outrank_a_tenant_that_came_first(nfd, labelled, namespace):
+    install_policy_crd(nfd)
+    nfd.call("POST", POLICIES, {"apiVersion": "nvidia.com/v1", "kind": "ClusterPolicy", "metadata": {"name": "a"},
+                                "spec": {}, "status": {"namespace": "default"}})
+    add_node_feature(nfd, "zz", "gpu-1", {"labels": {"x.io/driver": "0"}}, "tenant")
+    labelled()
+    becomes(lambda: nfd.labels("gpu-1").get("x.io/driver"), "0")
+    add_node_feature(nfd, "a", "gpu-1", {"labels": {"x.io/driver": "24.1"}}, namespace)
+    becomes(lambda: nfd.labels("gpu-1").get("x.io/driver"), "24.1")
+
+
+def test_a_needed_label_outlasts_an_edit_of_the_namespace_selector(nfd, labelled, start_controller, tmp_path):
+    add_daemon_set(nfd, "x.io/given", "x.io/ruled")
+    add_rules(nfd, "acme", {"name": "a", "labels": {"x.io/ruled": "true"},
+                            "matchFeatures": [term("acme.card", model="real")]})
+    add_node_feature(nfd, "operator", "gpu-1", card("real") | {"labels": {"x.io/given": "true", "x.io/idle": "1"}})
+    controller = labelled()
+    keys = {"x.io/given", "x.io/ruled", "x.io/idle"}
+    eventually(lambda: keys <= nfd.labels("gpu-1").keys())
+    controller.stop()
+    master = tmp_path / "nfd-master.conf"
+    master.write_text("restrictions: {nodeFeatureNamespaceSelector: {matchLabels: {trusted: 'yes'}}}")
+    start_controller("--nfd-config", master, labels="nfd").wait_for_log("x.io/given is kept")
+    becomes(lambda: keys & nfd.labels("gpu-1").keys(), {"x.io/given", "x.io/ruled"})
 
 
 def test_a_flood_of_labels_costs_no_rule_and_no_other_namespace(nfd, labelled):

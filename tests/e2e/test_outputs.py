@@ -50,6 +50,11 @@ def test_the_last_file_of_a_glob_is_not_taken_for_the_output(folder):
     refusal(folder, "$G snapshot --from *.yaml")
 
 
+def test_nor_is_it_where_that_file_is_a_snapshot(folder):
+    shutil.copy(folder / "a.yaml", folder / "saved/nodes.json")
+    assert "-o saved/old.json" in refusal(folder, "$G snapshot --from saved/*.json")
+
+
 def test_nor_is_it_where_the_files_are_snapshots(folder):
     output_of(GPUMUSTER, "snapshot", "--from", FLEET, folder / "saved/recent.json")
     assert "-o saved/recent.json" in refusal(folder, "$G snapshot --from saved/*.json")

@@ -25,12 +25,12 @@ rules:
   {{- if or $nfd $gfd }}
   - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
   - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeatures], verbs: [list, watch]}
+  - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list, watch]}
   {{- end }}
   {{- if $nfd }}
   - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeaturerules, nodefeaturegroups], verbs: [list, watch]}
   {{- end }}
   {{- if $gfd }}
-  - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list, watch]}
   {{- if .Values.gfd.devicePluginConfigMap }}
   - apiGroups: [""]
     resources: [configmaps]

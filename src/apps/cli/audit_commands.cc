@@ -17,7 +17,7 @@ namespace gpumuster::apps {
 namespace {
 
 sources::Scope scopeWithLabelInputs(const labels::Settings& settings) {
-  sources::Scope scope{.pluginConfigMap = settings.pluginConfigMap};
+  sources::Scope scope{.pluginConfigMap = settings.pluginConfigMap, .withPluginConfig = settings.families.gfd};
   std::ranges::copy(settings.families.neededKinds(), std::back_inserter(scope.kinds));
   scope.kinds.push_back(ObjectKind::DaemonSet);
   return scope;
@@ -34,8 +34,7 @@ Result<> reserveSnapshotFile(const std::string& path, const std::string& neighbo
       return invalid("will not replace {}, which is not a snapshot and may be an input; save with -o NEW-FILE; {}",
                      path, kSeveral);
     if (std::error_code unknown; neighbour != "-" && std::filesystem::is_regular_file(neighbour, unknown) &&
-                                 !std::filesystem::equivalent(neighbour, path, unknown) &&
-                                 sources::isSnapshotFile(neighbour).value_or(false))
+                                 !std::filesystem::equivalent(neighbour, path, unknown))
       return invalid("will not replace {0}, which may be meant as an input like {1}; to replace it, write -o {0}; {2}",
                      path, neighbour, kSeveral);
   }
