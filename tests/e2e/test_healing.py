@@ -238,7 +238,7 @@ def test_both_daemons_wait_for_a_missing_crd_and_say_so_once(cluster, machine, s
     try:
         add_node(cluster, "gpu-1")
         programs = [start_daemon(machine), start_controller("--max-api-silence", "6s")]
-        for verb in ("list", "patch"):
+        for verb in ("list", "create"):
             asked = cluster.requests_by_gpumuster("nodereports", verb)
             eventually(lambda: cluster.requests_by_gpumuster("nodereports", verb) >= asked + 3)
         for program in programs:
