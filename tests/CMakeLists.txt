@@ -1,22 +1,14 @@
-find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
-include(GoogleTest)
+add_compile_definitions(FUZZ_SEEDS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
 
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cc)
 list(FILTER fuzz_sources EXCLUDE REGEX "/entry\\.cc$")
 add_library(fuzz_targets STATIC ${fuzz_sources})
 target_include_directories(fuzz_targets PUBLIC fuzz)
-target_link_libraries(fuzz_targets PUBLIC serve)
-target_compile_definitions(fuzz_targets PUBLIC FUZZ_SEEDS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
+target_link_libraries(fuzz_targets PUBLIC akash_grpc api_http)
+target_precompile_headers(fuzz_targets REUSE_FROM common_headers)
 
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cc)
-add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE apps_controller apps_node fuzz_targets GTest::gmock_main rapidcheck)
-target_compile_definitions(unit_tests PRIVATE SHARED_DATA_DIR="${PROJECT_SOURCE_DIR}/../shared/data")
-gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
-
-# The sanitizers cannot follow its fibers.
-if(CMAKE_BUILD_TYPE STREQUAL "Release")
+add_subdirectory(unit)
+if(GPUMUSTER_SIMULATION)
   add_subdirectory(simulation)
 endif()
 

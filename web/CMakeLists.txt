@@ -1,4 +1,4 @@
-# The library web_files holds the page and the API's description, for src/serve/static_files.cc.
+# The library web_files holds the page, for src/api/http/static_files.cc.
 find_program(ESBUILD esbuild REQUIRED)
 find_program(NPM npm REQUIRED)
 
@@ -18,7 +18,7 @@ add_custom_command(
           --outdir=${CMAKE_CURRENT_BINARY_DIR}
   DEPENDS ${page_sources} tsconfig.json node_modules/.package-lock.json)
 
-set(files ${CMAKE_CURRENT_SOURCE_DIR}/index.html ${CMAKE_CURRENT_SOURCE_DIR}/openapi.json ${CMAKE_CURRENT_BINARY_DIR}/app.js
+set(files ${CMAKE_CURRENT_SOURCE_DIR}/index.html ${CMAKE_CURRENT_BINARY_DIR}/app.js
           ${CMAKE_CURRENT_BINARY_DIR}/app.css)
 add_custom_command(
   OUTPUT web_files.cc

@@ -5,7 +5,7 @@
 
 #include "akash/capacity.h"
 #include "akash/offer.h"
-#include "ledger/accounts.h"
+#include "gpus/accounts.h"
 
 namespace gpumuster::akash {
 namespace {
@@ -16,9 +16,9 @@ ResourcePair toPair(const Account& account) {
 
 // A ceiling, and not a deduction, so that a card which the device plugin has withdrawn too counts once.
 Account withoutFailedCards(Account account, const NodeState& state, const GpuOffer& offer) {
-  const std::int64_t installed = std::ssize(offer.offered) + std::ssize(offer.withheld) + missingCards(state, offer);
-  const std::int64_t working =
-      std::ranges::count_if(offer.offered, &Card::inService) + std::ranges::count_if(offer.withheld, &Card::inService);
+  const std::int64_t installed = std::ssize(offer.offered) + std::ssize(offer.notForLease) + missingCards(state, offer);
+  const std::int64_t working = std::ranges::count_if(offer.offered, &Card::inService) +
+                               std::ranges::count_if(offer.notForLease, &Card::inService);
   if (working == installed) return account;
   const std::int64_t slotsPerCard = (account.capacity.whole() + installed - 1) / installed;
   account.allocatable = std::min(account.allocatable, Quantity::of(working * slotsPerCard));
@@ -26,9 +26,9 @@ Account withoutFailedCards(Account account, const NodeState& state, const GpuOff
   return account;
 }
 
-Quantity localDisksOf(const Fleet& fleet, const StorageVerdict& verdict, const Settings& settings) {
+Quantity localDisksOf(const Fleet& fleet, const StorageStatus& verdict, const Settings& settings) {
   Quantity disks;
-  const std::vector<StorageVerdict> only{verdict};
+  const std::vector<StorageStatus> only{verdict};
   for (const auto& state : fleet.nodes) {
     const Node& node = *state->node;
     if (whyNotInInventory(node, settings).empty() && !storageClassesOf(node.name, only, settings).empty())
@@ -39,7 +39,7 @@ Quantity localDisksOf(const Fleet& fleet, const StorageVerdict& verdict, const S
 
 }  // namespace
 
-std::optional<InventoryNode> inventoryNode(const NodeState& state, const std::vector<StorageVerdict>& verdicts,
+std::optional<InventoryNode> inventoryNode(const NodeState& state, const std::vector<StorageStatus>& verdicts,
                                            const Settings& settings) {
   if (!whyNotInInventory(*state.node, settings).empty()) return std::nullopt;
   const NodeAccounts accounts = accountsOf(state);
@@ -59,7 +59,7 @@ std::optional<InventoryNode> inventoryNode(const NodeState& state, const std::ve
   return node;
 }
 
-std::vector<InventoryStorage> inventoryStorage(const Fleet& fleet, const std::vector<StorageVerdict>& verdicts,
+std::vector<InventoryStorage> inventoryStorage(const Fleet& fleet, const std::vector<StorageStatus>& verdicts,
                                                const Settings& settings) {
   std::vector<InventoryStorage> storage;
   for (const auto& verdict : verdicts) {

@@ -44,9 +44,9 @@ struct Inventory {
 Inventory buildInventory(const Fleet& fleet, const Settings& settings);
 
 /// Its two parts. `verdicts` are those on the fleet's storage classes. A node that is left out gives null.
-std::optional<InventoryNode> inventoryNode(const NodeState& state, const std::vector<StorageVerdict>& verdicts,
+std::optional<InventoryNode> inventoryNode(const NodeState& state, const std::vector<StorageStatus>& verdicts,
                                            const Settings& settings);
-std::vector<InventoryStorage> inventoryStorage(const Fleet& fleet, const std::vector<StorageVerdict>& verdicts,
+std::vector<InventoryStorage> inventoryStorage(const Fleet& fleet, const std::vector<StorageStatus>& verdicts,
                                                const Settings& settings);
 
 }  // namespace gpumuster::akash

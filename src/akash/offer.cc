@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "ledger/cards.h"
-#include "ledger/inferred_cards.h"
+#include "gpus/cards.h"
+#include "gpus/inferred_cards.h"
 #include "model/akash_labels.h"
 
 namespace gpumuster::akash {
@@ -39,14 +39,14 @@ GpuOffer gpuOffer(const NodeState& state, const Settings& settings) {
     offer.certainty = allRead ? Certainty::Exact : Certainty::AtLeast;
   }
   for (auto& card : cardsOf(state, settings.catalog)) {
-    (isOffered(card, settings) ? offer.offered : offer.withheld).push_back(std::move(card));
+    (isOffered(card, settings) ? offer.offered : offer.notForLease).push_back(std::move(card));
   }
   return offer;
 }
 
 std::int64_t missingCards(const NodeState& state, const GpuOffer& offer) {
   const std::int64_t present =
-      std::ranges::count_if(offer.offered, &Card::withheld) + std::ranges::count_if(offer.withheld, &Card::withheld);
+      std::ranges::count_if(offer.offered, &Card::withheld) + std::ranges::count_if(offer.notForLease, &Card::withheld);
   return std::max<std::int64_t>(std::ssize(state.withheld) - present, 0);
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "akash/settings.h"
-#include "ledger/card.h"
+#include "gpus/card.h"
 #include "model/fleet.h"
 
 // What a node offers to Akash. The labels and the inventory both come from here, so they cannot disagree.
@@ -23,7 +23,7 @@ struct GpuOffer {
   Certainty certainty = Certainty::Hearsay;
   std::vector<Card> offered;
   /// Present, but not for lease.
-  std::vector<Card> withheld;
+  std::vector<Card> notForLease;
 };
 
 /// Whether a card that is in no catalog can be offered under its guessed name. A lease is pinned to that name, so it

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "akash/config.h"
-#include "catalog/catalog.h"
+#include "gpus/catalog.h"
 
 namespace gpumuster::akash {
 

@@ -16,7 +16,7 @@ bool isLabelled(const StorageClass& storageClass) {
   return labelValue(storageClass.labels, kAkashManagedLabel) == "true";
 }
 
-StorageVerdict judge(const std::string& name, const StorageClass* storageClass, const Settings& settings) {
+StorageStatus judge(const std::string& name, const StorageClass* storageClass, const Settings& settings) {
   if (!settings.config)
     return {name, false, false, kNoConfig, "pass the operator's file, with the class in cluster_storage"};
   if (!std::ranges::binary_search(settings.config->storageClasses(), name)) {
@@ -34,7 +34,7 @@ StorageVerdict judge(const std::string& name, const StorageClass* storageClass, 
 
 }  // namespace
 
-std::string StorageVerdict::summary() const {
+std::string StorageStatus::summary() const {
   return fmt::format("the storage class {} {}: {}", name,
                      offered               ? "has no capacity in the inventory"
                      : reason == kNoConfig ? "cannot be judged"
@@ -42,7 +42,7 @@ std::string StorageVerdict::summary() const {
                      reason);
 }
 
-std::vector<StorageVerdict> judgeStorage(const std::vector<Shared<StorageClass>>& classes, const Settings& settings) {
+std::vector<StorageStatus> judgeStorage(const std::vector<Shared<StorageClass>>& classes, const Settings& settings) {
   std::map<std::string, const StorageClass*> candidates;
   if (settings.config) {
     for (const auto& name : settings.config->storageClasses()) candidates.emplace(name, nullptr);
@@ -52,7 +52,7 @@ std::vector<StorageVerdict> judgeStorage(const std::vector<Shared<StorageClass>>
       candidates[storageClass->name] = storageClass.get();
   }
 
-  std::vector<StorageVerdict> verdicts;
+  std::vector<StorageStatus> verdicts;
   for (const auto& [name, storageClass] : candidates) {
     // "ram" stands for memory-backed volumes, and never has a StorageClass.
     if (name != "ram" || storageClass != nullptr) verdicts.push_back(judge(name, storageClass, settings));
@@ -60,7 +60,7 @@ std::vector<StorageVerdict> judgeStorage(const std::vector<Shared<StorageClass>>
   return verdicts;
 }
 
-std::vector<StorageVerdict> judgeStorage(const Fleet& fleet, const Settings& settings) {
+std::vector<StorageStatus> judgeStorage(const Fleet& fleet, const Settings& settings) {
   auto verdicts = judgeStorage(fleet.storageClasses, settings);
   for (auto& verdict : verdicts) {
     if (!verdict.offered) continue;
@@ -80,7 +80,7 @@ Names offeredCephClusters(const std::vector<Shared<StorageClass>>& classes, cons
   return clusters;
 }
 
-std::vector<std::string> storageClassesOf(const std::string& node, const std::vector<StorageVerdict>& verdicts,
+std::vector<std::string> storageClassesOf(const std::string& node, const std::vector<StorageStatus>& verdicts,
                                           const Settings& settings) {
   std::vector<std::string> names;
   for (const auto& verdict : verdicts) {

@@ -8,7 +8,7 @@
 
 namespace gpumuster::akash {
 
-struct StorageVerdict {
+struct StorageStatus {
   std::string name;
   /// Nodes get its label and list it among their classes.
   bool offered = false;
@@ -23,14 +23,14 @@ struct StorageVerdict {
 };
 
 /// A verdict for each class that is configured or labelled for Akash, by name. Only with a Fleet is any measured.
-std::vector<StorageVerdict> judgeStorage(const std::vector<Shared<StorageClass>>& classes, const Settings& settings);
-std::vector<StorageVerdict> judgeStorage(const Fleet& fleet, const Settings& settings);
+std::vector<StorageStatus> judgeStorage(const std::vector<Shared<StorageClass>>& classes, const Settings& settings);
+std::vector<StorageStatus> judgeStorage(const Fleet& fleet, const Settings& settings);
 
 /// The Ceph clusters behind the offered classes.
 Names offeredCephClusters(const std::vector<Shared<StorageClass>>& classes, const Settings& settings);
 
 /// The offered classes that the configuration does not exclude on this node.
-std::vector<std::string> storageClassesOf(const std::string& node, const std::vector<StorageVerdict>& verdicts,
+std::vector<std::string> storageClassesOf(const std::string& node, const std::vector<StorageStatus>& verdicts,
                                           const Settings& settings);
 
 }  // namespace gpumuster::akash

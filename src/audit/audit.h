@@ -1,35 +1,12 @@
 #pragma once
 
-#include <string_view>
-#include <vector>
+#include "audit/check.h"
 
-#include "akash/settings.h"
-#include "audit/opinions.h"
-#include "triage/fleet_health.h"
-
-// Where the parties that have an opinion on a node's GPUs disagree.
+// Where the systems that count or label a node's GPUs disagree.
 namespace gpumuster::audit {
 
-/// All that is audited.
-struct Subject {
-  const Fleet& fleet;
-  const ledger::Ledger& ledger;
-  const akash::Settings& settings;
-  const Opinions& opinions;
-  WallTime now;
-};
-
-struct Report {
-  triage::Verdict verdict = triage::Verdict::Ok;
-  /// The worst first.
-  std::vector<Finding> findings;
-  std::vector<triage::OpenCheck> unchecked;
-
-  /// Sorts the findings, makes their text harmless, and raises the verdict to theirs.
-  void conclude();
-};
-
-/// With `only`, what concerns that node.
-Report audit(const Subject& subject, std::string_view only = {});
+/// What the ledger and all checks find. The report is not concluded yet, so that more can be added to it.
+/// `hasOtherGpus` says that something besides the ledger shows a GPU, so that there was something to audit.
+Report runChecks(const Subject& subject, bool hasOtherGpus = false);
 
 }  // namespace gpumuster::audit

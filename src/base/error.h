@@ -29,14 +29,16 @@ struct Error {
   ErrorKind kind = ErrorKind::Unavailable;
   std::string message;
   std::chrono::seconds retryAfter{0};
+  /// Of the API server's refusal, if it is one.
+  int httpStatus = 0;
 
   /// The same error, as "where: message".
   [[nodiscard]] Error in(std::string_view where) const {
-    return {kind, fmt::format("{}: {}", where, message), retryAfter};
+    return {kind, fmt::format("{}: {}", where, message), retryAfter, httpStatus};
   }
   /// The same error, as "message; advice".
   [[nodiscard]] Error withAdvice(std::string_view advice) const {
-    return {kind, fmt::format("{}; {}", message, advice), retryAfter};
+    return {kind, fmt::format("{}; {}", message, advice), retryAfter, httpStatus};
   }
 };
 

@@ -16,26 +16,18 @@
 namespace gpumuster {
 namespace {
 
-// JSON and YAML begin with ASCII, so a zero in the first two bytes gives away UTF-16 that has no mark.
-const char* utf16Encoding(std::string_view bytes) {
-  if (bytes.size() < 2) return nullptr;
-  if (bytes.starts_with("\xff\xfe") || (bytes[0] != 0 && bytes[1] == 0)) return "UTF-16LE";
-  if (bytes.starts_with("\xfe\xff") || (bytes[0] == 0 && bytes[1] != 0)) return "UTF-16BE";
-  return nullptr;
-}
-
-Result<std::string> toUtf8(std::string& bytes, const char* encoding) {
+Result<std::string> fromUtf16(std::string& bytes) {
   TRY(checkMemory(bytes.size() / 2 * 5));
   std::string text(bytes.size() / 2 * 3, '\0');
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return invalid("cannot convert {}; save it as UTF-8", encoding);
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) return invalid("cannot convert UTF-16; save it as UTF-8");
   char* in = bytes.data();
   char* out = text.data();
   std::size_t inLeft = bytes.size();
   std::size_t outLeft = text.size();
   iconv(converter, &in, &inLeft, &out, &outLeft);
   iconv_close(converter);
-  if (inLeft != 0) return invalid("the {} text is damaged or truncated at byte {}", encoding, bytes.size() - inLeft);
+  if (inLeft != 0) return invalid("the UTF-16 text is damaged or truncated at byte {}", bytes.size() - inLeft);
   text.resize(text.size() - outLeft);
   return text;
 }
@@ -88,7 +80,7 @@ Result<std::string> readFile(const std::string& path, std::size_t maxBytes) {
 
 Result<std::string> decodeSavedText(std::string bytes, std::size_t maxBytes) try {
   if (bytes.starts_with("\x1f\x8b")) bytes = TRY(gunzip(bytes, maxBytes));
-  if (const char* encoding = utf16Encoding(bytes)) bytes = TRY(toUtf8(bytes, encoding));
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) bytes = TRY(fromUtf16(bytes));
   if (bytes.starts_with("\xef\xbb\xbf")) bytes.erase(0, 3);
   return bytes;
 } catch (const std::bad_alloc&) {

@@ -66,7 +66,7 @@ Extent extentOf(const Node& node) {
 class Parser {
  public:
   /// With `faults`, each is also noted there, and duplicate keys are only noted.
-  Parser(std::string_view text, const Receiver& onItem, std::size_t maxAliasBytes, std::vector<Fault>* faults)
+  Parser(std::string_view text, const Receiver& onItem, std::size_t maxAliasBytes, std::vector<SyntaxError>* faults)
       : text_(text), onItem_(onItem), maxAliasBytes_(maxAliasBytes), faults_(faults) {
     if (yaml_parser_initialize(&parser_) == 0) throw std::bad_alloc();
     yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text.empty() ? "" : text.data()),
@@ -242,7 +242,7 @@ class Parser {
   std::string_view text_;
   const Receiver& onItem_;
   const std::size_t maxAliasBytes_;
-  std::vector<Fault>* faults_;
+  std::vector<SyntaxError>* faults_;
   yaml_parser_t parser_{};
   std::map<std::string, Node> anchors_;
   std::size_t aliasBytes_ = 0;
@@ -268,7 +268,7 @@ std::string withYamlEscapes(std::string_view json) {
 }
 
 Result<> runParser(std::string_view text, FunctionRef<Result<>(Node&)> onDocument, const Receiver& onItem,
-                   std::size_t maxAliasBytes, std::vector<Fault>* faults) {
+                   std::size_t maxAliasBytes, std::vector<SyntaxError>* faults) {
   const bool mayBeJson = trim(text).starts_with('{') || trim(text).starts_with('[');
   if (!mayBeJson || !contains(text, "\\u")) return Parser(text, onItem, maxAliasBytes, faults).run(onDocument);
   const std::string converted = withYamlEscapes(text);

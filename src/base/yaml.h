@@ -69,7 +69,7 @@ Result<> parseStream(std::string_view text, const Receiver& onDocument, const Re
 Result<Node> parse(std::string_view text);
 
 /// It quotes no value, so it is safe to show whatever the text holds.
-struct Fault {
+struct SyntaxError {
   Position at;
   std::string message;
   std::string suggestion;
@@ -77,7 +77,7 @@ struct Fault {
 
 struct Survey {
   std::vector<Node> documents;
-  std::vector<Fault> faults;
+  std::vector<SyntaxError> faults;
   /// False if the last fault ended the reading.
   bool complete = false;
 };

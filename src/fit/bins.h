@@ -17,7 +17,7 @@ constexpr std::int64_t kMaxRoom = std::int64_t{1} << 40;
 constexpr std::size_t kCardsDimension = 0;
 
 /// A host that an item may use.
-struct Spot {
+struct Candidate {
   std::uint32_t host = 0;
   /// The kinds of card that it may take there, if those are not all of them.
   KindSet kinds = 0;
@@ -25,8 +25,8 @@ struct Spot {
   std::uint16_t cards = 0;
 };
 
-/// The spots for each model of GPU that would do; a single list for an item without GPUs.
-using Options = std::vector<std::vector<Spot>>;
+/// The candidates for each model of GPU that would do; a single list for an item without GPUs.
+using Options = std::vector<std::vector<Candidate>>;
 
 /// `batches` times `count` replicas. Each batch keeps to one of the options.
 struct Item {
@@ -40,7 +40,7 @@ struct Item {
 struct Allocation {
   std::size_t item = 0;
   std::size_t option = 0;
-  Spot spot;
+  Candidate candidate;
   std::int64_t count = 0;
 };
 
@@ -63,10 +63,10 @@ class Bins {
   }
   [[nodiscard]] bool hasKindLimits(std::size_t host) const { return limits_[host].size != 0; }
 
-  /// The cards that an item may still take at the spot.
-  [[nodiscard]] std::int64_t cardsAt(const Spot& spot) const {
-    std::int64_t cards = left(spot.host)[kCardsDimension];
-    forLimitsOn(spot, [&](std::size_t at) { cards = std::min(cards, left_[at]); });
+  /// The cards that an item may still take at the candidate.
+  [[nodiscard]] std::int64_t cardsAt(const Candidate& candidate) const {
+    std::int64_t cards = left(candidate.host)[kCardsDimension];
+    forLimitsOn(candidate, [&](std::size_t at) { cards = std::min(cards, left_[at]); });
     return cards;
   }
 
@@ -82,19 +82,21 @@ class Bins {
   }
 
   /// How many more replicas fit there.
-  [[nodiscard]] std::int64_t room(const Item& item, const Spot& spot) const {
+  [[nodiscard]] std::int64_t room(const Item& item, const Candidate& candidate) const {
     const std::int64_t cards = item.need[kCardsDimension];
-    std::int64_t count = timesWithin(item.need, left(spot.host));
-    if (count > 0 && cards > 0) count = cards > spot.cards ? 0 : std::min(count, cardsAt(spot) / cards);
-    return count == 0 || item.shares == 0 ? count
-                                          : std::min(count, solver_->room(shareStates_[spot.host], item.shares));
+    std::int64_t count = timesWithin(item.need, left(candidate.host));
+    if (count > 0 && cards > 0) count = cards > candidate.cards ? 0 : std::min(count, cardsAt(candidate) / cards);
+    return count == 0 || item.shares == 0
+               ? count
+               : std::min(count, solver_->headroom(shareStates_[candidate.host], item.shares));
   }
 
   /// A negative count gives back.
-  void take(const Item& item, const Spot& spot, std::int64_t count) {
-    for (std::size_t d = 0; d < dimensions_; ++d) left(spot.host)[d] -= item.need[d] * count;
-    forLimitsOn(spot, [&](std::size_t at) { left_[at] -= item.need[kCardsDimension] * count; });
-    if (item.shares != 0) shareStates_[spot.host] = solver_->after(shareStates_[spot.host], item.shares, count);
+  void take(const Item& item, const Candidate& candidate, std::int64_t count) {
+    for (std::size_t d = 0; d < dimensions_; ++d) left(candidate.host)[d] -= item.need[d] * count;
+    forLimitsOn(candidate, [&](std::size_t at) { left_[at] -= item.need[kCardsDimension] * count; });
+    if (item.shares != 0)
+      shareStates_[candidate.host] = solver_->after(shareStates_[candidate.host], item.shares, count);
   }
 
   /// How many times `part` goes into `whole`, in every dimension.
@@ -116,11 +118,12 @@ class Bins {
     std::uint32_t size = 0;
   };
 
-  // The limits of the sets that include the spot's.
-  void forLimitsOn(const Spot& spot, const auto& visit) const {
-    if (spot.kinds == 0) return;
-    const Range range = limits_[spot.host];
-    for (std::uint32_t set = spot.kinds; set < range.size; set = (set + 1) | spot.kinds) visit(range.begin + set);
+  // The limits of the sets that include the candidate's.
+  void forLimitsOn(const Candidate& candidate, const auto& visit) const {
+    if (candidate.kinds == 0) return;
+    const Range range = limits_[candidate.host];
+    for (std::uint32_t set = candidate.kinds; set < range.size; set = (set + 1) | candidate.kinds)
+      visit(range.begin + set);
   }
 
   std::size_t dimensions_;

@@ -51,15 +51,15 @@ void Bounds::addYardstick(std::vector<std::int64_t> size, std::size_t anchor, bo
 bool Bounds::markUsable(const Bins& bins, std::size_t index, Budget& budget) {
   const Item& item = items_[index];
   std::int64_t batches = 0;
-  for (const auto& spots : *item.options) {
-    budget.spend(spots.size());
+  for (const auto& candidates : *item.options) {
+    budget.spend(candidates.size());
     std::int64_t total = 0;
-    for (const Spot& spot : spots) {
-      const std::int64_t room = bins.room(item, spot);
+    for (const Candidate& candidate : candidates) {
+      const std::int64_t room = bins.room(item, candidate);
       if (room == 0) continue;
       total += room;
-      if (usersOfHost_[spot.host] == 0) usableHosts_.push_back(spot.host);
-      usersOfHost_[spot.host] |= bitOf(index);
+      if (usersOfHost_[candidate.host] == 0) usableHosts_.push_back(candidate.host);
+      usersOfHost_[candidate.host] |= bitOf(index);
     }
     batches += total / item.count;
   }

@@ -7,32 +7,33 @@
 namespace gpumuster::fit {
 namespace {
 
-using ledger::Room;
+using ledger::GpuHeadroom;
 
 // A table of copies by card exists exactly when no card has more than there are copies and the total is right.
-bool holds(const std::vector<Room>& rooms, const CardLoad& load) {
+bool holds(const std::vector<GpuHeadroom>& headrooms, const CardLoad& load) {
   std::int64_t total = 0;
-  for (const Room& room : rooms) total += room.times(*load.ask, load.copies);
-  return total >= load.copies * load.ask->cards;
+  for (const GpuHeadroom& card : headrooms) total += card.times(*load.request, load.copies);
+  return total >= load.copies * load.request->cards;
 }
 
 class CardSearch {
  public:
-  CardSearch(std::vector<Room> rooms, std::vector<CardLoad> loads, Budget& budget)
-      : rooms_(std::move(rooms)), loads_(std::move(loads)), budget_(budget) {}
+  CardSearch(std::vector<GpuHeadroom> headrooms, std::vector<CardLoad> loads, Budget& budget)
+      : headrooms_(std::move(headrooms)), loads_(std::move(loads)), budget_(budget) {}
 
   bool placeFrom(std::size_t index) {
-    budget_.spend(rooms_.size() * (loads_.size() - index));
+    budget_.spend(headrooms_.size() * (loads_.size() - index));
     const auto rest = std::span(loads_).subspan(index);
-    if (!std::ranges::all_of(rest, [&](const CardLoad& load) { return holds(rooms_, load); }) || !hasMemoryFor(rest))
+    if (!std::ranges::all_of(rest, [&](const CardLoad& load) { return holds(headrooms_, load); }) ||
+        !hasMemoryFor(rest))
       return false;
     if (rest.size() <= 1) return true;
     Step step{index};
-    for (std::size_t card = 0; card < rooms_.size(); ++card) {
-      step.most.push_back(rooms_[card].times(*rest.front().ask, rest.front().copies));
-      step.isLikePrevious.push_back(card > 0 && areAlike(rooms_[card - 1], rooms_[card]));
+    for (std::size_t card = 0; card < headrooms_.size(); ++card) {
+      step.most.push_back(headrooms_[card].times(*rest.front().request, rest.front().copies));
+      step.isLikePrevious.push_back(card > 0 && areAlike(headrooms_[card - 1], headrooms_[card]));
     }
-    return distribute(step, 0, rest.front().copies * rest.front().ask->cards, 0);
+    return distribute(step, 0, rest.front().copies * rest.front().request->cards, 0);
   }
 
  private:
@@ -44,22 +45,22 @@ class CardSearch {
 
   [[nodiscard]] bool hasMemoryFor(std::span<const CardLoad> loads) const {
     __int128_t left = 0;
-    for (const Room& room : rooms_) left += room.freeBytes;
+    for (const GpuHeadroom& card : headrooms_) left += card.freeBytes;
     for (const CardLoad& load : loads) {
       std::int64_t least = ledger::kMaxCardBytes;
-      for (const Room& room : rooms_) least = std::min(least, room.bytesFor(*load.ask));
-      left -= static_cast<__int128_t>(least) * load.copies * load.ask->cards;
+      for (const GpuHeadroom& card : headrooms_) least = std::min(least, card.bytesFor(*load.request));
+      left -= static_cast<__int128_t>(least) * load.copies * load.request->cards;
     }
     return left >= 0;
   }
 
-  [[nodiscard]] bool areAlike(const Room& a, const Room& b) const {
-    const auto key = [](const Room& room) {
-      return std::tie(room.scheme, room.cardBytes, room.freeBytes, room.freeCores, room.slots, room.idle, room.layout);
+  [[nodiscard]] bool areAlike(const GpuHeadroom& a, const GpuHeadroom& b) const {
+    const auto key = [](const GpuHeadroom& card) {
+      return std::tie(card.scheme, card.cardBytes, card.freeBytes, card.freeCores, card.slots, card.idle, card.layout);
     };
     const auto isServedAlike = [&](const CardLoad& load) {
-      return a.times(*load.ask, load.copies) == b.times(*load.ask, load.copies) &&
-             a.bytesFor(*load.ask) == b.bytesFor(*load.ask);
+      return a.times(*load.request, load.copies) == b.times(*load.request, load.copies) &&
+             a.bytesFor(*load.request) == b.bytesFor(*load.request);
     };
     return key(a) == key(b) &&
            (a.registration == nullptr || a.registration->partitions == b.registration->partitions) &&
@@ -69,51 +70,51 @@ class CardSearch {
   // Of two cards that are alike, the later never gets more.
   bool distribute(const Step& step, std::size_t card, std::int64_t left, std::int64_t previous) {
     if (left == 0) return placeFrom(step.load + 1);
-    if (card == rooms_.size()) return false;
+    if (card == headrooms_.size()) return false;
     std::int64_t later = 0;
-    for (std::size_t next = card + 1; next < rooms_.size(); ++next) later += step.most[next];
-    const Room before = rooms_[card];
+    for (std::size_t next = card + 1; next < headrooms_.size(); ++next) later += step.most[next];
+    const GpuHeadroom before = headrooms_[card];
     for (std::int64_t here = std::min({step.most[card], left, step.isLikePrevious[card] ? previous : left});
          here >= std::max<std::int64_t>(left - later, 0) && !budget_.isSpent(); --here) {
       budget_.spend(1);
-      rooms_[card].take(*loads_[step.load].ask, here);
+      headrooms_[card].take(*loads_[step.load].request, here);
       if (distribute(step, card + 1, left - here, here)) return true;
-      rooms_[card] = before;
+      headrooms_[card] = before;
     }
     return false;
   }
 
-  std::vector<Room> rooms_;
+  std::vector<GpuHeadroom> headrooms_;
   const std::vector<CardLoad> loads_;
   Budget& budget_;
 };
 
 }  // namespace
 
-std::int64_t copiesOn(const std::vector<Room>& rooms, const ledger::Ask& ask) {
+std::int64_t copiesOn(const std::vector<GpuHeadroom>& headrooms, const ledger::GpuRequest& request) {
   std::int64_t high = 0;
-  for (const Room& room : rooms) high += room.times(ask, ledger::kMaxUnits);
-  high /= ask.cards;
-  std::int64_t low = ask.cards == 1 ? high : 0;
+  for (const GpuHeadroom& card : headrooms) high += card.times(request, ledger::kMaxUnits);
+  high /= request.cards;
+  std::int64_t low = request.cards == 1 ? high : 0;
   while (low < high) {
     const std::int64_t middle = high - (high - low) / 2;
-    holds(rooms, {&ask, middle}) ? low = middle : high = middle - 1;
+    holds(headrooms, {&request, middle}) ? low = middle : high = middle - 1;
   }
   return low;
 }
 
-std::optional<bool> packCards(std::vector<Room> rooms, std::vector<CardLoad> loads, Budget& budget) {
+std::optional<bool> packCards(std::vector<GpuHeadroom> headrooms, std::vector<CardLoad> loads, Budget& budget) {
   // Each level is a frame of the stack.
   constexpr std::size_t kMaxDepth = 4000;
-  if (loads.empty() || rooms.empty()) return loads.empty();
-  if (rooms.size() * (loads.size() - 1) > kMaxDepth) return std::nullopt;
+  if (loads.empty() || headrooms.empty()) return loads.empty();
+  if (headrooms.size() * (loads.size() - 1) > kMaxDepth) return std::nullopt;
   // Those that reserve no compute go first, since a card with none left refuses them. Then the largest, which is also
   // what chooses a MIG geometry.
   std::ranges::stable_sort(loads, {}, [&](const CardLoad& load) {
-    return std::tuple(load.ask->cores > 0, -rooms.front().bytesFor(*load.ask), -load.ask->cores);
+    return std::tuple(load.request->cores > 0, -headrooms.front().bytesFor(*load.request), -load.request->cores);
   });
-  std::ranges::stable_sort(rooms, {}, &Room::freeBytes);
-  if (CardSearch(std::move(rooms), std::move(loads), budget).placeFrom(0)) return true;
+  std::ranges::stable_sort(headrooms, {}, &GpuHeadroom::freeBytes);
+  if (CardSearch(std::move(headrooms), std::move(loads), budget).placeFrom(0)) return true;
   return budget.isSpent() ? std::nullopt : std::optional(false);
 }
 

@@ -41,7 +41,7 @@ void CardStock::add(const CardPool& pool) {
   accounts_.push_back(std::move(account));
 }
 
-std::int64_t CardStock::freeAmong(KindSet set, Outlook outlook) const {
+std::int64_t CardStock::freeAmong(KindSet set, Assumption assumption) const {
   std::int64_t total = 0;
   for (const Account& account : accounts_) {
     std::int64_t free = 0;
@@ -49,7 +49,7 @@ std::int64_t CardStock::freeAmong(KindSet set, Outlook outlook) const {
       if (((set & account.kinds) >> index & 1) != 0) free += kinds_[index].cards * account.slotsPerCard;
     }
     for (const auto& [among, count] : account.taken) {
-      if (outlook == Outlook::Sure ? (among & set) != 0 : (among & ~set) == 0) free -= count;
+      if (assumption == Assumption::Sure ? (among & set) != 0 : (among & ~set) == 0) free -= count;
     }
     total += std::max<std::int64_t>(free, 0);
   }

@@ -9,14 +9,14 @@ namespace gpumuster::fit {
 
 /// What is not known is taken against the workload in the one, and in its favour in the other. A workload fits if it
 /// does so surely, and does not if it does not even possibly.
-enum class Outlook : std::uint8_t { Sure, Possible };
+enum class Assumption : std::uint8_t { Sure, Possible };
 
 /// A set of one node's kinds of card, a bit for each.
 using KindSet = std::uint8_t;
 constexpr std::size_t kMaxKinds = 6;
 
 struct CardKind {
-  enum class Standing : std::uint8_t { Offered, Withheld, Unidentified };
+  enum class Standing : std::uint8_t { Offered, NotForLease, Unidentified };
 
   GpuChoice card;
   Standing standing = Standing::Offered;
@@ -51,7 +51,7 @@ class CardStock {
 
   [[nodiscard]] const std::vector<CardKind>& kinds() const { return kinds_; }
   [[nodiscard]] KindSet allKinds() const { return static_cast<KindSet>((1U << kinds_.size()) - 1); }
-  [[nodiscard]] std::int64_t freeAmong(KindSet set, Outlook outlook) const;
+  [[nodiscard]] std::int64_t freeAmong(KindSet set, Assumption assumption) const;
 
  private:
   struct Account {

@@ -15,8 +15,8 @@ bool hasDoubtfulCards(const Traits& traits) {
 
 bool isUnsureWhichAreFree(const CardStock& stock, KindSet kinds) {
   for (unsigned set = kinds; kinds != 0 && set <= stock.allKinds(); set = (set + 1) | kinds) {
-    if (stock.freeAmong(static_cast<KindSet>(set), Outlook::Sure) !=
-        stock.freeAmong(static_cast<KindSet>(set), Outlook::Possible))
+    if (stock.freeAmong(static_cast<KindSet>(set), Assumption::Sure) !=
+        stock.freeAmong(static_cast<KindSet>(set), Assumption::Possible))
       return true;
   }
   return false;
@@ -44,7 +44,7 @@ bool hasDoubts(const Supply& supply, const Workload& workload) {
           std::ranges::any_of(supply.traits, [](const Traits* traits) { return hasDoubtfulCards(*traits); }));
 }
 
-std::vector<Reason> doubtsAbout(const Site& site, const Workload& workload,
+std::vector<Reason> doubtsAbout(const PlacementProblem& problem, const Workload& workload,
                                 const std::vector<Allocation>& allocations) {
   constexpr std::size_t kMaxDoubts = 10;
   std::vector<Reason> doubts;
@@ -55,7 +55,7 @@ std::vector<Reason> doubtsAbout(const Site& site, const Workload& workload,
   };
   for (const auto& demand : workload.demands) {
     for (const auto& claim : demand.claims) {
-      const StoragePool* pool = site.poolOf(claim);
+      const StoragePool* pool = problem.poolOf(claim);
       if (!workload.isAkash || pool == nullptr || pool->free) continue;
       add("storage-unknown", "storage", demand,
           fmt::format("the room in the storage class {} is not known: {}", claim.storageClass, pool->problem));
@@ -63,7 +63,7 @@ std::vector<Reason> doubtsAbout(const Site& site, const Workload& workload,
   }
   for (const Allocation& one : allocations) {
     const Demand& demand = workload.demands[one.item];
-    const Host& host = *site.supply().hosts[one.spot.host];
+    const Host& host = *problem.supply().hosts[one.candidate.host];
     if (!host.state && !demand.constraints.selector.isEmpty()) {
       add("labels-unknown", "selector", demand,
           "a provider's inventory has no node labels, which selectors need; ask the cluster itself");
@@ -72,7 +72,7 @@ std::vector<Reason> doubtsAbout(const Site& site, const Workload& workload,
     if (std::ranges::any_of(host.traits.kinds, isUnidentified)) {
       add("gpu-model-unknown", "gpu-model", demand,
           fmt::format("the model of the cards in {} is not known; run gpumuster-node there", host.name));
-    } else if (isUnsureWhichAreFree(host.stock, one.spot.kinds)) {
+    } else if (isUnsureWhichAreFree(host.stock, one.candidate.kinds)) {
       add("gpu-holders-unknown", "gpu-model", demand,
           fmt::format("{} has several kinds of card, and the sources do not say which of them are in use", host.name));
     }
@@ -80,13 +80,13 @@ std::vector<Reason> doubtsAbout(const Site& site, const Workload& workload,
   return doubts;
 }
 
-std::vector<Unchecked> caveatsOf(const Site& site, const Workload& workload,
+std::vector<Unchecked> caveatsOf(const PlacementProblem& problem, const Workload& workload,
                                  const std::vector<Allocation>& allocations) {
   std::vector<Unchecked> caveats;
   const auto addOnce = [&](const char* check, const auto& reason) {
     if (std::ranges::find(caveats, check, &Unchecked::check) == caveats.end()) caveats.push_back({check, reason()});
   };
-  const Supply& supply = site.supply();
+  const Supply& supply = problem.supply();
   if (workload.leasedIps > 0 && !supply.freeIps)
     addOnce("leased-ips", [] { return "only a provider's status says how many leased IPs are free"; });
   if (supply.hasRepellingPods && !allocations.empty()) {
@@ -95,7 +95,7 @@ std::vector<Unchecked> caveatsOf(const Site& site, const Workload& workload,
   }
   for (const auto& demand : workload.demands) {
     for (const auto& claim : demand.claims) {
-      const StoragePool* pool = site.poolOf(claim);
+      const StoragePool* pool = problem.poolOf(claim);
       if (workload.isAkash || (pool != nullptr && pool->free)) continue;
       addOnce("storage-capacity",
               [&] { return fmt::format("the room for the volumes of {} is not known", demand.name()); });
@@ -109,8 +109,8 @@ std::vector<Unchecked> caveatsOf(const Site& site, const Workload& workload,
             [] { return "some cards are handed out through DRA, whose DeviceClass may serve a plain request too"; });
   for (const Allocation& one : allocations) {
     const Demand& demand = workload.demands[one.item];
-    const Host& host = *supply.hosts[one.spot.host];
-    if (demand.constraints.scheme && !supply.ledgerOfHost[one.spot.host]->unplaced.empty())
+    const Host& host = *supply.hosts[one.candidate.host];
+    if (demand.constraints.scheme && !supply.ledgerOfHost[one.candidate.host]->unplaced.empty())
       addOnce("unplaced-holders", [&] {
         return fmt::format("pods on {} hold GPUs on cards that are not known, which may be these", host.name);
       });

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "fit/caveats.h"
-#include "fit/remedy.h"
+#include "fit/suggestions.h"
 
 namespace gpumuster::fit {
 namespace {
@@ -30,14 +30,16 @@ GpuChoice modelOnHost(const Demand& demand, const Host& host, const ledger::Node
 }
 
 // `allocations` are by demand. Services that share a demand take its places in turn.
-std::vector<Placement> placementsOf(Site& site, const Workload& workload, const std::vector<Allocation>& allocations) {
+std::vector<Placement> placementsOf(PlacementProblem& problem, const Workload& workload,
+                                    const std::vector<Allocation>& allocations) {
   std::vector<Placement> placements;
   std::vector<std::pair<std::size_t, std::int64_t>> memberAndPlaced(workload.demands.size());
   for (const Allocation& one : allocations) {
     const Demand& demand = workload.demands[one.item];
-    const Host& host = *site.supply().hosts[one.spot.host];
-    const GpuChoice gpu = workload.isAkash ? site.modelOf(demand.constraints, one.option)
-                                           : modelOnHost(demand, host, site.supply().ledgerOfHost[one.spot.host]);
+    const Host& host = *problem.supply().hosts[one.candidate.host];
+    const GpuChoice gpu = workload.isAkash
+                              ? problem.modelOf(demand.constraints, one.option)
+                              : modelOnHost(demand, host, problem.supply().ledgerOfHost[one.candidate.host]);
     auto& [member, placed] = memberAndPlaced[one.item];
     for (std::int64_t left = one.count; left > 0;) {
       const std::int64_t count = std::min(left, demand.members[member].count - placed);
@@ -53,30 +55,32 @@ std::vector<Placement> placementsOf(Site& site, const Workload& workload, const 
 
 // What cures the conflict alone is quick to find, and usually cures all. If it does not, one change that does is better
 // than several.
-std::optional<Remedy> bestRemedy(Site& site, std::vector<Demand> demands, const Conflict& conflict, Budget& budget) {
-  auto local = findRemedy(site, conflict, {}, budget);
+std::optional<Suggestion> bestRemedy(PlacementProblem& problem, std::vector<Demand> demands, const Conflict& conflict,
+                                     Budget& budget) {
+  auto local = findRemedy(problem, conflict, {}, budget);
   if (!local || local->demand.count == 0 || demands.size() == conflict.members.size()) return local;
   demands[conflict.members[local->member]] = local->demand;
-  if (tryBriefly(site, demands, budget).fits == true) return local;
+  if (tryBriefly(problem, demands, budget).fits == true) return local;
   for (const std::size_t member : conflict.members) demands[member].count = 0;
   std::erase_if(demands, [](const Demand& demand) { return demand.count == 0; });
-  auto whole = findRemedy(site, conflict, demands, budget);
+  auto whole = findRemedy(problem, conflict, demands, budget);
   return whole ? whole : local;
 }
 
 // Takes one conflict at a time: explains it, cures it, and looks at what is then left.
-void explainRefusal(Site& site, std::vector<Demand> demands, Attempt attempt, Budget budget, Answer& answer) {
+void explainRefusal(PlacementProblem& problem, std::vector<Demand> demands, Attempt attempt, Budget budget,
+                    Answer& answer) {
   constexpr int kMaxRounds = 32;
   std::set<std::pair<std::string, std::string>> explained;
   bool allCured = true;
   for (int round = 0; attempt.fits == false && round < kMaxRounds; ++round) {
-    const Conflict conflict = isolateConflict(site, demands, attempt, budget);
+    const Conflict conflict = isolateConflict(problem, demands, attempt, budget);
     // A conflict that involves a changed demand would be told with figures that the user never wrote.
     const auto isExplained = [&](const Demand& demand) { return explained.contains({demand.group, demand.name()}); };
     if (std::ranges::none_of(conflict.demands, isExplained))
-      answer.reasons.push_back(explainConflict(site, conflict, budget));
+      answer.reasons.push_back(explainConflict(problem, conflict, budget));
 
-    auto remedy = bestRemedy(site, demands, conflict, budget);
+    auto remedy = bestRemedy(problem, demands, conflict, budget);
     Demand& changed = demands[conflict.members[remedy ? remedy->member : conflict.members.size() - 1]];
     explained.emplace(changed.group, changed.name());
     if (remedy) {
@@ -87,7 +91,7 @@ void explainRefusal(Site& site, std::vector<Demand> demands, Attempt attempt, Bu
       changed.count = 0;
     }
     std::erase_if(demands, [](const Demand& demand) { return demand.count == 0; });
-    attempt = demands.empty() ? Attempt{{true}} : budget.isSpent() ? Attempt() : site.attempt(demands, 1, budget);
+    attempt = demands.empty() ? Attempt{{true}} : budget.isSpent() ? Attempt() : problem.attempt(demands, 1, budget);
   }
   if (!allCured || attempt.fits != true) answer.changes.clear();
   if (attempt.fits == false)
@@ -96,14 +100,14 @@ void explainRefusal(Site& site, std::vector<Demand> demands, Attempt attempt, Bu
 }
 
 // One copy is known to fit. It doubles, then bisects.
-Copies countCopies(Site& sure, Site& possible, const Workload& workload, Budget budget) {
+Copies countCopies(PlacementProblem& sure, PlacementProblem& possible, const Workload& workload, Budget budget) {
   constexpr std::int64_t kParts = 4;
   const std::optional<std::int64_t> freeIps = workload.leasedIps > 0 ? sure.supply().freeIps : std::nullopt;
   const std::int64_t most = freeIps ? std::min(*freeIps / workload.leasedIps, kMaxCopies) : kMaxCopies;
-  const auto fits = [&](Site& site, std::int64_t copies) {
+  const auto fits = [&](PlacementProblem& problem, std::int64_t copies) {
     Budget share{std::max<std::int64_t>(budget.steps, 0) / kParts};
     budget.steps -= share.steps;
-    const auto verdict = site.attempt(workload.demands, copies, share).fits;
+    const auto verdict = problem.attempt(workload.demands, copies, share).fits;
     budget.steps += share.steps;
     return verdict;
   };
@@ -137,7 +141,7 @@ void dropUnheardOfResources(Demand& demand, const Supply& supply, std::vector<Un
 }
 
 Workload prepared(const Workload& written, const Supply& supply) {
-  Workload workload = withShares(written, *supply.ledger->askConfig);
+  Workload workload = withShares(written, *supply.ledger->requestConfig);
   std::map<std::string, int> uses;
   for (const Demand& demand : workload.demands) ++uses[demand.name()];
   for (Demand& demand : workload.demands) {
@@ -173,26 +177,26 @@ Answer decide(const Workload& written, const Supply& supply, const Request& requ
             .unchecked = workload.unchecked};
   }
   Budget budget{request.budget};
-  Site sure(supply, workload, Outlook::Sure);
+  PlacementProblem sure(supply, workload, Assumption::Sure);
   Attempt attempt = sure.attempt(workload.demands, 1, budget);
   Answer answer{.fits = attempt.fits, .unchecked = workload.unchecked};
 
-  std::optional<Site> hopeful;
+  std::optional<PlacementProblem> hopeful;
   if ((attempt.fits != true || request.countsCopies) && hasDoubts(supply, workload))
-    hopeful.emplace(supply, workload, Outlook::Possible);
-  Site& possible = hopeful ? *hopeful : sure;
+    hopeful.emplace(supply, workload, Assumption::Possible);
+  PlacementProblem& possible = hopeful ? *hopeful : sure;
   const bool ranOut = !attempt.fits;
   if (attempt.fits != true && hopeful) {
     budget = {request.budget};
     attempt = possible.attempt(workload.demands, 1, budget);
     answer.fits = attempt.fits == false ? attempt.fits : std::nullopt;
   }
-  Site& site = answer.fits == true ? sure : possible;
+  PlacementProblem& problem = answer.fits == true ? sure : possible;
 
   if (answer.fits == false) {
-    explainRefusal(site, workload.demands, attempt, {std::max(request.budget, kDefaultBudget / 10)}, answer);
+    explainRefusal(problem, workload.demands, attempt, {std::max(request.budget, kDefaultBudget / 10)}, answer);
   } else if (!answer.fits) {
-    answer.reasons = doubtsAbout(site, workload, attempt.allocations);
+    answer.reasons = doubtsAbout(problem, workload, attempt.allocations);
     if (ranOut || !attempt.fits || answer.reasons.empty()) {
       answer.reasons.push_back(
           {"budget",
@@ -205,8 +209,8 @@ Answer decide(const Workload& written, const Supply& supply, const Request& requ
   }
   if (refuseForIps(workload, supply, answer)) attempt.allocations.clear();
 
-  answer.placements = placementsOf(site, workload, attempt.allocations);
-  std::ranges::move(caveatsOf(site, workload, attempt.allocations), std::back_inserter(answer.unchecked));
+  answer.placements = placementsOf(problem, workload, attempt.allocations);
+  std::ranges::move(caveatsOf(problem, workload, attempt.allocations), std::back_inserter(answer.unchecked));
   if (request.countsCopies)
     answer.copies = answer.fits == true ? countCopies(sure, possible, workload, {request.budget})
                                         : Copies{0, answer.fits.has_value()};

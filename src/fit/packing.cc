@@ -52,7 +52,7 @@ std::vector<Allocation> shareOut(std::vector<Allocation> allocations, const Merg
     for (const std::size_t member : members) {
       for (std::int64_t left = items[member].count * items[member].batches; left > 0;) {
         const std::int64_t count = std::min(left, next->count);
-        shares.push_back({member, next->option, next->spot, count});
+        shares.push_back({member, next->option, next->candidate, count});
         left -= count;
         if ((next->count -= count) == 0) ++next;
       }

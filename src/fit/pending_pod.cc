@@ -4,15 +4,10 @@
 
 #include "base/text.h"
 #include "fit/fit.h"
+#include "ledger/schemes/definition.h"
 
 namespace gpumuster::fit {
 namespace {
-
-// Empty where the default scheduler will do. HAMi's webhook sets the name itself.
-std::string_view schedulerFor(ledger::Scheme scheme) {
-  if (scheme == ledger::Scheme::VolcanoVgpu || scheme == ledger::Scheme::VolcanoGpushare) return "volcano";
-  return scheme == ledger::Scheme::Hami ? "hami-scheduler" : scheme == ledger::Scheme::Kai ? "kai-scheduler" : "";
-}
 
 // Selectors are not evaluated, so the count of free devices is only a guide.
 std::optional<WaitingCause> explainClaims(const Pod& pod, const Fleet& fleet, const ledger::Ledger& ledger) {
@@ -35,8 +30,8 @@ std::optional<WaitingCause> explainClaims(const Pod& pod, const Fleet& fleet, co
     std::int64_t total = 0;
     std::int64_t most = 0;
     for (const auto& node : ledger.nodes) {
-      const auto isIdle = [](const ledger::Piece& piece) {
-        return piece.scheme == ledger::Scheme::Dra && piece.share == 1;
+      const auto isIdle = [](const ledger::FreeCapacity& capacity) {
+        return capacity.scheme == ledger::Scheme::Dra && capacity.share == 1;
       };
       const std::int64_t idle = node->node().takesPods() ? std::ranges::count_if(node->free, isIdle) : 0;
       total += idle;
@@ -91,16 +86,16 @@ WaitingCause explainWaiting(const Shared<Pod>& pod, const Fleet& fleet, const Su
   }
   if (auto cause = explainClaims(*pod, fleet, *supply.ledger)) return std::move(*cause);
 
-  const std::string room = "there is room for it on " + answer.placements.front().node;
-  for (const ledger::Ask& ask : ledger::asksOf(*pod, *supply.ledger->config)) {
-    const std::string_view needed = schedulerFor(ask.scheme);
+  const std::string headroom = "there is room for it on " + answer.placements.front().node;
+  for (const ledger::GpuRequest& request : ledger::requestsOf(*pod, *supply.ledger->config)) {
+    const std::string_view needed = ledger::definitionOf(request.scheme).scheduler;
     if (needed.empty() || placement->scheduler != kDefaultScheduler) continue;
-    return {
-        "wrong-scheduler",
-        fmt::format("{}, but the default scheduler does not assign {} shares", room, ledger::schemeName(ask.scheme)),
-        fmt::format("set schedulerName: {}", needed), std::move(answer)};
+    return {"wrong-scheduler",
+            fmt::format("{}, but the default scheduler does not assign {} shares", headroom,
+                        ledger::schemeName(request.scheme)),
+            fmt::format("set schedulerName: {}", needed), std::move(answer)};
   }
-  return {"fits", fmt::format("{}, so the GPUs are not what holds it up", room),
+  return {"fits", fmt::format("{}, so the GPUs are not what holds it up", headroom),
           fmt::format("see the scheduler's words and what was not checked; else check that {} runs, and any queue, "
                       "quota or gang that the pod is in",
                       placement->scheduler),

@@ -22,7 +22,8 @@ std::string listed(std::vector<std::string> names) {
   return names.empty() ? last : join(names, ", ") + " and " + last;
 }
 
-void explainShortage(const Site& site, const StorageShortage& shortage, const std::string& who, Reason& reason) {
+void explainShortage(const PlacementProblem& problem, const StorageShortage& shortage, const std::string& who,
+                     Reason& reason) {
   if (shortage.pool != nullptr) {
     reason.code = "storage";
     reason.constraints = {"storage"};
@@ -32,13 +33,13 @@ void explainShortage(const Site& site, const StorageShortage& shortage, const st
     return;
   }
   std::vector<std::string> others;
-  for (const auto& [name, pool] : site.supply().pools) {
-    if (pool.leased || !site.isAkash()) others.push_back(name);
+  for (const auto& [name, pool] : problem.supply().pools) {
+    if (pool.leased || !problem.isAkash()) others.push_back(name);
   }
   reason.code = "storage-class";
   reason.constraints = {"storage-class"};
   reason.summary = fmt::format("{} needs the storage class {}, which {}; {}", who, shortage.storageClass,
-                               site.isAkash() ? "is not offered" : "does not exist",
+                               problem.isAkash() ? "is not offered" : "does not exist",
                                others.empty() ? "the sources show none that is" : "there is " + listed(others));
 }
 
@@ -50,16 +51,17 @@ struct Stock {
   std::int64_t replicas = 0;
 };
 
-Stock stockOf(const Site& site, const Item& item, std::size_t dimension) {
+Stock stockOf(const PlacementProblem& problem, const Item& item, std::size_t dimension) {
   Stock stock;
-  std::vector<bool> seen(site.bins().hosts());
-  for (const auto& spots : *item.options) {
-    for (const Spot& spot : spots) {
+  std::vector<bool> seen(problem.bins().hosts());
+  for (const auto& candidates : *item.options) {
+    for (const Candidate& candidate : candidates) {
       const bool isCards = dimension == kCardsDimension;
-      if (!isCards && seen[spot.host]) continue;
-      seen[spot.host] = true;
-      const std::int64_t left = isCards ? site.bins().cardsAt(spot) : site.bins().left(spot.host)[dimension];
-      const std::int64_t forOne = isCards ? std::min<std::int64_t>(left, spot.cards) : left;
+      if (!isCards && seen[candidate.host]) continue;
+      seen[candidate.host] = true;
+      const std::int64_t left =
+          isCards ? problem.bins().cardsAt(candidate) : problem.bins().left(candidate.host)[dimension];
+      const std::int64_t forOne = isCards ? std::min<std::int64_t>(left, candidate.cards) : left;
       stock.total += left;
       stock.largest = std::max(stock.largest, forOne);
       if (forOne >= item.need[dimension]) stock.replicas += std::min(left / item.need[dimension], kMaxRoom);
@@ -82,24 +84,24 @@ std::string describeLack(const Demand& demand, const std::string& resource, cons
   return fmt::format("{} on one node: {}, but at most {} on one node", need, free, amountText(resource, stock.largest));
 }
 
-std::string lackOfShares(const Site& site, const Item& item, std::int64_t replicas) {
+std::string lackOfShares(const PlacementProblem& problem, const Item& item, std::int64_t replicas) {
   std::vector<ShareSolver::State> states;
-  for (const auto& spots : *item.options) {
-    for (const Spot& spot : spots) states.push_back(site.bins().shareState(spot.host));
+  for (const auto& candidates : *item.options) {
+    for (const Candidate& candidate : candidates) states.push_back(problem.bins().shareState(candidate.host));
   }
-  return describeShareStock(*site.bins().solver(), states, item.shares, replicas);
+  return describeShareStock(*problem.bins().solver(), states, item.shares, replicas);
 }
 
-void explainAlone(Site& site, const Conflict& conflict, Reason& reason) {
+void explainAlone(PlacementProblem& problem, const Conflict& conflict, Reason& reason) {
   const Demand& demand = conflict.demands.back();
-  const Item item = site.itemOf(demand);
-  if (std::ranges::all_of(*item.options, &std::vector<Spot>::empty)) {
+  const Item item = problem.itemOf(demand);
+  if (std::ranges::all_of(*item.options, &std::vector<Candidate>::empty)) {
     reason.code = "no-eligible-node";
     if (conflict.nearest.empty()) {
       reason.summary = "there are no nodes";
       return;
     }
-    reason.constraints = obstacleNames(site, demand, conflict.nearest.front());
+    reason.constraints = obstacleNames(problem, demand, conflict.nearest.front());
     reason.summary = isAmong(reason.constraints, "gpu-model") && item.options->empty()
                          ? fmt::format("{} needs {}, and no node offers such a GPU", demand.name(),
                                        choicesText(demand.constraints.gpus))
@@ -112,16 +114,16 @@ void explainAlone(Site& site, const Conflict& conflict, Reason& reason) {
   std::vector<std::string> lacks;
   for (std::size_t d = 0; d < item.need.size(); ++d) {
     if (item.need[d] == 0) continue;
-    const Stock stock = stockOf(site, item, d);
+    const Stock stock = stockOf(problem, item, d);
     if (stock.replicas >= demand.count) continue;
-    reason.constraints.push_back(site.dimensions()[d]);
-    const std::string& resource = site.dimensions()[d];
+    reason.constraints.push_back(problem.dimensions()[d]);
+    const std::string& resource = problem.dimensions()[d];
     const auto hasIt = [&](const auto& host) { return host->free.contains(resource); };
-    const bool isUnheardOf = isExtendedResource(resource) && std::ranges::none_of(site.supply().hosts, hasIt);
+    const bool isUnheardOf = isExtendedResource(resource) && std::ranges::none_of(problem.supply().hosts, hasIt);
     lacks.push_back(isUnheardOf ? describeAmount(resource, item.need[d]) + ", and no node has a resource of that name"
                                 : describeLack(demand, resource, stock));
   }
-  if (std::string lack = item.shares != 0 ? lackOfShares(site, item, demand.count) : ""; !lack.empty()) {
+  if (std::string lack = item.shares != 0 ? lackOfShares(problem, item, demand.count) : ""; !lack.empty()) {
     reason.constraints.emplace_back(kShares);
     lacks.push_back(std::move(lack));
   }
@@ -132,9 +134,9 @@ void explainAlone(Site& site, const Conflict& conflict, Reason& reason) {
 
   std::int64_t total = 0;
   std::int64_t most = 0;
-  for (const auto& spots : *item.options) {
+  for (const auto& candidates : *item.options) {
     std::int64_t room = 0;
-    for (const Spot& spot : spots) room += site.bins().room(item, spot);
+    for (const Candidate& candidate : candidates) room += problem.bins().room(item, candidate);
     total += room;
     most = std::max(most, room);
   }
@@ -147,7 +149,7 @@ void explainAlone(Site& site, const Conflict& conflict, Reason& reason) {
   }
   for (std::size_t d = 0; d < item.need.size(); ++d) {
     const auto isShort = [&](const Miss& miss) { return miss.obstacles == 0 && miss.left[d] < item.need[d]; };
-    if (std::ranges::any_of(conflict.nearest, isShort)) reason.constraints.push_back(site.dimensions()[d]);
+    if (std::ranges::any_of(conflict.nearest, isShort)) reason.constraints.push_back(problem.dimensions()[d]);
   }
   if (std::ranges::any_of(conflict.nearest, &Miss::lacksShares)) reason.constraints.emplace_back(kShares);
   reason.summary = fmt::format("there is enough of each resource for {}, but not on the same nodes: {} of {} would fit",
@@ -155,26 +157,27 @@ void explainAlone(Site& site, const Conflict& conflict, Reason& reason) {
 }
 
 // A resource binds if they would fit without needing any of it.
-void explainTogether(Site& site, const Conflict& conflict, const std::string& who, Reason& reason, Budget& budget) {
+void explainTogether(PlacementProblem& problem, const Conflict& conflict, const std::string& who, Reason& reason,
+                     Budget& budget) {
   std::vector<std::string> totals;
-  std::vector<bool> usable(site.bins().hosts());
+  std::vector<bool> usable(problem.bins().hosts());
   for (const auto& demand : conflict.demands) {
-    const auto& obstacles = site.obstaclesTo(demand.constraints);
+    const auto& obstacles = problem.obstaclesTo(demand.constraints);
     for (std::size_t host = 0; host < usable.size(); ++host) usable[host] = usable[host] || obstacles[host] == 0;
   }
-  for (std::size_t d = 0; d < site.dimensions().size(); ++d) {
-    const std::string& resource = site.dimensions()[d];
+  for (std::size_t d = 0; d < problem.dimensions().size(); ++d) {
+    const std::string& resource = problem.dimensions()[d];
     __int128_t needed = 0;
     std::vector<Demand> without = conflict.demands;
     for (auto& demand : without) {
       needed += static_cast<__int128_t>(demand.needOf(resource)) * demand.count;
       demand.need.erase(resource);
       std::erase_if(demand.scratch, [&](const Scratch& volume) { return volume.resource == resource; });
-      for (Claim& claim : demand.claims) claim.isLocal = claim.isLocal && resource != kEphemeralStorage;
+      for (VolumeRequest& claim : demand.claims) claim.isLocal = claim.isLocal && resource != kEphemeralStorage;
     }
     __int128_t free = 0;
-    for (std::size_t host = 0; host < usable.size(); ++host) free += usable[host] ? site.bins().left(host)[d] : 0;
-    if (needed == 0 || (needed <= free && tryBriefly(site, without, budget).fits != true)) continue;
+    for (std::size_t host = 0; host < usable.size(); ++host) free += usable[host] ? problem.bins().left(host)[d] : 0;
+    if (needed == 0 || (needed <= free && tryBriefly(problem, without, budget).fits != true)) continue;
     reason.constraints.push_back(resource);
     totals.push_back(fmt::format("{} in all, of {} free{}", describeAmount(resource, saturated(needed)),
                                  amountText(resource, saturated(free)),
@@ -182,7 +185,7 @@ void explainTogether(Site& site, const Conflict& conflict, const std::string& wh
   }
   std::vector<Demand> unshared = conflict.demands;
   for (auto& demand : unshared) demand.shares.clear();
-  if (site.bins().solver() != nullptr && tryBriefly(site, unshared, budget).fits == true) {
+  if (problem.bins().solver() != nullptr && tryBriefly(problem, unshared, budget).fits == true) {
     reason.constraints.emplace_back(kShares);
     totals.emplace_back("more of the shared cards than is free on them");
   }
@@ -194,24 +197,25 @@ void explainTogether(Site& site, const Conflict& conflict, const std::string& wh
 
 }  // namespace
 
-Attempt tryBriefly(Site& site, const std::vector<Demand>& demands, Budget& budget) {
+Attempt tryBriefly(PlacementProblem& problem, const std::vector<Demand>& demands, Budget& budget) {
   constexpr std::int64_t kParts = 20;
   if (budget.isSpent()) return {};
   const std::int64_t granted = budget.steps / kParts;
   Budget share{granted};
-  Attempt attempt = site.attempt(demands, 1, share);
+  Attempt attempt = problem.attempt(demands, 1, share);
   budget.steps -= granted - share.steps;
   return attempt;
 }
 
-Conflict isolateConflict(Site& site, const std::vector<Demand>& demands, const Attempt& failed, Budget& budget) {
+Conflict isolateConflict(PlacementProblem& problem, const std::vector<Demand>& demands, const Attempt& failed,
+                         Budget& budget) {
   Conflict conflict{failed.conflict, {}, failed.shortage};
   for (const std::size_t index : conflict.members) conflict.demands.push_back(demands[index]);
   for (std::size_t at = 0;
        at < conflict.members.size() && conflict.members.size() > 1 && !conflict.shortage && !budget.isSpent();) {
     std::vector<Demand> fewer = conflict.demands;
     fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(at));
-    if (tryBriefly(site, fewer, budget).fits != false) {
+    if (tryBriefly(problem, fewer, budget).fits != false) {
       ++at;
       continue;
     }
@@ -220,29 +224,32 @@ Conflict isolateConflict(Site& site, const std::vector<Demand>& demands, const A
   }
   if (conflict.shortage) return conflict;
 
-  Bins bins = site.bins();
+  Bins bins = problem.bins();
   const std::vector<Demand> others(conflict.demands.begin(), conflict.demands.end() - 1);
-  for (const Allocation& one : others.empty() ? Attempt().allocations : tryBriefly(site, others, budget).allocations) {
-    bins.take(site.itemOf(others[one.item]), one.spot, one.count);
+  for (const Allocation& one :
+       others.empty() ? Attempt().allocations : tryBriefly(problem, others, budget).allocations) {
+    bins.take(problem.itemOf(others[one.item]), one.candidate, one.count);
   }
-  conflict.nearest = nearestMisses(site, conflict.demands.back(), bins);
+  conflict.nearest = nearestMisses(problem, conflict.demands.back(), bins);
   for (Miss& miss : conflict.nearest)
-    miss.isAfterPlacing = !std::ranges::equal(std::span(miss.left).subspan(1), site.bins().left(miss.host).subspan(1));
+    miss.isAfterPlacing =
+        !std::ranges::equal(std::span(miss.left).subspan(1), problem.bins().left(miss.host).subspan(1));
   return conflict;
 }
 
-Reason explainConflict(Site& site, const Conflict& conflict, Budget& budget) {
+Reason explainConflict(PlacementProblem& problem, const Conflict& conflict, Budget& budget) {
   Reason reason;
   for (const auto& demand : conflict.demands) {
     for (const auto& member : demand.members) reason.services.push_back(demand.nameOf(member));
   }
-  for (const Miss& miss : conflict.nearest) reason.nearest.push_back(describeMiss(site, conflict.demands.back(), miss));
+  for (const Miss& miss : conflict.nearest)
+    reason.nearest.push_back(describeMiss(problem, conflict.demands.back(), miss));
   if (conflict.shortage) {
-    explainShortage(site, *conflict.shortage, listed(reason.services), reason);
+    explainShortage(problem, *conflict.shortage, listed(reason.services), reason);
   } else if (conflict.demands.size() == 1) {
-    explainAlone(site, conflict, reason);
+    explainAlone(problem, conflict, reason);
   } else {
-    explainTogether(site, conflict, listed(reason.services), reason, budget);
+    explainTogether(problem, conflict, listed(reason.services), reason, budget);
   }
   return reason;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fit/answer.h"
-#include "fit/nearness.h"
+#include "fit/near_misses.h"
 
 namespace gpumuster::fit {
 
@@ -16,11 +16,12 @@ struct Conflict {
 };
 
 /// `failed` is the attempt that refused `demands`.
-Conflict isolateConflict(Site& site, const std::vector<Demand>& demands, const Attempt& failed, Budget& budget);
+Conflict isolateConflict(PlacementProblem& problem, const std::vector<Demand>& demands, const Attempt& failed,
+                         Budget& budget);
 
-Reason explainConflict(Site& site, const Conflict& conflict, Budget& budget);
+Reason explainConflict(PlacementProblem& problem, const Conflict& conflict, Budget& budget);
 
 /// An attempt that may use only a share of the budget, because many are to be made.
-Attempt tryBriefly(Site& site, const std::vector<Demand>& demands, Budget& budget);
+Attempt tryBriefly(PlacementProblem& problem, const std::vector<Demand>& demands, Budget& budget);
 
 }  // namespace gpumuster::fit

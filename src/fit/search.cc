@@ -10,7 +10,7 @@
 namespace gpumuster::fit {
 namespace {
 
-// The items with only the spots that have room, and the one with the least to spare first.
+// The items with only the candidates that have room, and the one with the least to spare first.
 struct Narrowed {
   std::vector<Options> options;
   std::vector<Item> items;
@@ -21,12 +21,12 @@ Narrowed narrow(const std::vector<Item>& items, const Bins& bins, Budget& budget
   Narrowed narrowed{std::vector<Options>(items.size()), {}, std::vector<std::size_t>(items.size())};
   std::vector<double> spare(items.size());
   for (std::size_t index = 0; index < items.size(); ++index) {
-    for (const auto& spots : *items[index].options) {
-      budget.spend(spots.size());
+    for (const auto& candidates : *items[index].options) {
+      budget.spend(candidates.size());
       auto& kept = narrowed.options[index].emplace_back();
-      for (const Spot& spot : spots) {
-        const std::int64_t room = bins.room(items[index], spot);
-        if (room > 0) kept.push_back(spot);
+      for (const Candidate& candidate : candidates) {
+        const std::int64_t room = bins.room(items[index], candidate);
+        if (room > 0) kept.push_back(candidate);
         spare[index] += static_cast<double>(room);
       }
     }
@@ -45,13 +45,13 @@ std::vector<std::uint32_t> classifyHosts(const std::vector<Item>& items, const B
   std::vector<std::uint32_t> classes(bins.hosts());
   std::uint32_t last = 0;
   for (const Item& item : items) {
-    for (const auto& spots : *item.options) {
+    for (const auto& candidates : *item.options) {
       std::map<std::pair<std::uint32_t, std::uint16_t>, std::uint32_t> split;
-      for (const Spot& spot : spots) {
-        std::uint32_t& within = split[{classes[spot.host], spot.cards}];
-        if (within == 0 || bins.hasKindLimits(spot.host)) within = ++last;
-        classes[spot.host] = within;
-        if (bins.hasKindLimits(spot.host)) within = 0;
+      for (const Candidate& candidate : candidates) {
+        std::uint32_t& within = split[{classes[candidate.host], candidate.cards}];
+        if (within == 0 || bins.hasKindLimits(candidate.host)) within = ++last;
+        classes[candidate.host] = within;
+        if (bins.hasKindLimits(candidate.host)) within = 0;
       }
     }
   }
@@ -76,7 +76,7 @@ class Search {
 
  private:
   struct Slot {
-    Spot spot;
+    Candidate candidate;
     std::int64_t room = 0;
     /// Of this slot and those after it.
     std::int64_t roomFromHere = 0;
@@ -85,22 +85,22 @@ class Search {
   };
 
   // The fullest first, which also puts hosts that are interchangeable side by side.
-  std::vector<Slot> slotsFor(const Item& item, const std::vector<Spot>& spots) {
-    budget_.spend(2 * spots.size() + 1);
+  std::vector<Slot> slotsFor(const Item& item, const std::vector<Candidate>& candidates) {
+    budget_.spend(2 * candidates.size() + 1);
     std::vector<Slot> slots;
-    for (const Spot& spot : spots) {
-      if (const std::int64_t room = bins_.room(item, spot); room > 0) slots.push_back({spot, room});
+    for (const Candidate& candidate : candidates) {
+      if (const std::int64_t room = bins_.room(item, candidate); room > 0) slots.push_back({candidate, room});
     }
     const auto compare = [&](const Slot& a, const Slot& b) {
-      const auto leftA = bins_.left(a.spot.host);
-      const auto leftB = bins_.left(b.spot.host);
+      const auto leftA = bins_.left(a.candidate.host);
+      const auto leftB = bins_.left(b.candidate.host);
       const auto order = std::lexicographical_compare_three_way(leftA.begin(), leftA.end(), leftB.begin(), leftB.end());
       return order != 0 ? order
-                        : std::pair(classes_[a.spot.host], bins_.shareState(a.spot.host)) <=>
-                              std::pair(classes_[b.spot.host], bins_.shareState(b.spot.host));
+                        : std::pair(classes_[a.candidate.host], bins_.shareState(a.candidate.host)) <=>
+                              std::pair(classes_[b.candidate.host], bins_.shareState(b.candidate.host));
     };
     std::ranges::sort(slots, [&](const Slot& a, const Slot& b) {
-      return compare(a, b) != 0 ? compare(a, b) < 0 : a.spot.host < b.spot.host;
+      return compare(a, b) != 0 ? compare(a, b) < 0 : a.candidate.host < b.candidate.host;
     });
     std::int64_t total = 0;
     for (std::size_t i = slots.size(); i-- > 0;) {
@@ -128,7 +128,7 @@ class Search {
         --depth_;
         if (!placed) continue;
         for (const Slot& slot : slots) {
-          if (slot.taken > 0) allocations_.push_back({index, option, slot.spot, slot.taken});
+          if (slot.taken > 0) allocations_.push_back({index, option, slot.candidate, slot.taken});
         }
         return true;
       }
@@ -141,7 +141,7 @@ class Search {
   bool distribute(const Item& item, std::vector<Slot>& slots, std::int64_t count, const auto& rest) {
     const auto change = [&](Slot& slot, std::int64_t by) {
       budget_.spend(1);
-      bins_.take(item, slot.spot, by);
+      bins_.take(item, slot.candidate, by);
       slot.taken += by;
       count -= by;
     };
@@ -169,7 +169,7 @@ class Search {
 };
 
 void giveBack(const Item& item, Bins& bins, std::vector<Allocation>& allocations) {
-  bins.take(item, allocations.back().spot, -allocations.back().count);
+  bins.take(item, allocations.back().candidate, -allocations.back().count);
   allocations.pop_back();
 }
 
@@ -180,20 +180,20 @@ bool placeGreedily(const Item& item, std::size_t index, Bins& bins, std::vector<
   const std::size_t before = allocations.size();
   std::int64_t batches = item.batches;
   for (std::size_t option = 0; option < item.options->size() && batches > 0; ++option) {
-    const auto& spots = (*item.options)[option];
+    const auto& candidates = (*item.options)[option];
     std::int64_t total = 0;
-    auto end = spots.begin();
-    for (; end != spots.end() && total < batches * item.count; ++end) total += bins.room(item, *end);
-    budget.spend(static_cast<std::size_t>(end - spots.begin()));
+    auto end = candidates.begin();
+    for (; end != candidates.end() && total < batches * item.count; ++end) total += bins.room(item, *end);
+    budget.spend(static_cast<std::size_t>(end - candidates.begin()));
 
     const std::int64_t here = std::min(batches, total / item.count);
     batches -= here;
-    auto spot = spots.begin();
-    for (std::int64_t left = here * item.count; left > 0; ++spot) {
-      const std::int64_t count = std::min(left, bins.room(item, *spot));
+    auto candidate = candidates.begin();
+    for (std::int64_t left = here * item.count; left > 0; ++candidate) {
+      const std::int64_t count = std::min(left, bins.room(item, *candidate));
       if (count == 0) continue;
-      bins.take(item, *spot, count);
-      allocations.push_back({index, option, *spot, count});
+      bins.take(item, *candidate, count);
+      allocations.push_back({index, option, *candidate, count});
       left -= count;
     }
   }

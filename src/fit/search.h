@@ -7,7 +7,8 @@
 
 namespace gpumuster::fit {
 
-/// Places each batch at the first spots that have room, and never moves anything. If that fails it changes nothing.
+/// Places each batch at the first candidates that have room, and never moves anything. If that fails it changes
+/// nothing.
 bool placeGreedily(const Item& item, std::size_t index, Bins& bins, std::vector<Allocation>& allocations,
                    Budget& budget);
 

@@ -10,29 +10,29 @@ namespace gpumuster::fit {
 
 ShareSolver::State ShareSolver::add(Cards cards, bool byName) {
   std::string key = join(cards.plain, " ");
-  for (const ledger::Room& room : cards.rooms) {
-    const std::array<std::int64_t, 9> numbers{static_cast<std::int64_t>(room.scheme),
-                                              room.cardBytes,
-                                              room.freeBytes,
-                                              room.freeCores,
-                                              room.slots,
-                                              room.idle ? 1 : 0,
-                                              static_cast<std::int64_t>(room.layout.taken),
-                                              static_cast<std::int64_t>(room.layout.geometry.value_or(0)),
-                                              room.registration != nullptr ? room.registration->unitBytes : 0};
+  for (const ledger::GpuHeadroom& headroom : cards.headrooms) {
+    const std::array<std::int64_t, 9> numbers{static_cast<std::int64_t>(headroom.scheme),
+                                              headroom.cardBytes,
+                                              headroom.freeBytes,
+                                              headroom.freeCores,
+                                              headroom.slots,
+                                              headroom.idle ? 1 : 0,
+                                              static_cast<std::int64_t>(headroom.layout.taken),
+                                              static_cast<std::int64_t>(headroom.layout.geometry.value_or(0)),
+                                              headroom.registration != nullptr ? headroom.registration->unitBytes : 0};
     key.append(reinterpret_cast<const char*>(numbers.data()), sizeof numbers);
-    if (room.registration == nullptr) continue;
-    key.append(room.registration->type).append(1, '\n').append(room.registration->mode).append(1, '\n');
-    if (byName || !room.registration->partitions.empty()) key.append(room.registration->id);
+    if (headroom.registration == nullptr) continue;
+    key.append(headroom.registration->type).append(1, '\n').append(headroom.registration->mode).append(1, '\n');
+    if (byName || !headroom.registration->partitions.empty()) key.append(headroom.registration->id);
   }
   const auto [known, isNew] = cardsByKey_.try_emplace(std::move(key), cards_.size());
   if (isNew) cards_.push_back(std::move(cards));
   return intern(known->second, {});
 }
 
-ShareSolver::Wish ShareSolver::wishFor(const ledger::Asks& asks) {
-  const auto index = static_cast<Wish>(std::ranges::find(wishes_, asks) - wishes_.begin());
-  if (index == wishes_.size()) wishes_.push_back(asks);
+ShareSolver::Wish ShareSolver::wishFor(const ledger::GpuRequests& requests) {
+  const auto index = static_cast<Wish>(std::ranges::find(wishes_, requests) - wishes_.begin());
+  if (index == wishes_.size()) wishes_.push_back(requests);
   return index;
 }
 
@@ -43,37 +43,38 @@ ShareSolver::State ShareSolver::intern(std::size_t cards, Loads loads) {
   return known->second;
 }
 
-std::vector<const ledger::Ask*> ShareSolver::asksOn(State state, Wish wish) const {
-  std::vector<const ledger::Ask*> asks;
-  for (const ledger::Ask& ask : wishes_[wish]) {
-    if (ask.scheme != ledger::Scheme::Whole || isAmong(cardsOf(state).plain, ask.resource)) asks.push_back(&ask);
+std::vector<const ledger::GpuRequest*> ShareSolver::requestsOn(State state, Wish wish) const {
+  std::vector<const ledger::GpuRequest*> requests;
+  for (const ledger::GpuRequest& request : wishes_[wish]) {
+    if (request.scheme != ledger::Scheme::Whole || isAmong(cardsOf(state).plain, request.resource))
+      requests.push_back(&request);
   }
-  return asks;
+  return requests;
 }
 
 ShareSolver::State ShareSolver::after(State state, Wish wish, std::int64_t count) {
   // A state costs memory and time, far more than a look at a host.
   constexpr std::size_t kStepsPerState = 100;
-  if (count == 0 || asksOn(state, wish).empty()) return state;
+  if (count == 0 || requestsOn(state, wish).empty()) return state;
   if (budget_ != nullptr) budget_->spend(kStepsPerState);
   auto [cards, loads] = states_[state];
   if ((loads[wish] += count) == 0) loads.erase(wish);
   return intern(cards, std::move(loads));
 }
 
-std::int64_t ShareSolver::room(State state, Wish wish) {
-  const auto known = rooms_.find({state, wish});
-  return known != rooms_.end() ? known->second : rooms_[{state, wish}] = solve(state, wish);
+std::int64_t ShareSolver::headroom(State state, Wish wish) {
+  const auto known = headrooms_.find({state, wish});
+  return known != headrooms_.end() ? known->second : headrooms_[{state, wish}] = solve(state, wish);
 }
 
 std::int64_t ShareSolver::solve(State state, Wish wish) {
   constexpr std::int64_t kMaxStepsPerQuestion = 200'000;
-  const auto asks = asksOn(state, wish);
-  const auto& rooms = cardsOf(state).rooms;
+  const auto requests = requestsOn(state, wish);
+  const auto& headrooms = cardsOf(state).headrooms;
   const Loads& placed = states_[state].second;
   std::int64_t high = kMaxRoom;
-  for (const ledger::Ask* ask : asks) high = std::min(high, copiesOn(rooms, *ask));
-  if (asks.empty() || (asks.size() == 1 && placed.empty())) return high;
+  for (const ledger::GpuRequest* request : requests) high = std::min(high, copiesOn(headrooms, *request));
+  if (requests.empty() || (requests.size() == 1 && placed.empty())) return high;
 
   const std::int64_t granted =
       std::min(kMaxStepsPerQuestion, budget_ != nullptr ? budget_->steps : kMaxStepsPerQuestion);
@@ -85,9 +86,9 @@ std::int64_t ShareSolver::solve(State state, Wish wish) {
     all[wish] += tried;
     std::vector<CardLoad> loads;
     for (const auto& [one, copies] : all) {
-      for (const ledger::Ask* ask : asksOn(state, one)) loads.push_back({ask, copies});
+      for (const ledger::GpuRequest* request : requestsOn(state, one)) loads.push_back({request, copies});
     }
-    const auto fits = packCards(rooms, std::move(loads), budget);
+    const auto fits = packCards(headrooms, std::move(loads), budget);
     if (!fits) doubtful_.emplace_back(state, wish);
     fits == true ? low = tried : high = tried - 1;
   }
@@ -97,23 +98,23 @@ std::int64_t ShareSolver::solve(State state, Wish wish) {
 
 __int128_t ShareSolver::leastBytes(Wish wish) const {
   __int128_t bytes = 0;
-  for (const ledger::Ask& ask : wishes_[wish]) {
-    if (ask.scheme != ledger::Scheme::Whole)
-      bytes += static_cast<__int128_t>(ask.bytesOn(0, ask.unitBytes)) * ask.cards;
+  for (const ledger::GpuRequest& request : wishes_[wish]) {
+    if (request.scheme != ledger::Scheme::Whole)
+      bytes += static_cast<__int128_t>(request.bytesOn(0, request.unitBytes)) * request.cards;
   }
   return bytes;
 }
 
 __int128_t ShareSolver::bytesLeft(State state) const {
   __int128_t left = 0;
-  for (const ledger::Room& room : cardsOf(state).rooms) left += room.freeBytes;
+  for (const ledger::GpuHeadroom& headroom : cardsOf(state).headrooms) left += headroom.freeBytes;
   for (const auto& [wish, copies] : states_[state].second) left -= leastBytes(wish) * copies;
   return left;
 }
 
 void ShareSolver::begin(Budget* budget) {
   budget_ = budget;
-  for (const auto& question : std::exchange(doubtful_, {})) rooms_.erase(question);
+  for (const auto& question : std::exchange(doubtful_, {})) headrooms_.erase(question);
 }
 
 }  // namespace gpumuster::fit

@@ -15,26 +15,26 @@ namespace gpumuster::fit {
 class ShareSolver {
  public:
   using State = std::uint32_t;
-  /// One replica's asks. Zero stands for none.
+  /// One replica's requests. Zero stands for none.
   using Wish = std::uint32_t;
 
   struct Cards {
-    std::vector<ledger::Room> rooms;
+    std::vector<ledger::GpuHeadroom> headrooms;
     /// The vendors' plain resources that come out of these cards too, and not only out of the kubelet's count.
     std::vector<std::string> plain;
   };
 
-  /// `byName`: some ask names cards, so that no two are alike.
+  /// `byName`: some request names cards, so that no two are alike.
   State add(Cards cards, bool byName);
-  Wish wishFor(const ledger::Asks& asks);
+  Wish wishFor(const ledger::GpuRequests& requests);
 
   [[nodiscard]] const Cards& cardsOf(State state) const { return cards_[states_[state].first]; }
-  /// The asks that the host's shared cards have to serve.
-  [[nodiscard]] std::vector<const ledger::Ask*> asksOn(State state, Wish wish) const;
+  /// The requests that the host's shared cards have to serve.
+  [[nodiscard]] std::vector<const ledger::GpuRequest*> requestsOn(State state, Wish wish) const;
   /// A negative count gives back.
   State after(State state, Wish wish, std::int64_t count);
   /// The same question always gets the same answer between two calls of begin().
-  std::int64_t room(State state, Wish wish);
+  std::int64_t headroom(State state, Wish wish);
 
   /// The least memory that a replica takes on any card, and what a host has left by that measure.
   [[nodiscard]] __int128_t leastBytes(Wish wish) const;
@@ -53,10 +53,10 @@ class ShareSolver {
 
   std::deque<Cards> cards_;
   std::map<std::string, std::size_t> cardsByKey_;
-  std::deque<ledger::Asks> wishes_{1};
+  std::deque<ledger::GpuRequests> wishes_{1};
   std::vector<std::pair<std::size_t, Loads>> states_;
   std::map<std::pair<std::size_t, Loads>, State> stateByContent_;
-  std::map<std::pair<State, Wish>, std::int64_t> rooms_;
+  std::map<std::pair<State, Wish>, std::int64_t> headrooms_;
   std::vector<std::pair<State, Wish>> doubtful_;
   Budget* budget_ = nullptr;
 };

@@ -6,43 +6,44 @@
 #include "base/text.h"
 #include "fit/bins.h"
 #include "ledger/ledger.h"
+#include "ledger/schemes/definition.h"
 
 namespace gpumuster::fit {
 namespace {
 
-using ledger::Ask;
-using ledger::Lack;
+using ledger::GpuRequest;
+using ledger::RejectReason;
 using ledger::Scheme;
 
-bool isOfSharedCards(const Ask& ask) {
-  return ask.scheme == Scheme::Whole || (!ledger::isDevicePlugin(ask.scheme) && ask.scheme != Scheme::Dra);
-}
+bool isOfSharedCards(const GpuRequest& request) { return request.scheme == Scheme::Whole || request.isOfPart(); }
 
 // An init container's share is free again when the others start. Where both are on the same cards, the larger counts.
-ledger::Asks simultaneous(const ledger::Asks& asks, const Demand& demand, std::vector<Unchecked>& unchecked) {
-  ledger::Asks steady;
-  std::ranges::copy_if(asks, std::back_inserter(steady),
-                       [](const Ask& ask) { return ask.role != ContainerRole::Init; });
+ledger::GpuRequests simultaneous(const ledger::GpuRequests& requests, const Demand& demand,
+                                 std::vector<Unchecked>& unchecked) {
+  ledger::GpuRequests steady;
+  std::ranges::copy_if(requests, std::back_inserter(steady),
+                       [](const GpuRequest& request) { return request.role != ContainerRole::Init; });
   bool isExact = true;
-  for (const Ask& init : asks) {
+  for (const GpuRequest& init : requests) {
     if (init.role != ContainerRole::Init) continue;
     if (steady.empty()) steady.push_back(init);
-    Ask& only = steady.front();
+    GpuRequest& only = steady.front();
     if (steady.size() > 1 || only.scheme != init.scheme || only.resource != init.resource ||
         (only.memoryUnits > 0) != (init.memoryUnits > 0)) {
       isExact = isExact && init.scheme == Scheme::Whole && only.scheme == Scheme::Whole;
       continue;
     }
-    for (const auto amount : {&Ask::cards, &Ask::memoryUnits, &Ask::millionths, &Ask::cores})
+    for (const auto amount :
+         {&GpuRequest::cards, &GpuRequest::memoryUnits, &GpuRequest::millionths, &GpuRequest::cores})
       only.*amount = std::max(only.*amount, init.*amount);
   }
   if (!isExact)
     unchecked.push_back({"init-shares", fmt::format("{} has init containers with shares of their own", demand.name())});
   // gpushare puts all of a pod's memory on one card.
-  const auto isGpushareMemory = [](const Ask& ask) {
-    return ask.scheme == Scheme::VolcanoGpushare && ask.memoryUnits > 0;
+  const auto isGpushareMemory = [](const GpuRequest& request) {
+    return request.scheme == Scheme::VolcanoGpushare && request.memoryUnits > 0;
   };
-  if (const auto first = std::ranges::find_if(asks, isGpushareMemory); first != asks.end()) {
+  if (const auto first = std::ranges::find_if(requests, isGpushareMemory); first != requests.end()) {
     std::erase_if(steady, isGpushareMemory);
     steady.emplace_back(*first).memoryUnits = std::min(demand.needOf(first->resource), ledger::kMaxCardBytes);
   }
@@ -50,23 +51,19 @@ ledger::Asks simultaneous(const ledger::Asks& asks, const Demand& demand, std::v
 }
 
 void addPodShares(Demand& demand, const ledger::SharingConfig& config, std::vector<Unchecked>& unchecked) {
-  ledger::Asks asks = ledger::asksOf(*demand.pod, config);
-  std::erase_if(asks, std::not_fn(isOfSharedCards));
-  demand.shares = simultaneous(asks, demand, unchecked);
+  ledger::GpuRequests requests = ledger::requestsOf(*demand.pod, config);
+  std::erase_if(requests, std::not_fn(isOfSharedCards));
+  demand.shares = simultaneous(requests, demand, unchecked);
   SchemeSet seen = 0;
-  for (const Ask& ask : asks) {
-    if (ask.scheme == Scheme::Whole) continue;
-    demand.constraints.scheme = ask.scheme;
-    if ((seen & schemeBit(ask.scheme)) != 0) continue;
-    seen |= schemeBit(ask.scheme);
-    // The kubelet's counts of these are placeholders, and can be stale or zero on a node that works.
-    std::erase_if(demand.need, [&](const auto& entry) {
-      return (ask.scheme == Scheme::VolcanoVgpu && config.volcano.names(entry.first)) ||
-             (ask.scheme == Scheme::Hami && config.hami.names(entry.first)) ||
-             (ask.scheme == Scheme::VolcanoGpushare && entry.first.starts_with("volcano.sh/gpu-"));
-    });
+  for (const GpuRequest& request : requests) {
+    if (request.scheme == Scheme::Whole) continue;
+    demand.constraints.scheme = request.scheme;
+    if ((seen & schemeBit(request.scheme)) != 0) continue;
+    seen |= schemeBit(request.scheme);
+    if (const auto isPlaceholder = ledger::definitionOf(request.scheme).isPlaceholder)
+      std::erase_if(demand.need, [&](const auto& entry) { return isPlaceholder(entry.first, config); });
   }
-  for (Ask& ask : demand.shares) ask.container.clear();
+  for (GpuRequest& request : demand.shares) request.container.clear();
   const Labels& annotations = demand.pod->devices->annotations;
   for (const char* key : {"volcano.sh/vgpu-podgroup-policy", "nvidia.com/numa-bind"}) {
     if (annotations.contains(key))
@@ -78,8 +75,8 @@ void addPodShares(Demand& demand, const ledger::SharingConfig& config, std::vect
                                                      demand.name())});
 }
 
-std::string lackText(Lack lack, std::int64_t count, std::int64_t largestFree, bool isTooFew) {
-  // In the order of Lack.
+std::string rejectionText(RejectReason reason, std::int64_t count, std::int64_t largestFree, bool isTooFew) {
+  // In the order of RejectReason.
   constexpr std::array kTexts{"room",
                               "",
                               "an id, type or mode that the pod rules out",
@@ -88,37 +85,38 @@ std::string lackText(Lack lack, std::int64_t count, std::int64_t largestFree, bo
                               "too little compute free",
                               "a holder, and the pod wants its card alone",
                               "no MIG instance that large"};
-  return fmt::format("{}{} {} {}{}", lack == Lack::None && isTooFew ? "only " : "", counted(count, "card"),
-                     count == 1 ? "has" : "have", kTexts.at(static_cast<std::size_t>(lack)),
-                     lack == Lack::Memory ? fmt::format(" (at most {})", formatBytes(largestFree)) : "");
+  return fmt::format("{}{} {} {}{}", reason == RejectReason::None && isTooFew ? "only " : "", counted(count, "card"),
+                     count == 1 ? "has" : "have", kTexts.at(static_cast<std::size_t>(reason)),
+                     reason == RejectReason::Memory ? fmt::format(" (at most {})", formatBytes(largestFree)) : "");
 }
 
 // Empty if enough of the cards would take it.
-std::string whyCardsRefuse(const std::vector<const ledger::Room*>& rooms, const Ask& ask, bool evenIfEnough) {
-  std::map<Lack, std::int64_t> counts;
+std::string whyCardsRefuse(const std::vector<const ledger::GpuHeadroom*>& headrooms, const GpuRequest& request,
+                           bool evenIfEnough) {
+  std::map<RejectReason, std::int64_t> counts;
   std::int64_t largestFree = 0;
   std::int64_t cards = 0;
-  for (const ledger::Room* room : rooms) {
-    const Lack lack = room->lack(ask);
-    if (lack == Lack::OtherScheme) continue;
-    ++counts[lack];
+  for (const ledger::GpuHeadroom* headroom : headrooms) {
+    const RejectReason reason = headroom->rejection(request);
+    if (reason == RejectReason::OtherScheme) continue;
+    ++counts[reason];
     ++cards;
-    if (lack == Lack::Memory) largestFree = std::max(largestFree, room->freeBytes);
+    if (reason == RejectReason::Memory) largestFree = std::max(largestFree, headroom->freeBytes);
   }
-  if (counts[Lack::None] >= ask.cards && !evenIfEnough) return "";
+  if (counts[RejectReason::None] >= request.cards && !evenIfEnough) return "";
   std::vector<std::string> parts;
-  for (const auto& [lack, count] : counts) {
-    if (count > 0) parts.push_back(lackText(lack, count, largestFree, count < ask.cards));
+  for (const auto& [reason, count] : counts) {
+    if (count > 0) parts.push_back(rejectionText(reason, count, largestFree, count < request.cards));
   }
   return cards == 0 ? "no healthy card has anything free" : join(parts, ", ");
 }
 
-std::vector<const ledger::Room*> roomsIn(ShareSolver& solver, const std::vector<ShareSolver::State>& states) {
-  std::vector<const ledger::Room*> rooms;
+std::vector<const ledger::GpuHeadroom*> headroomIn(ShareSolver& solver, const std::vector<ShareSolver::State>& states) {
+  std::vector<const ledger::GpuHeadroom*> headrooms;
   for (const auto state : states) {
-    for (const auto& room : solver.cardsOf(state).rooms) rooms.push_back(&room);
+    for (const auto& headroom : solver.cardsOf(state).headrooms) headrooms.push_back(&headroom);
   }
-  return rooms;
+  return headrooms;
 }
 
 }  // namespace
@@ -144,26 +142,28 @@ Workload withShares(Workload workload, const ledger::SharingConfig& config) {
 }
 
 std::string describeCardLack(ShareSolver& solver, ShareSolver::State empty, ShareSolver::Wish wish) {
-  for (const Ask* ask : solver.asksOn(empty, wish)) {
-    if (std::string why = whyCardsRefuse(roomsIn(solver, {empty}), *ask, false); !why.empty()) return why;
+  for (const GpuRequest* request : solver.requestsOn(empty, wish)) {
+    if (std::string why = whyCardsRefuse(headroomIn(solver, {empty}), *request, false); !why.empty()) return why;
   }
-  const std::int64_t room = solver.room(empty, wish);
-  return room == 0 ? "its cards would take each container, but not all together"
-                   : fmt::format("its cards have room for {}, with nothing else added", counted(room, "replica"));
+  const std::int64_t headroom = solver.headroom(empty, wish);
+  return headroom == 0
+             ? "its cards would take each container, but not all together"
+             : fmt::format("its cards have room for {}, with nothing else added", counted(headroom, "replica"));
 }
 
 std::string describeShareStock(ShareSolver& solver, const std::vector<ShareSolver::State>& states,
                                ShareSolver::Wish wish, std::int64_t replicas) {
-  std::int64_t room = 0;
-  for (const auto state : states) room += solver.room(state, wish);
-  if (states.empty() || room >= replicas) return "";
-  const auto asks = solver.asksOn(states.front(), wish);
+  std::int64_t headroom = 0;
+  for (const auto state : states) headroom += solver.headroom(state, wish);
+  if (states.empty() || headroom >= replicas) return "";
+  const auto requests = solver.requestsOn(states.front(), wish);
   std::vector<std::string> wanted;
-  for (const Ask* ask : asks) wanted.push_back(ask->text());
-  if (room > 0)
-    return fmt::format("{} for each of {} replicas: the cards have room for {}", join(wanted, " and "), replicas, room);
+  for (const GpuRequest* request : requests) wanted.push_back(request->text());
+  if (headroom > 0)
+    return fmt::format("{} for each of {} replicas: the cards have room for {}", join(wanted, " and "), replicas,
+                       headroom);
   return fmt::format("{} on one node: {}", join(wanted, " and "),
-                     whyCardsRefuse(roomsIn(solver, states), *asks.front(), true));
+                     whyCardsRefuse(headroomIn(solver, states), *requests.front(), true));
 }
 
 }  // namespace gpumuster::fit

@@ -5,21 +5,14 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "akash/capacity.h"
-#include "akash/offer.h"
-#include "akash/storage.h"
 #include "base/text.h"
-#include "ledger/accounts.h"
+#include "gpus/accounts.h"
 #include "model/akash_labels.h"
 
 namespace gpumuster::fit {
 namespace {
 
 using Standing = CardKind::Standing;
-
-GpuChoice termsOf(const CatalogEntry& model) {
-  return {model.vendor, model.name, model.memorySize, akashInterface(model.interface)};
-}
 
 // For each pod, the models on which the ledger knows that it has a device plugin's units, and how many.
 using KnownHolds = std::multimap<const Pod*, std::pair<const CatalogEntry*, std::int64_t>>;
@@ -45,19 +38,19 @@ void addHolds(const Pod& pod, std::int64_t count, const KnownHolds& known, CardP
   if (count > 0) pool.holds.push_back({pod.devices->choices, count});
 }
 
-CardPool poolOf(std::string_view vendor, const ledger::NodeLedger& ledger, const akash::GpuOffer& offer) {
+CardPool poolOf(std::string_view vendor, const ledger::NodeLedger& ledger, const Provider::Offer& offer) {
   const NodeState& state = *ledger.state;
   CardPool pool;
-  for (const auto* cards : {&offer.offered, &offer.withheld}) {
+  for (const auto* cards : {&offer.offered, &offer.notForLease}) {
     for (const Card& card : *cards) {
       if (card.model.vendor != vendor) continue;
       const Standing standing = cards == &offer.offered               ? Standing::Offered
                                 : card.evidence == Evidence::Capacity ? Standing::Unidentified
-                                                                      : Standing::Withheld;
+                                                                      : Standing::NotForLease;
       card.inService() ? pool.cards.push_back({termsOf(card.model), standing, 1}) : void(++pool.failedCards);
     }
   }
-  pool.failedCards += akash::missingCards(state, offer);
+  pool.failedCards += offer.missingCards;
   const KnownHolds known = knownHoldsOf(vendor, ledger);
   Quantity allocatable;
   for (const auto& resource : kGpuResources) {
@@ -94,12 +87,13 @@ void limitToWorkingCards(const ledger::NodeLedger& ledger, Host& host) {
     const bool isPlugins = std::ranges::any_of(kGpuResources, isIt) || resource.starts_with("nvidia.com/mig-");
     if (!isPlugins || std::ranges::any_of(ledger.cards, isOfScheme)) continue;
     std::int64_t offered = 0;
-    for (const ledger::Piece& piece : ledger.free) offered += piece.resource == resource ? piece.count : 0;
+    for (const ledger::FreeCapacity& capacity : ledger.free)
+      offered += capacity.resource == resource ? capacity.count : 0;
     free = std::min(free, offered);
   }
 }
 
-Host hostOf(const ledger::NodeLedger& ledger, const akash::Settings& settings) {
+Host hostOf(const ledger::NodeLedger& ledger, const Provider& provider) {
   const Shared<NodeState>& state = ledger.state;
   const Node& node = *state->node;
   Host host{.name = node.name, .state = state, .free = amountsOf(node.allocatable)};
@@ -122,108 +116,12 @@ Host hostOf(const ledger::NodeLedger& ledger, const akash::Settings& settings) {
   limitToWorkingCards(ledger, host);
   host.leasableMemory = accountsOf(*state).memory.available.whole();
 
-  const akash::GpuOffer offer = akash::gpuOffer(*state, settings);
+  const Provider::Offer offer = provider.offerOf(*state);
   for (const char* vendor : {"nvidia", "amd", "intel"}) host.stock.add(poolOf(vendor, ledger, offer));
-  host.traits = {repellingTaints(node),
-                 settings.excludes(node.name),
-                 std::string(labelValue(node.labels, "kubernetes.io/arch")),
-                 {},
-                 host.stock.kinds(),
-                 schemesOf(ledger)};
+  host.traits = {
+      repellingTaints(node), offer.isExcluded, std::string(labelValue(node.labels, "kubernetes.io/arch")), {},
+      host.stock.kinds(),    schemesOf(ledger)};
   return host;
-}
-
-Host hostOf(const akash::InventoryNode& node) {
-  const auto left = [](const akash::ResourcePair& pair) { return pair.allocatable - pair.allocated; };
-  Host host{.name = node.name, .leasableMemory = left(node.memory).whole()};
-  host.free = {{std::string(kCpu), left(node.cpu).milli()},
-               {std::string(kMemory), host.leasableMemory},
-               {std::string(kEphemeralStorage), left(node.ephemeralStorage).whole()},
-               {std::string(kPods), kUnlimited}};
-  CardPool pool{.allocatable = node.gpu.allocatable.whole(), .holds = {{{}, node.gpu.allocated.whole()}}};
-  for (const auto& card : node.gpuInfo) pool.cards.push_back({termsOf(card), Standing::Offered, 1});
-  host.stock.add(pool);
-  host.traits = {.storageClasses = node.storageClasses, .kinds = host.stock.kinds()};
-  for (const char* vendor : {"nvidia", "amd"}) {
-    KindSet kinds = 0;
-    for (std::size_t index = 0; index < host.traits.kinds.size(); ++index) {
-      if (host.traits.kinds[index].card.vendor == vendor) kinds |= static_cast<KindSet>(1U << index);
-    }
-    host.free[fmt::format("{}.com/gpu", vendor)] = host.stock.freeAmong(kinds, Outlook::Sure);
-  }
-  return host;
-}
-
-std::vector<std::string> labelledClasses(const Node& node) {
-  std::vector<std::string> names;
-  for (auto label = node.labels.lower_bound(kAkashStoragePrefix);
-       label != node.labels.end() && label->first.starts_with(kAkashStoragePrefix); ++label) {
-    if (parseInteger(label->second) > 0) names.push_back(label->first.substr(kAkashStoragePrefix.size()));
-  }
-  return names;
-}
-
-// The classes that a node offers: by the operator's file, else by the nodes' labels, else by the StorageClasses'.
-class ClassOffer {
- public:
-  ClassOffer(const Fleet& fleet, const akash::Settings& settings)
-      : settings_(settings),
-        verdicts_(akash::judgeStorage(fleet.storageClasses, settings)),
-        nodesAreLabelled_(std::ranges::any_of(
-            fleet.nodes, [](const auto& state) { return !labelledClasses(*state->node).empty(); })) {}
-
-  [[nodiscard]] std::vector<std::string> of(const Node& node) const {
-    if (settings_.config) return akash::storageClassesOf(node.name, verdicts_, settings_);
-    if (nodesAreLabelled_) return labelledClasses(node);
-    std::vector<std::string> names;
-    for (const auto& verdict : verdicts_) names.push_back(verdict.name);
-    return names;
-  }
-
- private:
-  const akash::Settings& settings_;
-  std::vector<akash::StorageVerdict> verdicts_;
-  bool nodesAreLabelled_;
-};
-
-void addFleetPools(const Fleet& fleet, const akash::Settings& settings, Supply& supply) {
-  Quantity allDisks;
-  std::map<std::string, Quantity> disksByClass;
-  for (const auto& host : supply.hosts) {
-    const Node& node = *host->state->node;
-    const Quantity disk =
-        akash::whyNotInInventory(node, settings).empty() ? node.allocatable[kEphemeralStorage] : Quantity();
-    allDisks += disk;
-    for (const auto& name : host->traits.storageClasses) disksByClass[name] += disk;
-  }
-  for (const auto& storageClass : fleet.storageClasses) {
-    const auto disks = disksByClass.find(storageClass->name);
-    const bool leased = disks != disksByClass.end();
-    const auto account = akash::measureStorage(*storageClass, fleet, leased ? disks->second : allDisks);
-    supply.pools[storageClass->name] = {
-        akash::backingStoreOf(*storageClass),
-        account ? std::optional((account->allocatable - account->allocated).whole()) : std::nullopt,
-        account ? "" : account.error().message, leased, akash::isLocalPath(*storageClass)};
-    if (storageClass->isDefault) supply.defaultClass = storageClass->name;
-  }
-  const std::string unseen = "its StorageClass is not among the sources; save storageclasses and persistentvolumes too";
-  for (const auto& [name, disks] : disksByClass)
-    supply.pools.try_emplace(name, StoragePool{name, std::nullopt, unseen, true});
-  for (const auto& volume : fleet.volumes)
-    supply.pools.try_emplace(volume->storageClass, StoragePool{volume->storageClass, std::nullopt, unseen});
-}
-
-void addInventory(const akash::Inventory& inventory, Supply& supply) {
-  Names known;
-  for (const auto& host : supply.hosts) known.insert(host->name);
-  for (const auto& node : inventory.nodes) {
-    if (known.insert(node.name).second) supply.hosts.push_back(std::make_shared<const Host>(hostOf(node)));
-  }
-  for (const auto& [name, pair] : inventory.storage) {
-    if (StoragePool& pool = supply.pools[name]; !pool.free)
-      pool = {name, (pair.allocatable - pair.allocated).whole(), "", true};
-  }
-  if (inventory.leasedIps) supply.freeIps = (inventory.leasedIps->allocatable - inventory.leasedIps->allocated).whole();
 }
 
 std::string traitsKey(const Traits& traits) {
@@ -240,7 +138,7 @@ void orderAndIndex(Supply& supply) {
       const auto found = host->free.find(name);
       return found == host->free.end() ? 0 : found->second;
     };
-    const Supply::Basics basics{host->stock.freeAmong(host->stock.allKinds(), Outlook::Sure),
+    const Supply::Basics basics{host->stock.freeAmong(host->stock.allKinds(), Assumption::Sure),
                                 free(kCpu),
                                 free(kMemory),
                                 host->leasableMemory,
@@ -271,39 +169,39 @@ void orderAndIndex(Supply& supply) {
 
 }  // namespace
 
+GpuChoice termsOf(const CatalogEntry& model) {
+  return {model.vendor, model.name, model.memorySize, akashInterface(model.interface)};
+}
+
 void markLocalClaims(Demand& demand, const Supply& supply) {
-  for (Claim& claim : demand.claims) {
+  for (VolumeRequest& claim : demand.claims) {
     const auto pool = supply.pools.find(claim.storageClass.empty() ? supply.defaultClass : claim.storageClass);
     claim.isLocal = pool != supply.pools.end() && pool->second.isLocal && (!claim.shared || demand.count == 1);
   }
 }
 
-Supply supplyOf(const Fleet& fleet, const akash::Settings& settings, const akash::Inventory* inventory,
-                const Supply* earlier, Shared<ledger::Ledger> ledger) {
+Supply supplyOf(Shared<ledger::Ledger> ledger, const Provider& provider, const Supply* earlier) {
   std::unordered_map<const NodeState*, Shared<Host>> unchanged;
   for (const auto& host : earlier != nullptr ? earlier->hosts : std::span<const Shared<Host>>())
     unchanged.emplace(host->state.get(), host);
 
   Supply supply;
-  const ClassOffer classOffer(fleet, settings);
-  supply.ledger =
-      ledger ? std::move(ledger) : std::make_shared<const ledger::Ledger>(ledger::ledgerOf(fleet, settings.catalog));
+  supply.ledger = std::move(ledger);
   std::unordered_map<const NodeState*, const ledger::NodeLedger*> ledgers;
   for (const auto& node : supply.ledger->nodes) {
     const Shared<NodeState>& state = node->state;
     ledgers.emplace(state.get(), node.get());
-    std::vector<std::string> classes = classOffer.of(*state->node);
+    std::vector<std::string> classes = provider.storageClassesOf(*state->node);
     const auto known = unchanged.find(state.get());
     if (known != unchanged.end() && known->second->traits.storageClasses == classes) {
       supply.hosts.push_back(known->second);
       continue;
     }
-    Host host = hostOf(*node, settings);
+    Host host = hostOf(*node, provider);
     host.traits.storageClasses = std::move(classes);
     supply.hosts.push_back(std::make_shared<const Host>(std::move(host)));
   }
-  addFleetPools(fleet, settings, supply);
-  if (inventory != nullptr) addInventory(*inventory, supply);
+  provider.complete(supply);
   orderAndIndex(supply);
   for (const auto& host : supply.hosts) supply.ledgerOfHost.push_back(ledgers[host->state.get()]);
   return supply;

@@ -5,11 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "akash/inventory.h"
 #include "fit/card_stock.h"
 #include "fit/shares.h"
 #include "fit/workload.h"
+#include "gpus/card.h"
 #include "ledger/ledger.h"
+#include "model/fleet.h"
 
 // What there is to place it on.
 namespace gpumuster::fit {
@@ -59,7 +60,7 @@ struct Supply {
   /// The distinct traits, and which of them each host has.
   std::vector<const Traits*> traits;
   std::vector<std::uint32_t> traitsOfHost;
-  /// What each host has free of the resources that nearly every workload needs. kCards is by the sure outlook.
+  /// What each host has free of the resources that nearly every workload needs. kCards is by the sure assumption.
   struct Basics {
     std::int64_t cards, cpu, memory, leasableMemory, ephemeralStorage, pods;
   };
@@ -78,9 +79,28 @@ struct Supply {
 /// Sets `isLocal` of each claim that one replica has to itself.
 void markLocalClaims(Demand& demand, const Supply& supply);
 
-/// The fleet's nodes, and those that only the inventory has. `earlier`, if made with the same settings, saves the work
-/// for nodes that have not changed, and so does the fleet's `ledger`.
-Supply supplyOf(const Fleet& fleet, const akash::Settings& settings, const akash::Inventory* inventory = nullptr,
-                const Supply* earlier = nullptr, Shared<ledger::Ledger> ledger = nullptr);
+/// A catalog's model, as a workload would ask for it.
+GpuChoice termsOf(const CatalogEntry& model);
+
+/// Whoever leases the cluster out. Kubernetes' objects do not say which cards and storage are on offer.
+class Provider {
+ public:
+  struct Offer {
+    std::vector<Card> offered;
+    std::vector<Card> notForLease;
+    /// Failed cards that are no longer there at all.
+    std::int64_t missingCards = 0;
+    bool isExcluded = false;
+  };
+
+  virtual ~Provider() = default;
+  [[nodiscard]] virtual Offer offerOf(const NodeState& state) const = 0;
+  [[nodiscard]] virtual std::vector<std::string> storageClassesOf(const Node& node) const = 0;
+  /// Adds the storage pools, and any hosts that are not among the cluster's nodes.
+  virtual void complete(Supply& supply) const = 0;
+};
+
+/// `earlier`, if it was made for the same offers, saves the work for nodes that have not changed.
+Supply supplyOf(Shared<ledger::Ledger> ledger, const Provider& provider, const Supply* earlier = nullptr);
 
 }  // namespace gpumuster::fit

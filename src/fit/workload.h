@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "ledger/ask.h"
+#include "ledger/request.h"
+#include "model/gpu_choice.h"
 #include "model/scheduling.h"
-#include "sdl/deployment.h"
 
 // What is to be placed, whether it came as an SDL or as Kubernetes objects.
 namespace gpumuster::fit {
@@ -43,7 +43,7 @@ struct Constraints {
 };
 
 /// A persistent volume.
-struct Claim {
+struct VolumeRequest {
   /// Empty for the cluster's default.
   std::string storageClass;
   std::int64_t bytes = 0;
@@ -74,11 +74,11 @@ struct Demand {
   std::int64_t count = 0;
   /// Of one replica, without its volumes.
   Amounts need;
-  std::vector<Claim> claims;
+  std::vector<VolumeRequest> claims;
   Constraints constraints;
   /// Of a Kubernetes workload. What it asks of shared cards depends on the cluster, so decide() fills in `shares`.
   Shared<Pod> pod;
-  ledger::Asks shares;
+  ledger::GpuRequests shares;
   std::vector<Scratch> scratch;
   /// Where several groups have a service of its name.
   bool showsGroup = false;
@@ -108,8 +108,5 @@ struct Workload {
 
 /// `count` pods like this one, without their volumes. What is not weighed is added to `unchecked`.
 Demand demandOf(Shared<Pod> pod, const PodPlacement& placement, std::int64_t count, std::vector<Unchecked>& unchecked);
-
-/// All of the deployment's groups together.
-Workload workloadOf(const sdl::Deployment& deployment);
 
 }  // namespace gpumuster::fit

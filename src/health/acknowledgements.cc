@@ -59,12 +59,12 @@ std::string withAcknowledgements(const Node& node, const Acknowledgements& more)
   return join(entries, ",");
 }
 
-Acknowledgement acknowledge(const NodeState& state, const std::vector<Fault>& faults, const CardId& card,
+Acknowledgement acknowledge(const NodeState& state, const std::vector<Finding>& findings, const CardId& card,
                             WallTime now) {
   const Acknowledgement about{card};
   std::set<WallTime> seen;
-  for (const Fault& fault : faults) {
-    if (fault.since && about.isAbout(fault.card)) seen.insert(*fault.since);
+  for (const Finding& finding : findings) {
+    if (finding.since && about.isAbout(finding.card)) seen.insert(*finding.since);
   }
   if (const NodeReport* report = state.report(); report != nullptr && report->health) {
     for (const Incident& incident : report->health->log.incidents) {

@@ -22,8 +22,8 @@ struct Acknowledgement {
   [[nodiscard]] std::string name() const;
   [[nodiscard]] bool isAbout(const CardId& other) const { return other.empty() ? card.empty() : card.matches(other); }
   [[nodiscard]] bool covers(WallTime time) const { return seen ? seen->contains(time) : time <= at; }
-  [[nodiscard]] bool covers(const Fault& fault) const {
-    return isAbout(fault.card) && (!fault.since || covers(*fault.since));
+  [[nodiscard]] bool covers(const Finding& finding) const {
+    return isAbout(finding.card) && (!finding.since || covers(*finding.since));
   }
 };
 
@@ -35,8 +35,9 @@ Acknowledgements acknowledgementsOf(const Node& node);
 /// The annotation with `more` added, and cut to the latest 64.
 std::string withAcknowledgements(const Node& node, const Acknowledgements& more);
 
-/// For what `faults`, the node's report and its taint now hold against the card.
-Acknowledgement acknowledge(const NodeState& state, const std::vector<Fault>& faults, const CardId& card, WallTime now);
+/// For what `findings`, the node's report and its taint now hold against the card.
+Acknowledgement acknowledge(const NodeState& state, const std::vector<Finding>& findings, const CardId& card,
+                            WallTime now);
 
 /// The time of the card's latest; null if it has none.
 std::optional<WallTime> acknowledgedAt(const Acknowledgements& all, const CardId& card);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "health/meaning.h"
+#include "health/xid_info.h"
 
 namespace gpumuster::health {
 namespace {
@@ -17,7 +17,7 @@ constexpr std::size_t kMaxLoggedCards = 256;
 // What fails nothing goes first, so that no flood of notices can push out a failure.
 bool makeRoom(LogDigest& digest, const Incident& newcomer) {
   if (digest.incidents.size() < kMaxIncidents) return true;
-  const auto weight = [](const Incident& one) { return !one.clearedBy.empty() ? 0 : meaningOf(one).fails() ? 2 : 1; };
+  const auto weight = [](const Incident& one) { return !one.clearedBy.empty() ? 0 : infoOf(one).fails() ? 2 : 1; };
   const auto lightest = std::ranges::min_element(digest.incidents, {}, weight);
   if (weight(*lightest) >= weight(newcomer)) return false;
   digest.incidents.erase(lightest);
@@ -26,7 +26,7 @@ bool makeRoom(LogDigest& digest, const Incident& newcomer) {
 
 void beginBurst(Incident& incident, const Incident& seen, WallTime time) {
   const bool isMilder = !incident.bursts.empty() && incident.clearedBy.empty() && seen.code != kXidRecoveryAction &&
-                        meaningOf(incident).fails() && meaningOf(incident).remedy > meaningOf(seen).remedy;
+                        infoOf(incident).fails() && infoOf(incident).action > infoOf(seen).action;
   if (incident.clearedBy == kByReboot) ++incident.returns;
   if (!incident.clearedBy.empty() || (!incident.bursts.empty() && time - incident.bursts.back() > kRepeatWindow)) {
     incident.bursts.clear();
@@ -54,9 +54,9 @@ Change endIncidents(LogDigest& digest, std::string_view cause, const Ends& ends)
 }
 
 // What needs hands outlasts a reset.
-bool isMendedByReset(const Incident& incident) {
-  const Meaning meaning = meaningOf(incident);
-  return incident.code == kXidRecoveryAction || (meaning.fails() && meaning.remedy < Remedy::Inspect);
+bool isFixedByReset(const Incident& incident) {
+  const XidInfo info = infoOf(incident);
+  return incident.code == kXidRecoveryAction || (info.fails() && info.action < XidAction::Inspect);
 }
 
 // Most lines of a storm add nothing to their burst, which can be told without building an Incident.
@@ -96,7 +96,7 @@ bool isOfCard(const Incident& incident) { return incident.kind != kSxid && !inci
 CardId cardOf(const Incident& incident) { return isOfCard(incident) ? incident.device : CardId(); }
 
 WallTime lastSignOf(const Incident& incident) {
-  return incident.repeatedAt && meaningOf(incident).fails() ? *incident.repeatedAt : incident.bursts.back();
+  return incident.repeatedAt && infoOf(incident).fails() ? *incident.repeatedAt : incident.bursts.back();
 }
 
 Change record(LogDigest& digest, const Incident& seen, WallTime time) {
@@ -110,7 +110,7 @@ Change record(LogDigest& digest, const Incident& seen, WallTime time) {
   if (incident->line == kRecalledLine) incident->bursts.clear();
   const bool isNew = incident->bursts.empty() || !incident->clearedBy.empty() ||
                      (seen.code == kXidRecoveryAction && seen.detail != incident->detail) ||
-                     (seen.detail != incident->detail && meaningOf(seen).remedy > meaningOf(*incident).remedy);
+                     (seen.detail != incident->detail && infoOf(seen).action > infoOf(*incident).action);
   bool changed = isNew || std::chrono::abs(time - incident->bursts.back()) >= kBurstLength;
   changed ? beginBurst(*incident, seen, time) : void(incident->repeatedAt = time);
   if (incident->process.empty() && !seen.process.empty()) {
@@ -122,7 +122,7 @@ Change record(LogDigest& digest, const Incident& seen, WallTime time) {
     changed = true;
   }
   if (changed) endIncidents(digest, "a later message", [&](const Incident& one) { return cancels(seen, one); });
-  return !changed ? Change::None : isNew && meaningOf(seen).fails() ? Change::Failure : Change::Minor;
+  return !changed ? Change::None : isNew && infoOf(seen).fails() ? Change::Failure : Change::Minor;
 }
 
 Change record(LogDigest& digest, const LogMessage& message, std::string_view line, WallTime time) {
@@ -136,15 +136,15 @@ Change record(LogDigest& digest, const LogMessage& message, std::string_view lin
       return Change::Minor;
     case LogMessage::Type::Recovered:
       return endIncidents(digest, "the driver's word", [&](const Incident& one) {
-        const bool wasReset = !message.detail || meaningOfRecoveryAction(*message.detail).fails();
-        return one.device == device && (wasReset ? isMendedByReset(one) : one.code == kXidRecoveryAction);
+        const bool wasReset = !message.detail || recoveryActionInfo(*message.detail).fails();
+        return one.device == device && (wasReset ? isFixedByReset(one) : one.code == kXidRecoveryAction);
       });
     case LogMessage::Type::DriverLoaded:
       // Loading it starts every card anew, as a reset does.
       return endIncidents(digest, "a reload of the driver", [](const Incident& one) {
-        const Remedy remedy = meaningOf(one).remedy;
+        const XidAction action = infoOf(one).action;
         return one.kind == kInitFailed || one.kind == kApiMismatch ||
-               (!one.kind.starts_with("amd") && (remedy == Remedy::Reset || remedy == Remedy::ResetAll));
+               (!one.kind.starts_with("amd") && (action == XidAction::Reset || action == XidAction::ResetAll));
       });
     case LogMessage::Type::Incident:
       break;
@@ -169,7 +169,7 @@ void recall(LogDigest& digest, const Incident& incident, WallTime time) {
 }
 
 void noteReboot(LogDigest& digest) {
-  std::erase_if(digest.incidents, [](const Incident& one) { return !meaningOf(one).fails(); });
+  std::erase_if(digest.incidents, [](const Incident& one) { return !infoOf(one).fails(); });
   for (Incident& incident : digest.incidents) incident.clearedBy = kByReboot;
   digest = {.incidents = std::move(digest.incidents)};
 }
@@ -180,7 +180,7 @@ void clearIncidents(LogDigest& digest, std::string_view cause, FunctionRef<bool(
 
 void noteReset(LogDigest& digest, const CardId& card, WallTime at) {
   endIncidents(digest, "a reset", [&](const Incident& one) {
-    return one.bursts.back() <= at && one.device.matches(card) && isMendedByReset(one);
+    return one.bursts.back() <= at && one.device.matches(card) && isFixedByReset(one);
   });
 }
 
@@ -196,7 +196,7 @@ void noteZeroedEccCount(LogDigest& digest, const CardId& card, WallTime at) {
 void forgetOldIncidents(LogDigest& digest, WallTime now) {
   std::erase_if(digest.incidents, [&](const Incident& one) {
     const Duration age = now - one.bursts.back();
-    return meaningOf(one).fails() ? !one.clearedBy.empty() && age > kRememberedFor : age > kRepeatWindow;
+    return infoOf(one).fails() ? !one.clearedBy.empty() && age > kRememberedFor : age > kRepeatWindow;
   });
 }
 

@@ -32,7 +32,7 @@ void recall(LogDigest& digest, const Incident& incident, WallTime time);
 void noteReboot(LogDigest& digest);
 /// Ends the incidents that stand and that `ends` picks.
 void clearIncidents(LogDigest& digest, std::string_view cause, FunctionRef<bool(const Incident&)> ends);
-/// Ends those of the card's incidents up to then that a reset mends.
+/// Ends those of the card's incidents up to then that a reset fixes.
 void noteReset(LogDigest& digest, const CardId& card, WallTime at);
 /// Only a reset zeroes the count of uncorrected errors, so a zero well after such an error's XID shows one.
 void noteZeroedEccCount(LogDigest& digest, const CardId& card, WallTime at);

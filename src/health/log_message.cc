@@ -1,7 +1,7 @@
 #include "health/log_message.h"
 
 #include "base/text.h"
-#include "health/meaning.h"
+#include "health/xid_info.h"
 
 namespace gpumuster::health {
 namespace {

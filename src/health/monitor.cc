@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "health/card_rules.h"
+#include "health/checks/maintenance.h"
+#include "health/checks/missing_card.h"
 #include "health/diagnosis.h"
+#include "health/expected_gpus.h"
 #include "health/log_digest.h"
-#include "health/meaning.h"
-#include "health/roster.h"
+#include "health/nvml_codes.h"
+#include "health/xid_info.h"
 
 namespace gpumuster::health {
 namespace {
@@ -16,15 +18,14 @@ const PciDevice* deviceOf(const NodeReport& report, const CardId& card) {
   return report.pci ? report.pci->find(card.pciAddress) : nullptr;
 }
 
-bool hasSample(const Testimony& testimony, const CardId& card, bool (*holds)(const CardSample&)) {
-  return std::ranges::any_of(testimony.cards,
+bool hasSample(const HealthSample& healthSample, const CardId& card, bool (*holds)(const CardSample&)) {
+  return std::ranges::any_of(healthSample.cards,
                              [&](const CardSample& one) { return one.id.matches(card) && holds(one); });
 }
 
 std::vector<Gauge> callsForReset(const Readings& read) {
   std::vector<Gauge> calls;
-  if (meaningOfRecoveryAction(
-          static_cast<std::int64_t>(std::clamp(read[Gauge::RecoveryAction].value_or(0), 0.0, 255.0)))
+  if (recoveryActionInfo(static_cast<std::int64_t>(std::clamp(read[Gauge::RecoveryAction].value_or(0), 0.0, 255.0)))
           .fails())
     calls.push_back(Gauge::RecoveryAction);
   for (const Gauge gauge : {Gauge::EccUncorrected, Gauge::RemapPending}) {
@@ -36,9 +37,9 @@ std::vector<Gauge> callsForReset(const Readings& read) {
 }
 
 // Gives NVML a silent sample for each card of its own that it left out, and returns those cards if it should not have.
-std::vector<Fault> markUnlisted(Testimony& nvml, const NodeReport& report, bool isConfined) {
-  std::vector<Fault> faults;
-  if (nvml.driver == DriverTrouble::NotInstalled) return faults;
+std::vector<Finding> markUnlisted(HealthSample& nvml, const NodeReport& report, bool isConfined) {
+  std::vector<Finding> findings;
+  if (nvml.driver == DriverTrouble::NotInstalled) return findings;
   for (CardSample& card : nvml.cards) {
     if (card.error.empty() && !isEvidence(card)) card.error = "NVML gives no reading of it";
   }
@@ -52,13 +53,13 @@ std::vector<Fault> markUnlisted(Testimony& nvml, const NodeReport& report, bool 
     if (!isNvidias || hasSample(nvml, card, [](const CardSample&) { return true; })) continue;
     nvml.cards.push_back({.id = card, .error = "NVML does not list it"});
     if (listsAll && !isConfined && device->driver == "nvidia")
-      faults.push_back(missingCard(card, "it is on the PCI bus, and NVML does not list it"));
+      findings.push_back(missingCard(card, "it is on the PCI bus, and NVML does not list it"));
   }
-  return faults;
+  return findings;
 }
 
 // A log that can be read vouches for the cards whose drivers would write to it, and for no others.
-Testimony vouching(Testimony log, const NodeReport& report) {
+HealthSample vouching(HealthSample log, const NodeReport& report) {
   if (!log.log) return log;
   std::vector<CardId> cards;
   for (const CardId& card : log.problem.empty() ? presentCards(report) : std::vector<CardId>()) {
@@ -71,11 +72,11 @@ Testimony vouching(Testimony log, const NodeReport& report) {
   return log;
 }
 
-// A port that works may leave for a pod's namespace. One that was down is not mended by leaving.
-void keepVanishedPorts(Testimony& sysfs, const HealthSection& earlier) {
+// A port that works may leave for a pod's namespace. One that was down is not fixed by leaving.
+void keepVanishedPorts(HealthSample& sysfs, const HealthSection& earlier) {
   for (const std::string& name : earlier.activePorts) {
     const auto isOfPort = [&](const std::string& line) { return line.starts_with(name + ':'); };
-    const bool wasDown = std::ranges::any_of(earlier.diagnosis.faults, [&](const Fault& one) {
+    const bool wasDown = std::ranges::any_of(earlier.diagnosis.findings, [&](const Finding& one) {
       return one.code == "infiniband-down" && std::ranges::any_of(one.evidence, isOfPort);
     });
     if (!wasDown) continue;
@@ -85,7 +86,7 @@ void keepVanishedPorts(Testimony& sysfs, const HealthSection& earlier) {
   }
 }
 
-std::vector<std::string> trackPorts(Testimony& sysfs, const HealthSection& earlier, bool isAcknowledged) {
+std::vector<std::string> trackPorts(HealthSample& sysfs, const HealthSection& earlier, bool isAcknowledged) {
   if (!isAcknowledged) keepVanishedPorts(sysfs, earlier);
   std::vector<std::string> active = isAcknowledged ? std::vector<std::string>() : earlier.activePorts;
   if (!sysfs.ports) return active;
@@ -98,15 +99,11 @@ std::vector<std::string> trackPorts(Testimony& sysfs, const HealthSection& earli
 }
 
 // Unloading a driver upsets much that is well again afterwards. What is not is raised when the pause ends.
-void holdBack(std::vector<Fault>& faults, const std::vector<Fault>& earlier, const std::string& label) {
-  std::erase_if(faults, [&](const Fault& fault) {
-    return std::ranges::none_of(earlier, [&](const Fault& one) { return isSameCause(one, fault); });
+void holdBack(std::vector<Finding>& findings, const std::vector<Finding>& earlier, const std::string& label) {
+  std::erase_if(findings, [&](const Finding& finding) {
+    return std::ranges::none_of(earlier, [&](const Finding& one) { return isSameCause(one, finding); });
   });
-  faults.push_back({"maintenance",
-                    Severity::Info,
-                    "the GPU operator has paused the node for maintenance, so NVML is left alone",
-                    "wait for the operator to finish",
-                    {label}});
+  findings.push_back(maintenanceFinding(label));
 }
 
 // Each is dealt with once, so that nothing which happens later can fall under it.
@@ -122,7 +119,7 @@ Acknowledgements newAcknowledgements(const Node& node, const HealthSection& earl
 LogDigest forReport(LogDigest digest, const LogDigest& earlier, bool isNeeded, WallTime now) {
   constexpr Duration kPause = 10s;
   for (Incident& incident : digest.incidents) {
-    if (!incident.clearedBy.empty() || !meaningOf(incident).fails()) incident.repeatedAt.reset();
+    if (!incident.clearedBy.empty() || !infoOf(incident).fails()) incident.repeatedAt.reset();
     if (isNeeded || !incident.repeatedAt || std::chrono::abs(now - *incident.repeatedAt) >= kPause) continue;
     const auto same = std::ranges::find_if(earlier.incidents, [&](const Incident& one) {
       return one.code == incident.code && one.device == incident.device && one.bursts == incident.bursts;
@@ -135,31 +132,22 @@ LogDigest forReport(LogDigest digest, const LogDigest& earlier, bool isNeeded, W
 }  // namespace
 
 HealthSection resumeFrom(const std::vector<Failure>& failures, const NodeReport& report) {
-  HealthSection health{.roster = presentCards(report)};
+  HealthSection health{.expectedGpus = presentCards(report)};
   for (const Failure& failure : failures) {
-    addCard(health.roster, failure.card);
-    Fault& fault = health.diagnosis.faults.emplace_back(rememberedFault(failure));
-    if (failure.isGone) fault.code = "card-missing";
+    addCard(health.expectedGpus, failure.card);
+    Finding& finding = health.diagnosis.findings.emplace_back(rememberedFinding(failure));
+    if (failure.isGone) finding.code = "card-missing";
     if (!failure.logged || !failure.since) continue;
     recall(health.log, *failure.logged, *failure.since);
     health.log.bootId = failure.bootId;
     // The digest now answers for it, and knows what ends it.
-    fault.latched = !failure.isGone;
+    finding.latched = !failure.isGone;
   }
   return health;
 }
 
-std::string maintenanceOf(const Node& node) {
-  constexpr std::string_view kPrefix = "nvidia.com/gpu.deploy.";
-  for (auto label = node.labels.lower_bound(kPrefix); label != node.labels.end() && label->first.starts_with(kPrefix);
-       ++label) {
-    if (label->second.starts_with("paused")) return label->first + '=' + label->second;
-  }
-  return "";
-}
-
 // A reset leaves no line in the log, but it zeroes the readings that called for it. One that cannot be read is no zero.
-void Monitor::noticeResets(const Testimony& nvml, LogDigest& digest, WallTime at) {
+void Monitor::noticeResets(const HealthSample& nvml, LogDigest& digest, WallTime at) {
   for (const CardSample& card : nvml.cards) {
     const std::vector<Gauge> calls = callsForReset(card.readings);
     const auto isOfThisCard = [&](const auto& one) { return one.first.matches(card.id); };
@@ -176,72 +164,65 @@ void Monitor::noticeResets(const Testimony& nvml, LogDigest& digest, WallTime at
   }
 }
 
-HealthSection Monitor::assess(const HealthSection& earlier, const NodeReport& report, Look look, Testimony& log,
-                              const Node& node, WallTime now) {
-  HealthSection health{.roster = earlier.roster};
+HealthSection Monitor::assess(const HealthSection& earlier, const NodeReport& report, LocalSample localSample,
+                              HealthSample& log, const Node& node, WallTime now) {
+  HealthSection health{.expectedGpus = earlier.expectedGpus};
   const Acknowledgements acknowledged = newAcknowledgements(node, earlier, health);
-  const auto isAcknowledged = [&](const Fault& fault) {
-    return std::ranges::any_of(acknowledged, [&](const Acknowledgement& one) { return one.covers(fault); });
+  const auto isAcknowledged = [&](const Finding& finding) {
+    return std::ranges::any_of(acknowledged, [&](const Acknowledgement& one) { return one.covers(finding); });
   };
   const auto wasAcknowledged = [&](std::string_view code, const CardId& card) {
-    return std::ranges::any_of(earlier.diagnosis.faults, [&](const Fault& one) {
+    return std::ranges::any_of(earlier.diagnosis.findings, [&](const Finding& one) {
       return one.code == code && one.card == card && isAcknowledged(one);
     });
   };
   const std::string maintenance = maintenanceOf(node);
-  if (!maintenance.empty()) look.nvml.reset();
+  if (!maintenance.empty()) localSample.nvml.reset();
 
   const std::vector<CardId> present = presentCards(report);
-  std::erase_if(health.roster, [&](const CardId& card) {
+  std::erase_if(health.expectedGpus, [&](const CardId& card) {
     return findCard(present, card) == nullptr && wasAcknowledged("card-missing", card);
   });
-  if (report.pci || report.nvml) health.roster = updateRoster(health.roster, present);
+  if (report.pci || report.nvml) health.expectedGpus = updateExpectedGpus(health.expectedGpus, present);
 
   LogDigest& digest = log.log.value();
   for (Acknowledgement one : acknowledged) {
-    if (const CardId* known = findCard(health.roster, one.card)) one.card.complete(*known);
+    if (const CardId* known = findCard(health.expectedGpus, one.card)) one.card.complete(*known);
     clearIncidents(digest, "an acknowledgement", [&](const Incident& incident) {
       return one.isAbout(cardOf(incident)) && one.covers(one.seen ? lastSignOf(incident) : incident.bursts.back());
     });
   }
-  if (look.nvml) noticeResets(*look.nvml, digest, look.nvmlAt);
+  if (localSample.nvml) noticeResets(*localSample.nvml, digest, localSample.nvmlAt);
   forgetOldIncidents(digest, now);
   health.log = forReport(digest, earlier.log, !acknowledged.empty(), now);
-  health.activePorts =
-      trackPorts(look.sysfs, earlier, digest.bootId != earlier.log.bootId || wasAcknowledged("infiniband-down", {}));
+  health.activePorts = trackPorts(localSample.sysfs, earlier,
+                                  digest.bootId != earlier.log.bootId || wasAcknowledged("infiniband-down", {}));
 
-  std::vector<Fault> more =
-      report.pci || report.nvml ? missingFaults(health.roster, present, limits_) : std::vector<Fault>();
-  std::vector<Testimony> testimonies{std::move(look.sysfs), vouching(log, report)};
-  if (look.nvml) {
-    std::ranges::move(markUnlisted(*look.nvml, report, look.isConfined), std::back_inserter(more));
-    testimonies.insert(testimonies.begin(), *look.nvml);
+  std::vector<Finding> more =
+      report.pci || report.nvml ? missingCardFindings(health.expectedGpus, present, limits_) : std::vector<Finding>();
+  std::vector<HealthSample> healthSamples{std::move(localSample.sysfs), vouching(log, report)};
+  if (localSample.nvml) {
+    std::ranges::move(markUnlisted(*localSample.nvml, report, localSample.isConfined), std::back_inserter(more));
+    healthSamples.insert(healthSamples.begin(), *localSample.nvml);
   }
-  for (Testimony& testimony : testimonies) {
-    if (isContinuous_) trends_.apply(testimony, now);
+  for (HealthSample& healthSample : healthSamples) {
+    if (isContinuous_) trends_.apply(healthSample, now);
   }
-  if (look.fabricManagerRuns == false) {
-    more.push_back({"fabric-manager-down",
-                    Severity::Warning,
-                    "Fabric Manager does not run, so CUDA cannot start on this NVSwitch board",
-                    "start nvidia-fabricmanager, in the driver's version",
-                    {"no process is called nv-fabricmanager"}});
-  }
-  health.diagnosis = diagnose(testimonies, health.roster, limits_, now);
-  std::vector<Fault>& faults = health.diagnosis.faults;
-  faults.insert(faults.end(), more.begin(), more.end());
-  if (!maintenance.empty()) holdBack(faults, earlier.diagnosis.faults, maintenance);
-  tidy(faults);
+  health.diagnosis = diagnose(healthSamples, health.expectedGpus, limits_, now);
+  std::vector<Finding>& findings = health.diagnosis.findings;
+  findings.insert(findings.end(), more.begin(), more.end());
+  if (!maintenance.empty()) holdBack(findings, earlier.diagnosis.findings, maintenance);
+  tidy(findings);
 
-  const auto isUnseen = [&](const Fault& fault) {
-    if (fault.latched || fault.code == "maintenance" || isAcknowledged(fault)) return false;
-    if (fault.card.empty()) return !look.nvml && maintenance.empty() && fault.code.starts_with("driver-");
-    const PciDevice* device = deviceOf(report, fault.card);
-    const bool isHere = findCard(present, fault.card) != nullptr && (device == nullptr || !device->isPassedThrough());
-    const auto answers = [&](const Testimony& one) { return couldRefute(one.cards, fault); };
-    return isHere && fault.code != "card-missing" && std::ranges::none_of(testimonies, answers);
+  const auto isUnseen = [&](const Finding& finding) {
+    if (finding.latched || finding.code == "maintenance" || isAcknowledged(finding)) return false;
+    if (finding.card.empty()) return !localSample.nvml && maintenance.empty() && finding.code.starts_with("driver-");
+    const PciDevice* device = deviceOf(report, finding.card);
+    const bool isHere = findCard(present, finding.card) != nullptr && (device == nullptr || !device->isPassedThrough());
+    const auto answers = [&](const HealthSample& one) { return couldRefute(one.cards, finding); };
+    return isHere && finding.code != "card-missing" && std::ranges::none_of(healthSamples, answers);
   };
-  persistence_.settle(faults, earlier.diagnosis.faults, isUnseen, look.nvmlAt, now);
+  debouncer_.settle(findings, earlier.diagnosis.findings, isUnseen, localSample.nvmlAt, now);
   return health;
 }
 

@@ -11,8 +11,8 @@ namespace {
 // Unlike dcgm-exporter's, it shows the cause and not its fallout, and returns to zero.
 std::optional<double> standingXid(const NodeReport& report, const CardId& card) {
   if (!report.health) return std::nullopt;
-  for (const Fault& fault : report.health->diagnosis.faults) {
-    if (fault.xid && fault.card.matches(card)) return static_cast<double>(*fault.xid);
+  for (const Finding& finding : report.health->diagnosis.findings) {
+    if (finding.xid && finding.card.matches(card)) return static_cast<double>(*finding.xid);
   }
   const auto isBlind = [](const Unchecked& one) { return one.check == "kernel-log"; };
   return std::ranges::any_of(report.health->diagnosis.unchecked, isBlind) ? std::nullopt : std::optional(0.0);

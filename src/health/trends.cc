@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "health/port_rules.h"
+#include "health/checks/infiniband.h"
 
 namespace gpumuster::health {
 
@@ -21,16 +21,16 @@ double Trends::rise(const std::string& name, double value, Duration window, Wall
   return total;
 }
 
-void Trends::apply(Testimony& testimony, WallTime now) {
+void Trends::apply(HealthSample& healthSample, WallTime now) {
   constexpr auto kWindow = 5min;
-  for (CardSample& card : testimony.cards) {
+  for (CardSample& card : healthSample.cards) {
     for (const auto& [counter, rate] : kRateSources) {
       const auto value = card.readings[counter];
       const std::string name = fmt::format("{} {}", card.id.name(), static_cast<int>(counter));
       if (value) card.readings.add(rate, rise(name, *value, kWindow, now) / kWindow.count());
     }
   }
-  for (PortSample& port : testimony.ports ? std::span(*testimony.ports) : std::span<PortSample>()) {
+  for (PortSample& port : healthSample.ports ? std::span(*healthSample.ports) : std::span<PortSample>()) {
     for (auto& counter : port.counters) {
       const auto* rule = std::ranges::find(kPortCounterRules, counter.name, &PortCounterRule::file);
       if (rule != kPortCounterRules.end())

@@ -21,7 +21,7 @@ constexpr auto kRateSources = std::to_array<std::pair<Gauge, Gauge>>({
 class Trends {
  public:
   /// Fills in the cards' rates and the ports' rises.
-  void apply(Testimony& testimony, WallTime now);
+  void apply(HealthSample& healthSample, WallTime now);
 
  private:
   struct Counter {

@@ -32,7 +32,7 @@ Error errorFromStatus(int httpCode, std::string_view body) {
   if (!parsed) message = cut(trim(body), "\n").first;
 
   Error error{kindOfStatus(code, contains(body, "ResourceVersionTooLarge")), "",
-              std::chrono::seconds(std::clamp<std::int64_t>(retryAfter, 0, 60))};
+              std::chrono::seconds(std::clamp<std::int64_t>(retryAfter, 0, 60)), static_cast<int>(code)};
   // Without the object's name, one missing permission gives one message for all objects.
   if (const auto denial = cut(message, " is forbidden: ").second; denial.starts_with("User ")) {
     error.message = fmt::format("a permission is missing: {}; grant it as the chart or deploy/rbac.yaml does",

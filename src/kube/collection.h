@@ -4,23 +4,11 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "kube/kind_table.h"
 #include "model/objects.h"
 
 namespace gpumuster::kube {
 
-constexpr std::string_view kDraApiVersion = "resource.k8s.io/v1";
-
-struct KindInfo {
-  std::string_view apiVersion;
-  std::string_view name;
-  std::string_view plural;
-  /// It exists only where its CRD is installed, or from some version of Kubernetes on.
-  bool isOptional = false;
-  /// If set, only the objects of this name are of this kind.
-  std::string_view onlyName;
-};
-
-const KindInfo& infoOf(ObjectKind kind);
 /// "pods", "configmaps/hami-scheduler-device": different for each kind.
 std::string displayName(ObjectKind kind);
 /// The path of a kind, in one namespace if that is given, or of one object.

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "kube/metadata.h"
+#include "kube/kinds/metadata.h"
 #include "model/objects.h"
 
 namespace gpumuster::kube {

@@ -12,7 +12,7 @@ namespace gpumuster::kube {
 namespace {
 
 using Entry = Kubeconfig::Entry;
-using Kind = yaml::Node::Kind;
+using NodeKind = yaml::Node::Kind;
 
 bool isTrue(const yaml::Node& flag) {
   const std::string text = lowerCase(flag.text);
@@ -148,15 +148,15 @@ Result<> Kubeconfig::add(const std::string& path) {
 }
 
 Result<> Kubeconfig::addDocument(const yaml::Node& document, const std::string& path) {
-  TRY(document.expect(Kind::Mapping));
+  TRY(document.expect(NodeKind::Mapping));
   if (currentContext_.empty()) currentContext_ = document["current-context"].text;
   for (const auto& [singular, entries] :
        {std::pair{"cluster", &clusters_}, {"user", &users_}, {"context", &contexts_}}) {
     const std::string plural = fmt::format("{}s", singular);
     const auto& list = document[plural];
-    TRY(list.expect(Kind::Sequence));
+    TRY(list.expect(NodeKind::Sequence));
     for (const auto& item : list.children) {
-      TRY(item[singular].expect(Kind::Mapping));
+      TRY(item[singular].expect(NodeKind::Mapping));
       entries->try_emplace(item["name"].text, Entry{path, item[singular]});
     }
   }

@@ -18,8 +18,8 @@ constexpr Duration kCachedListTimeout = 1min;
 
 // Pages of 10 to 20 MB. For each page the server's cache walks all that is left of the list, so small ones cost more.
 int pageSizeOf(ObjectKind kind) {
-  if (kind == ObjectKind::Pod) return 5000;
-  return kind == ObjectKind::NodeFeature ? 100 : 500;
+  if (kind == kindOf<Pod>()) return 5000;
+  return kind == kindOf<NodeFeature>() ? 100 : 500;
 }
 
 Error notAList(const Collection& collection) {

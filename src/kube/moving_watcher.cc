@@ -21,7 +21,7 @@ Duration MovingWatcher::step(const std::stop_token& stop) {
   if (current_.stop_requested()) {
     current_ = {};
     watcher_.reset();
-    if (wanted_) watcher_.emplace(api_, clock_, *wanted_, sink_, longestWatch_, randomSeed());
+    if (wanted_) watcher_.emplace(api_, clock_, *wanted_, sink_, longestWatch_, ++seed_);
   }
   std::stop_source request = current_;
   lock.unlock();

@@ -12,8 +12,8 @@ namespace gpumuster::kube {
 /// A Watcher whose collection is named by other objects, and so can change or be none.
 class MovingWatcher {
  public:
-  MovingWatcher(Api& api, const Clock& clock, ObjectSink& sink, Duration longestWatch)
-      : api_(api), clock_(clock), sink_(sink), longestWatch_(longestWatch) {}
+  MovingWatcher(Api& api, const Clock& clock, ObjectSink& sink, Duration longestWatch, std::uint64_t seed)
+      : api_(api), clock_(clock), sink_(sink), longestWatch_(longestWatch), seed_(seed) {}
 
   /// If `choose` gives another collection, ends the present watch at once and calls `beforeMove`. Thread-safe.
   void follow(FunctionRef<std::optional<Collection>()> choose, FunctionRef<void(bool toAny)> beforeMove);
@@ -27,6 +27,7 @@ class MovingWatcher {
   const Clock& clock_;
   ObjectSink& sink_;
   const Duration longestWatch_;
+  std::uint64_t seed_;
   Wakeup moved_;
   std::optional<Watcher> watcher_;
 

@@ -20,7 +20,7 @@ constexpr char kStatusChannel = 3;
 std::string execTarget(const ExecRequest& request) {
   std::string target =
       fmt::format("{}/exec?stdout=true&stderr=true&container={}",
-                  pathOf(ObjectKind::Pod, request.namespaceName, request.pod), net::percentEncode(request.container));
+                  pathOf(kindOf<Pod>(), request.namespaceName, request.pod), net::percentEncode(request.container));
   for (const auto& word : request.command) target += "&command=" + net::percentEncode(word);
   return target;
 }

@@ -16,7 +16,7 @@ const std::string kAsDaemon = fmt::format("?fieldManager={}", kDaemonManager);
 Call writeReport(const Node& node, const NodeReport& report, const ReportMetadata& replaced) {
   const bool isNew = replaced.resourceVersion.empty();
   return {.method = isNew ? "POST" : "PUT",
-          .path = pathOf(ObjectKind::Report, "", isNew ? "" : node.name) + kAsDaemon,
+          .path = pathOf(kindOf<StoredReport>(), "", isNew ? "" : node.name) + kAsDaemon,
           .body = encodeReportObject(report, node.name, node.uid, -1, replaced)};
 }
 
@@ -24,7 +24,7 @@ Call writeReport(const Node& node, const NodeReport& report, const ReportMetadat
 // the query only where there is no body.
 Call readOwnReport(const std::string& nodeName) {
   return {.method = "DELETE",
-          .path = pathOf(ObjectKind::Report, "", nodeName) + "?dryRun=All",
+          .path = pathOf(kindOf<StoredReport>(), "", nodeName) + "?dryRun=All",
           .body = R"({"dryRun":["All"],"propagationPolicy":"Orphan"})"};
 }
 
@@ -41,7 +41,7 @@ Call applyHeartbeat(const Node& node, const std::string& namespaceName, WallTime
                        {{"holderIdentity", node.name},
                         {"leaseDurationSeconds", std::chrono::ceil<std::chrono::seconds>(validFor).count()},
                         {"renewTime", formatTimestamp(now)}}}};
-  return {"PATCH", pathOf(ObjectKind::Heartbeat, namespaceName, name) + kAsDaemon + "&force=true", kApplyPatch,
+  return {"PATCH", pathOf(kindOf<Heartbeat>(), namespaceName, name) + kAsDaemon + "&force=true", kApplyPatch,
           toJsonText(lease)};
 }
 
@@ -61,7 +61,7 @@ Call patchNode(const Node& node, const NodePatch& patch) {
   }
   // A Node's status endpoint takes labels and annotations too.
   const char* part = patch.resources.empty() ? "" : "/status";
-  return {"PATCH", pathOf(ObjectKind::Node, "", node.name) + part + kAsController, kMergePatch, toJsonText(body)};
+  return {"PATCH", pathOf(kindOf<Node>(), "", node.name) + part + kAsController, kMergePatch, toJsonText(body)};
 }
 
 Call patchHealthCondition(const Node& node, const Condition& condition, WallTime now,
@@ -78,14 +78,15 @@ Call patchHealthCondition(const Node& node, const Condition& condition, WallTime
                   {"lastHeartbeatTime", formatTimestamp(now)}});
     if (condition.status != node.health.status) entry["lastTransitionTime"] = formatTimestamp(now);
   }
-  return {"PATCH", pathOf(ObjectKind::Node, "", node.name) + "/status" + kAsController,
+  return {"PATCH", pathOf(kindOf<Node>(), "", node.name) + "/status" + kAsController,
           "application/strategic-merge-patch+json",
           toJsonText({{"metadata", metadata}, {"status", {{"conditions", Json::array({entry})}}}})};
 }
 
 Call patchGroupStatus(const FeatureGroup& group, const Names& nodes) {
   const Json listed = jsonArray(nodes, [](const std::string& name) { return Json{{"name", name}}; });
-  return {"PATCH", pathOf(ObjectKind::Group, group.namespaceName, group.name) + "/status" + kAsController, kMergePatch,
+  return {"PATCH", pathOf(kindOf<FeatureGroup>(), group.namespaceName, group.name) + "/status" + kAsController,
+          kMergePatch,
           toJsonText({{"metadata", {{"resourceVersion", group.resourceVersion}}}, {"status", {{"nodes", listed}}}})};
 }
 

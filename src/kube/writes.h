@@ -25,7 +25,7 @@ Call readOwnReport(const std::string& nodeName);
 Call applyHeartbeat(const Node& node, const std::string& namespaceName, WallTime now, Duration validFor);
 
 /// Touches only what the patch names. It fails with Conflict unless the Node is still the version given, so a decision
-/// made on an old picture, or by a deposed leader, changes nothing.
+/// made on an old copy, or by a deposed leader, changes nothing.
 Call patchNode(const Node& node, const NodePatch& patch);
 
 /// Sets the Node's kHealthCondition, or removes it if `condition` is empty, on the same terms. Other conditions stay.

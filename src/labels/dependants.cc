@@ -8,8 +8,8 @@
 namespace gpumuster::labels {
 namespace {
 
-constexpr std::array kGpuNodeMarks{"nvidia.com/gpu.present", "pci-10de.present", "pci-0300_10de.present",
-                                   "pci-0302_10de.present"};
+constexpr std::array kGpuNodeLabels{"nvidia.com/gpu.present", "pci-10de.present", "pci-0300_10de.present",
+                                    "pci-0302_10de.present"};
 // By these the operator chooses a GPU node's driver and features.
 constexpr std::array kReadOnGpuNodes{"kernel-version.full",
                                      "pci-15b3.present",
@@ -25,7 +25,7 @@ constexpr std::array kReadOnGpuNodes{"kernel-version.full",
 }  // namespace
 
 bool isGpuNodeMark(std::string_view key) {
-  return std::ranges::any_of(kGpuNodeMarks, [&](const char* name) { return withFeaturePrefix(name) == key; });
+  return std::ranges::any_of(kGpuNodeLabels, [&](const char* name) { return withFeaturePrefix(name) == key; });
 }
 
 std::string dependantOf(const std::string& key, const Node& node, const std::vector<Shared<DaemonSet>>& daemonSets) {
@@ -35,7 +35,7 @@ std::string dependantOf(const std::string& key, const Node& node, const std::vec
   }
   if (isGpuNodeMark(key)) return "NVIDIA's GPU operator removes the driver when it goes";
   const bool isGpuNode = std::ranges::any_of(
-      kGpuNodeMarks, [&](const char* name) { return node.labels.contains(withFeaturePrefix(name)); });
+      kGpuNodeLabels, [&](const char* name) { return node.labels.contains(withFeaturePrefix(name)); });
   const auto isKey = [&](const char* name) { return withFeaturePrefix(name) == key; };
   return isGpuNode && std::ranges::any_of(kReadOnGpuNodes, isKey) ? "NVIDIA's GPU operator reads it" : "";
 }

@@ -73,12 +73,12 @@ class GfdPlanner {
       plan_.wanted.misses.push_back({std::string("nvidia.com/") + name, true, absence});
     for (const auto& [key, value] : published_) {
       want({{key, value}}, key.starts_with("nvidia.com/vgpu.") ? kPublishedVgpu : kPublished,
-           "a real GPU Feature Discovery publishes it", Claim::Own);
+           "a real GPU Feature Discovery publishes it", Ownership::Own);
     }
   }
 
  private:
-  void want(const Labels& labels, const char* origin, const std::string& reason, Claim claim) {
+  void want(const Labels& labels, const char* origin, const std::string& reason, Ownership claim) {
     for (const auto& [key, value] : labels) plan_.wanted.add(Field::Label, key, {value, origin, reason, claim});
   }
 
@@ -109,19 +109,19 @@ class GfdPlanner {
       return card.lost || card.name == "DGX Display" || card.name == "NVIDIA DGX Display";
     });
     if (std::ranges::all_of(nvml.devices, &NvmlDevice::lost))
-      want({{"nvidia.com/gpu.count", "0"}}, kResources, "every card is lost", Claim::Own);
+      want({{"nvidia.com/gpu.count", "0"}}, kResources, "every card is lost", Ownership::Own);
     // A card that NVML has never described in full may be of any model.
     const auto isVague = [](const NvmlDevice& card) {
       return card.name.empty() || (!card.error.empty() && card.computeCapability.empty());
     };
     if (std::ranges::any_of(cards, isVague)) {
-      claim_ = Claim::Provisional;
+      claim_ = Ownership::Provisional;
       keepAll("NVML cannot describe every card");
     }
     std::erase_if(cards, [](const NvmlDevice& card) { return card.name.empty(); });
     if (cards.empty()) return keepAll("NVML can describe no card");
 
-    const std::string witness = byNvml ? "NVML" : "the PCI bus, where the cards are bound to vfio";
+    const std::string source = byNvml ? "NVML" : "the PCI bus, where the cards are bound to vfio";
     Labels platform = platformLabels(*report, nvml, cards);
     if (!byNvml) platform.emplace("nvidia.com/gpu.family", "undefined");
     const auto hasClass = [&](const NvmlDevice& card) {
@@ -130,11 +130,11 @@ class GfdPlanner {
     };
     if (!std::ranges::all_of(cards, hasClass)) {
       const auto mode = platform.extract("nvidia.com/gpu.mode");
-      want({{mode.key(), mode.mapped()}}, kPlatform, "a card's PCI class cannot be read", Claim::Provisional);
+      want({{mode.key(), mode.mapped()}}, kPlatform, "a card's PCI class cannot be read", Ownership::Provisional);
     }
-    want(platform, kPlatform, "from " + witness, claim_);
+    want(platform, kPlatform, "from " + source, claim_);
     wantVgpu(*report);
-    return wantResources(cards, witness);
+    return wantResources(cards, source);
   }
 
   void keepVgpu(const std::string& reason) {
@@ -153,7 +153,7 @@ class GfdPlanner {
       labels["nvidia.com/vgpu.host-driver-branch"] = device.vgpu->hostDriverBranch;
     }
     if (!report.pci) keepVgpu("the PCI bus cannot be read");
-    want(labels, kVgpu, "from the cards' PCI configuration", report.pci ? Claim::Own : Claim::Provisional);
+    want(labels, kVgpu, "from the cards' PCI configuration", report.pci ? Ownership::Own : Ownership::Provisional);
   }
 
   // The defaults must not replace what another writer derived from settings that gpumuster was not shown.
@@ -180,7 +180,7 @@ class GfdPlanner {
     return sharing;
   }
 
-  std::string wantResources(const std::vector<NvmlDevice>& cards, const std::string& witness) {
+  std::string wantResources(const std::vector<NvmlDevice>& cards, const std::string& source) {
     const auto sharing = usableSharing(cards);
     // The time stands for the start of discovery, so a restart must not move it.
     const auto existing = labelValue(node_.labels, kTimestamp);
@@ -188,12 +188,12 @@ class GfdPlanner {
         (isDigits(existing) || created) && !(sharing && sharing->noTimestamp)) {
       const std::string stamp =
           isDigits(existing) ? std::string(existing) : std::to_string(created->time_since_epoch() / 1s);
-      want({{kTimestamp, stamp}}, kPlatform, "when the node was first discovered", Claim::Own);
+      want({{kTimestamp, stamp}}, kPlatform, "when the node was first discovered", Ownership::Own);
     }
     if (sharing) {
-      const std::string source = sharing->source.empty() ? "the default settings" : sharing->source;
-      want(resourceLabels(cards, *sharing), kResources, fmt::format("from {}, with {}", witness, source), claim_);
-      return fmt::format("it does not follow from {} with {} (MIG strategy {})", witness, source, sharing->migStrategy);
+      const std::string settings = sharing->source.empty() ? "the default settings" : sharing->source;
+      want(resourceLabels(cards, *sharing), kResources, fmt::format("from {}, with {}", source, settings), claim_);
+      return fmt::format("it does not follow from {} with {} (MIG strategy {})", source, settings, sharing->migStrategy);
     }
 
     const std::string reason = sharing.error().message;
@@ -205,7 +205,7 @@ class GfdPlanner {
     Labels guesses = resourceLabels(cards, {});
     for (const char* key : {"nvidia.com/gpu.replicas", "nvidia.com/gpu.sharing-strategy", "nvidia.com/mps.capable"})
       guesses.erase(key);
-    want(guesses, kResources, fmt::format("from {} alone: {}", witness, reason), Claim::Provisional);
+    want(guesses, kResources, fmt::format("from {} alone: {}", source, reason), Ownership::Provisional);
     return reason;
   }
 
@@ -215,7 +215,7 @@ class GfdPlanner {
   const Settings& settings_;
   Plan& plan_;
   const Labels published_;
-  Claim claim_ = Claim::Own;
+  Ownership claim_ = Ownership::Own;
 };
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "labels/akash.h"
 #include "labels/amd.h"
 #include "labels/gfd.h"
 #include "labels/nfd.h"
@@ -41,8 +40,7 @@ Plan Labeller::plan(const NodeState& state, const LabelInputs& inputs, const Set
   if (families.nfd) plan.nfdInstance = settings.nfdInstance;
 
   // Later families override earlier ones, so that a rule can correct any label.
-  if (families.akash)
-    planAkashLabels(state, akash::judgeStorage(inputs.storageClasses, *settings.akash), *settings.akash, plan);
+  if (families.akash) settings.planAkash(state, inputs, plan);
   if (families.amd) wantAmdLabels(state.report(), plan.wanted);
   if (families.gfd) wantGfdLabels(state, inputs, settings, plan);
   if (families.nfd) wantNfdOutput(state, inputs, settings, texts_, plan);
@@ -76,8 +74,9 @@ std::vector<std::optional<bool>> Labeller::memberships(const NodeState& state, c
     verdicts.push_back(belongsTo(texts_.rulesIn(group->spec), features.merged,
                                  "NodeFeatureGroup " + objectKey(group->namespaceName, group->name), errors));
     for (const auto& error : errors)
-      problems.push_back(
-          {Problem::Kind::RuleFailed, error, {{ObjectKind::Group, group->namespaceName, group->name, group->uid}}});
+      problems.push_back({Problem::Kind::RuleFailed,
+                          error,
+                          {{kindOf<FeatureGroup>(), group->namespaceName, group->name, group->uid}}});
   }
   return verdicts;
 }
@@ -108,10 +107,10 @@ std::optional<bool> belongsTo(const Result<std::vector<nfd::Rule>>& rules, nfd::
   bool matched = false;
   bool undecided = false;
   for (const nfd::Rule& rule : *rules) {
-    const nfd::Verdict verdict = engine.run(rule);
-    matched = matched || verdict.kind == nfd::Verdict::Kind::Matched;
+    const nfd::RuleResult verdict = engine.run(rule);
+    matched = matched || verdict.kind == nfd::RuleResult::Kind::Matched;
     undecided = undecided || verdict.isUndecided();
-    if (verdict.kind == nfd::Verdict::Kind::Failed)
+    if (verdict.kind == nfd::RuleResult::Kind::Failed)
       errors.push_back(fmt::format("{}: rule '{}': {}", title, rule.name, verdict.reason));
   }
   return matched || !undecided ? std::optional(matched) : std::nullopt;

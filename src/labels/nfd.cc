@@ -114,7 +114,7 @@ void wantNfdOutput(const NodeState& state, const LabelInputs& inputs, const Sett
   for (const auto& object : inputs.rules) {
     const Author author{"nfd/rule/" + object->name,
                         "NodeFeatureRule " + object->name,
-                        {{ObjectKind::Rules, "", object->name, object->uid}}};
+                        {{kindOf<RuleObject>(), "", object->name, object->uid}}};
     append(offers, runRules(texts.rulesIn(object->spec), author, engine, wanted, settings.explain));
   }
   acceptOffers(offers, engine, *state.node, settings, plan);

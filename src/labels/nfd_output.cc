@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "labels/akash.h"
+#include "model/akash_labels.h"
 
 namespace gpumuster::labels {
 namespace {
 
-using Outcome = nfd::Verdict::Kind;
+using Outcome = nfd::RuleResult::Kind;
 
 // A template's keys are known only by the plain text with which they begin.
 void noteMisses(const nfd::Rule& rule, const std::string& reason, Wanted& wanted) {
@@ -93,7 +93,7 @@ std::vector<Offer> runRules(const Result<std::vector<nfd::Rule>>& rules, const A
   for (const nfd::Rule& rule : *rules) {
     const Author own{author.origin + '/' + rule.name, fmt::format("{}: rule '{}'", author.title, rule.name),
                      author.object};
-    const nfd::Verdict verdict = engine.run(rule);
+    const nfd::RuleResult verdict = engine.run(rule);
     if (observe) observe(rule, verdict);
     const std::string reason = fmt::format("{}{}: {}", own.title,
                                            verdict.kind == Outcome::Matched  ? " matches"
@@ -116,7 +116,7 @@ std::vector<Offer> runRules(const Result<std::vector<nfd::Rule>>& rules, const A
     const std::size_t first = offers.size();
     offerAll(Field::Label, verdict.labels, own, reason, offers);
     for (std::size_t i = first; i < offers.size() && verdict.sawPartOnly; ++i) {
-      if (!rule.labels.contains(offers[i].key)) offers[i].claim = Claim::Provisional;
+      if (!rule.labels.contains(offers[i].key)) offers[i].claim = Ownership::Provisional;
     }
     offerAll(Field::Annotation, rule.annotations, own, reason, offers);
     offerAll(Field::Resource, rule.resources, own, reason, offers);
@@ -157,7 +157,7 @@ void acceptOffers(const std::vector<Offer>& offers, nfd::Engine& engine, const N
         earlier != nullptr && earlier->origin.starts_with("gfd/published") && earlier->value == *value)
       continue;
     const bool yields = !settings.nfd->master.allowOverwrite && !isTracked(field, key, node, plan);
-    wanted.add(field, key, {*value, offer.author.origin, offer.reason, yields ? Claim::Share : offer.claim},
+    wanted.add(field, key, {*value, offer.author.origin, offer.reason, yields ? Ownership::Share : offer.claim},
                offer.author.title, offer.author.object);
   }
 }

@@ -26,14 +26,14 @@ struct Offer {
   std::string value;
   Author author;
   std::string reason;
-  Claim claim = Claim::Own;
+  Ownership claim = Ownership::Own;
 };
 
 /// Adds an offer for each entry, except for a key without a slash whose prefixed twin is there too.
 void offerAll(Field field, const Labels& entries, const Author& author, const std::string& reason,
               std::vector<Offer>& offers);
 
-using RuleObserver = std::function<void(const nfd::Rule&, const nfd::Verdict&)>;
+using RuleObserver = std::function<void(const nfd::Rule&, const nfd::RuleResult&)>;
 
 /// Runs the rules of one file or object in order, and returns their offers. A rule that fails is reported to `wanted`
 /// and keeps what it gave before; so does the whole list if it could not be read.

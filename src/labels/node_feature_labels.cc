@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "labels/akash.h"
 #include "labels/hardware_facts.h"
 #include "labels/nfd_output.h"
+#include "model/akash_labels.h"
 
 namespace gpumuster::labels {
 namespace {
@@ -69,7 +69,7 @@ class ObjectLabeller {
       offer.value = *value;
     }
     if (const Item* given = plan_.wanted.find(Field::Label, key)) {
-      const bool isOverridden = given->origin.starts_with("nfd/rule/") || given->claim == Claim::Provisional;
+      const bool isOverridden = given->origin.starts_with("nfd/rule/") || given->claim == Ownership::Provisional;
       if (given->value != offer.value && !isOverridden && key != "nvidia.com/gfd.timestamp")
         refuse(offer, "the node's own report gives it another value");
       return;
@@ -96,7 +96,7 @@ class ObjectLabeller {
     const std::string name = objectKey(object.namespaceName, object.name);
     const Author author{std::string(kObjectOrigin) + name,
                         "NodeFeature " + name,
-                        {{ObjectKind::NodeFeature, object.namespaceName, object.name, object.uid}}};
+                        {{kindOf<NodeFeature>(), object.namespaceName, object.name, object.uid}}};
     std::size_t& bytes = bytesByNamespace_[object.namespaceName];
     Labels labels;
     for (const auto& [key, value] : object.labels) {
@@ -151,7 +151,7 @@ class ObjectLabeller {
     // Nothing takes those back, so there is a limit to how many a node can be given.
     if (isBorrowed && !current && node_.labels.size() >= kMaxLabelsWithBorrowed)
       return refuse(winner->offer, "the node has too many labels");
-    winner->offer.claim = isBorrowed ? Claim::Borrow : Claim::Own;
+    winner->offer.claim = isBorrowed ? Ownership::Borrow : Ownership::Own;
     accepted_.push_back(winner->offer);
   }
 

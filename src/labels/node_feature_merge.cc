@@ -36,7 +36,7 @@ void gatherParts(const NodeFeature& object, NodeFeatures& features, FeatureParts
       {Problem::Kind::OutputRefused,
        fmt::format("NodeFeature {}: only the node itself may give {}; choose a name of your own",
                    objectKey(object.namespaceName, object.name), nameSome(refused)),
-       {{ObjectKind::NodeFeature, object.namespaceName, object.name, object.uid}}});
+       {{kindOf<NodeFeature>(), object.namespaceName, object.name, object.uid}}});
 }
 
 // Within one namespace, and among the trusted ones, the last wins, as in NFD.

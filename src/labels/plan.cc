@@ -36,10 +36,10 @@ class FieldAfter {
     Labels origins = plan_.owned[field_];
     std::erase_if(origins, [&](const auto& entry) { return !stays(entry.first); });
     for (const auto& [key, item] : plan_.wanted[field_]) {
-      const bool earned = item.claim == Claim::Own || made_.contains(key) || origins.contains(key);
+      const bool earned = item.claim == Ownership::Own || made_.contains(key) || origins.contains(key);
       if (!isSettled(key, item)) {
-        if (item.claim == Claim::Share && value(key)) origins.erase(key);
-      } else if (earned && item.claim != Claim::Borrow) {
+        if (item.claim == Ownership::Share && value(key)) origins.erase(key);
+      } else if (earned && item.claim != Ownership::Borrow) {
         origins[key] = item.origin;
       }
     }
@@ -50,7 +50,7 @@ class FieldAfter {
   [[nodiscard]] std::string nfdList(const std::string& instance, const Labels& owned) const {
     std::map<std::size_t, std::string> given;
     for (const auto& [key, item] : plan_.wanted[field_]) {
-      const bool tracked = owned.contains(key) || item.claim == Claim::Borrow;
+      const bool tracked = owned.contains(key) || item.claim == Ownership::Borrow;
       if (item.origin.starts_with("nfd/") && tracked && isSettled(key, item)) given.emplace(item.order, key);
     }
     std::vector<std::pair<std::string, std::string>> entries;
@@ -95,7 +95,7 @@ void addChanges(Plan& plan, const Node& node) {
                 [&](const Change& change) { return plan.wanted.find(change.field, change.key) != nullptr; });
   for (const Field field : kFields) {
     for (const auto& [key, item] : plan.wanted[field]) {
-      const bool onlyIfAbsent = item.claim == Claim::Provisional || item.claim == Claim::Share;
+      const bool onlyIfAbsent = item.claim == Ownership::Provisional || item.claim == Ownership::Share;
       if (onlyIfAbsent ? valueOn(node, field, key).has_value() : hasValue(node, field, key, item.value)) continue;
       plan.changes.push_back({key, item.value, item.reason, field});
     }

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "akash/settings.h"
 #include "base/text.h"
 #include "model/fleet.h"
 #include "nfd/settings.h"
@@ -31,10 +31,10 @@ struct Families {
   /// is not among them, because its name is in another object.
   [[nodiscard]] std::vector<ObjectKind> neededKinds() const {
     std::vector<ObjectKind> kinds;
-    if (nfd || gfd) kinds.push_back(ObjectKind::NodeFeature);
-    if (nfd) kinds.push_back(ObjectKind::Rules);
-    if (nfd || gfd) kinds.push_back(ObjectKind::Namespace);
-    if (nfd || gfd) kinds.push_back(ObjectKind::ClusterPolicy);
+    if (nfd || gfd) kinds.push_back(kindOf<NodeFeature>());
+    if (nfd) kinds.push_back(kindOf<RuleObject>());
+    if (nfd || gfd) kinds.push_back(kindOf<Namespace>());
+    if (nfd || gfd) kinds.push_back(kindOf<ClusterPolicy>());
     return kinds;
   }
 };
@@ -56,10 +56,13 @@ struct Options {
   std::string pluginDefaultConfig;
 };
 
+struct Plan;
+
 /// With a node's state and the LabelInputs, all that its labels depend on.
 struct Settings : Options {
-  Shared<akash::Settings> akash = std::make_shared<const akash::Settings>();
   Shared<nfd::Settings> nfd = std::make_shared<const nfd::Settings>();
+  /// Adds the akash family's part to a plan. It must be set if that family is on, as akash::LabelSettings does.
+  std::function<void(const NodeState&, const LabelInputs&, Plan&)> planAkash;
   /// Also gather why labels are not given, which only people ask.
   bool explain = false;
   /// The nfd family was asked for, and is left out of `families` until its objects are listed, or while another replica

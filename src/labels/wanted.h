@@ -32,7 +32,7 @@ class ByField {
 };
 
 /// When an entry is written, and when gpumuster comes to own it, which lets it remove the entry later.
-enum class Claim : std::uint8_t {
+enum class Ownership : std::uint8_t {
   Own,           // Kept at its value, and owned from the moment it has that value.
   OwnIfWritten,  // Kept at its value, and owned once gpumuster has had to write it.
   Borrow,        // Kept at its value for a program that is on its way out, and never owned.
@@ -45,7 +45,7 @@ struct Item {
   /// What gives it, as a path that begins with the family: "nfd/source/pci.device", "nfd/rule/OBJECT/RULE".
   std::string origin;
   std::string reason;
-  Claim claim = Claim::Own;
+  Ownership claim = Ownership::Own;
   /// Counts up in the order in which items were wanted.
   std::size_t order = 0;
 };

@@ -3,28 +3,24 @@
 #include <array>
 #include <tuple>
 
-#include "ledger/cards.h"
-#include "ledger/schemes/scheme_reader.h"
+#include "gpus/cards.h"
+#include "ledger/schemes/definition.h"
 
 namespace gpumuster::ledger {
 namespace {
 
-// Where several mention a card, the first names its scheme. Those that know UUIDs go before those that count cards.
-constexpr std::array kReaders{&kHamiReader, &kVolcanoVgpuReader,     &kDraReader,
-                              &kKaiReader,  &kVolcanoGpushareReader, &kDevicePluginReader};
-
 Shared<NodeLedger> accountFor(const Shared<NodeState>& state, const Catalog& catalog, const SharingConfig& config) {
-  Book book(state, catalog, config);
-  for (const SchemeReader* reader : kReaders) reader->registerCards(book);
-  for (const SchemeReader* reader : kReaders) reader->enterHolders(book);
-  return std::make_shared<const NodeLedger>(std::move(book).close());
+  NodeLedgerBuilder builder(state, catalog, config);
+  for (const SchemeDefinition& scheme : allSchemes()) scheme.registerCards(builder);
+  for (const SchemeDefinition& scheme : allSchemes()) scheme.enterHolders(builder);
+  return std::make_shared<const NodeLedger>(std::move(builder).close());
 }
 
 // Every node's heartbeat changes every minute.
 bool haveSameAccounts(const NodeState& a, const NodeState& b) {
   return &a == &b || (std::tie(a.node, a.stored, a.pods, a.slices, a.claims, a.withheld, a.deletedReport) ==
                           std::tie(b.node, b.stored, b.pods, b.slices, b.claims, b.withheld, b.deletedReport) &&
-                      (a.witnessed == b.witnessed || knowsCards(a.report())));
+                      (a.external == b.external || knowsCards(a.report())));
 }
 
 Shared<NodeLedger> withState(const Shared<NodeLedger>& ledger, const Shared<NodeState>& state) {
@@ -34,21 +30,25 @@ Shared<NodeLedger> withState(const Shared<NodeLedger>& ledger, const Shared<Node
   return copy;
 }
 
-Shared<SharingConfig> withFactorInUse(const Ledger& ledger) {
-  std::int64_t factor = INT64_MAX;
+Shared<SharingConfig> withUnitsInUse(const Ledger& ledger) {
+  std::map<Scheme, std::int64_t> factors;
   for (const auto& node : ledger.nodes) {
     for (const CardAccount& account : node->cards) {
-      if (const Registration* card = account.registration(Scheme::VolcanoVgpu))
-        factor = std::min(factor, card->unitBytes / kMebibyte);
+      for (const Registration& card : account.registrations) {
+        if (!definitionOf(card.scheme).learnsUnitFromCards) continue;
+        std::int64_t& factor = factors.try_emplace(card.scheme, INT64_MAX).first->second;
+        factor = std::min(factor, card.unitBytes / kMebibyte);
+      }
     }
   }
-  if (factor == INT64_MAX || factor == ledger.config->volcano.memoryFactor) return ledger.config;
+  std::erase_if(factors, [&](const auto& one) { return one.second == ledger.config->of(one.first).memoryFactor; });
+  if (factors.empty()) return ledger.config;
   SharingConfig config = *ledger.config;
-  config.volcano.memoryFactor = factor;
+  for (const auto& [scheme, factor] : factors) config.byScheme.at(scheme).memoryFactor = factor;
   return std::make_shared<const SharingConfig>(std::move(config));
 }
 
-Ledger blankFor(const Fleet& fleet) { return {std::make_shared<const SharingConfig>(SharingConfig::of(fleet))}; }
+Ledger blankFor(const Fleet& fleet) { return {std::make_shared<const SharingConfig>(sharingConfigOf(fleet))}; }
 
 // `earlier` must have been made with the same catalog and configuration. Its nodes are let go one by one: between two
 // scrapes most have changed, and two whole ledgers would otherwise be held at once.
@@ -61,16 +61,16 @@ Ledger compile(const Fleet& fleet, const Catalog& catalog, Ledger earlier) {
     const bool isKnown = known != earlier.nodes.end() && haveSameAccounts(*(*known)->state, *state);
     ledger.nodes.push_back(isKnown ? withState(*known, state) : accountFor(state, catalog, *ledger.config));
   }
-  ledger.askConfig = withFactorInUse(ledger);
+  ledger.requestConfig = withUnitsInUse(ledger);
   Names counted;
   for (const auto& pod : fleet.waiting) {
-    Pending pending{pod, asksOf(*pod, *ledger.askConfig, &fleet)};
+    Pending pending{pod, requestsOf(*pod, *ledger.requestConfig, &fleet)};
     for (const std::string& name : pod->devices->claims) {
       const ResourceClaim* claim = fleet.claim(pod->namespaceName, name);
       if (claim != nullptr && (claim->allocated || !counted.insert(objectKey(pod->namespaceName, name)).second))
         pending.coveredClaims.insert(name);
     }
-    if (!pending.asks.empty()) ledger.pending.push_back(std::move(pending));
+    if (!pending.requests.empty()) ledger.pending.push_back(std::move(pending));
   }
   return ledger;
 }
@@ -79,10 +79,10 @@ Ledger compile(const Fleet& fleet, const Catalog& catalog, Ledger earlier) {
 
 Charge Pending::wanted() const {
   std::vector<Holder> holders;
-  for (const Ask& ask : asks)
-    holders.push_back({.role = ask.role,
-                       .count = coveredClaims.contains(ask.claim) ? 0 : ask.cards,
-                       .memoryBytes = std::min(ask.bytesOn(0, ask.unitBytes), kMaxCardBytes)});
+  for (const GpuRequest& request : requests)
+    holders.push_back({.role = request.role,
+                       .count = coveredClaims.contains(request.claim) ? 0 : request.cards,
+                       .memoryBytes = std::min(request.bytesOn(0, request.unitBytes), kMaxCardBytes)});
   return peakOf(holders);
 }
 
@@ -95,19 +95,19 @@ std::vector<const Finding*> Ledger::findings() const {
   return all;
 }
 
-Asks asksOf(const Pod& pod, const SharingConfig& config, const Fleet* fleet) {
-  Asks asks;
-  if (!pod.devices) return asks;
-  for (const SchemeReader* reader : kReaders) reader->addAsks(pod, {config, fleet}, asks);
-  return asks;
+GpuRequests requestsOf(const Pod& pod, const SharingConfig& config, const Fleet* fleet) {
+  GpuRequests requests;
+  if (!pod.devices) return requests;
+  for (const SchemeDefinition& scheme : allSchemes()) scheme.addRequests(pod, {config, fleet}, requests);
+  return requests;
 }
 
 Ledger ledgerOf(const Fleet& fleet, const Catalog& catalog) { return compile(fleet, catalog, blankFor(fleet)); }
 
-Shared<Ledger> Bookkeeper::of(const Shared<Fleet>& fleet, const Shared<Catalog>& catalog) {
+Shared<Ledger> LedgerCache::of(const Shared<Fleet>& fleet, const Shared<Catalog>& catalog) {
   const std::scoped_lock lock(mutex_);
-  const bool sameTerms = ledger_ && catalog == catalog_ && fleet->volcanoConfig == fleet_->volcanoConfig &&
-                         fleet->hamiConfig == fleet_->hamiConfig;
+  const bool sameTerms = ledger_ && catalog == catalog_ &&
+                         (fleet->others == fleet_->others || sharingConfigMaps(*fleet) == sharingConfigMaps(*fleet_));
   if (sameTerms && fleet == fleet_) return ledger_;
   Ledger earlier = sameTerms ? Ledger{ledger_->config, ledger_->nodes} : blankFor(*fleet);
   ledger_.reset();

@@ -3,8 +3,8 @@
 #include <mutex>
 #include <vector>
 
-#include "ledger/ask.h"
 #include "ledger/node_ledger.h"
+#include "ledger/request.h"
 #include "ledger/sharing_config.h"
 
 namespace gpumuster::ledger {
@@ -12,7 +12,7 @@ namespace gpumuster::ledger {
 /// An unbound pod that wants GPUs.
 struct Pending {
   Shared<Pod> pod;
-  Asks asks;
+  GpuRequests requests;
   /// Its claims that have their devices already, or that count for another pod.
   Names coveredClaims;
 
@@ -26,20 +26,20 @@ struct Ledger {
   /// In the order of the fleet's nodes.
   std::vector<Shared<NodeLedger>> nodes;
   std::vector<Pending> pending;
-  /// `config` for reading asks: with the smallest memory factor that Volcano's cards turned out to have.
-  Shared<SharingConfig> askConfig;
+  /// `config` for reading requests: with the smallest unit of memory that a scheme's cards turned out to have.
+  Shared<SharingConfig> requestConfig;
 
   /// The configuration's, and then each node's.
   [[nodiscard]] std::vector<const Finding*> findings() const;
 };
 
 /// What a pod asks for, under every scheme. Without `fleet`, its ResourceClaims are left out.
-Asks asksOf(const Pod& pod, const SharingConfig& config, const Fleet* fleet = nullptr);
+GpuRequests requestsOf(const Pod& pod, const SharingConfig& config, const Fleet* fleet = nullptr);
 
 Ledger ledgerOf(const Fleet& fleet, const Catalog& catalog);
 
 /// Gives what ledgerOf() would, doing the work only for the nodes that have changed since the last call. Thread-safe.
-class Bookkeeper {
+class LedgerCache {
  public:
   Shared<Ledger> of(const Shared<Fleet>& fleet, const Shared<Catalog>& catalog);
 

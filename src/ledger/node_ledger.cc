@@ -56,7 +56,7 @@ double NodeLedger::heldTotal() const {
 
 double NodeLedger::freeTotal() const {
   double total = 0;
-  for (const Piece& piece : free) total += piece.share * static_cast<double>(piece.count);
+  for (const FreeCapacity& capacity : free) total += capacity.share * static_cast<double>(capacity.count);
   return node().takesPods() ? total : 0;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "ledger/card.h"
+#include "gpus/card.h"
 #include "ledger/scheme.h"
 #include "model/finding.h"
 #include "model/fleet.h"
@@ -137,7 +137,7 @@ struct Unplaced {
 };
 
 /// Something that can still be handed out: `count` times a share of one card.
-struct Piece {
+struct FreeCapacity {
   Scheme scheme = Scheme::Whole;
   /// Of a device plugin.
   std::string resource;
@@ -149,6 +149,8 @@ struct Piece {
   std::int64_t unitBytes = kMebibyte;
   /// False if its card has memory left, but no slot, compute or instance.
   bool usable = true;
+  /// Of a registered card: the resource that counts it.
+  std::string countResource;
   /// Of a registered card: the compute that is left, in percent.
   std::int64_t cores = kMaxUnits;
 };
@@ -160,7 +162,7 @@ struct NodeLedger {
   std::vector<CardAccount> cards;
   std::vector<Unplaced> unplaced;
   /// Whether or not the node takes pods.
-  std::vector<Piece> free;
+  std::vector<FreeCapacity> free;
   std::vector<Finding> findings;
   /// What the scheduler has left of the node's CPU, memory and pods.
   std::int64_t spareMillicores = 0;

@@ -1,53 +1,22 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include <map>
 
-#include "ledger/scheme.h"
-#include "model/finding.h"
-#include "model/fleet.h"
+#include "ledger/schemes/vgpu_config.h"
 
 namespace gpumuster::ledger {
 
-/// One way to divide a card in MIG mode.
-struct MigGeometry {
-  std::string name;
-  /// Each instance's profile and MiB, by position.
-  std::vector<std::pair<std::string, std::int64_t>> instances;
-};
-
-struct MigModels {
-  /// Parts of a card's type.
-  std::vector<std::string> models;
-  std::vector<MigGeometry> geometries;
-};
-
-/// What Volcano and HAMi, which began as one program, have in their `device-config.yaml`.
-struct VgpuConfig {
-  std::string countResource;
-  std::string memoryResource;
-  std::string percentResource;
-  std::string coresResource;
-  /// MiB in one unit of `memoryResource`.
-  std::int64_t memoryFactor = 1;
-  /// In MiB; zero for the whole card.
-  std::int64_t defaultMemory = 0;
-  std::int64_t defaultCores = 0;
-  std::vector<MigModels> migModels;
-
-  /// Null if no entry is for a card of that type.
-  [[nodiscard]] const std::vector<MigGeometry>* geometriesFor(std::string_view type) const;
-  [[nodiscard]] bool names(std::string_view resource) const;
-};
-
+/// The configuration of each scheme that has one.
 struct SharingConfig {
-  VgpuConfig volcano;
-  VgpuConfig hami;
+  std::map<Scheme, VgpuConfig> byScheme;
   /// About a ConfigMap that cannot be read, in whose place the defaults stand.
   std::vector<Finding> findings;
 
-  /// With the makers' defaults for whatever the fleet does not say.
-  static SharingConfig of(const Fleet& fleet);
+  [[nodiscard]] const VgpuConfig& of(Scheme scheme) const { return byScheme.at(scheme); }
 };
+
+/// All that sharingConfigOf() depends on. An entry is null where a scheme has no ConfigMap.
+std::vector<Shared<ConfigMap>> sharingConfigMaps(const Fleet& fleet);
+SharingConfig sharingConfigOf(const Fleet& fleet);
 
 }  // namespace gpumuster::ledger

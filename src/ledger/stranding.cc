@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "ledger/node_index.h"
+#include "ledger/schemes/definition.h"
 
 namespace gpumuster::ledger {
 namespace {
@@ -17,7 +18,7 @@ constexpr std::size_t kMaxShapes = 64;
 
 struct Shape {
   /// Null for the typical pod.
-  const Ask* ask = nullptr;
+  const GpuRequest* request = nullptr;
   const PodPlacement* placement = nullptr;
   std::int64_t cards = 1;
   std::int64_t millicores = 0;
@@ -50,20 +51,20 @@ TypicalPod typicalOf(const Ledger& ledger) {
           std::max(medianOf<std::int64_t>(memory, 0), kLeastMemoryBytes), medianOf(shares, 1.0)};
 }
 
-// A pod's largest ask stands for it.
+// A pod's largest request stands for it.
 std::vector<Shape> shapesOf(const std::vector<Pending>& pending) {
   std::map<std::tuple<Scheme, std::string_view, std::array<std::int64_t, 6>>, std::vector<Shape>> alike;
   for (const Pending& one : pending) {
     const PodPlacement* placement = one.pod->devices->placement.get();
     if (placement == nullptr || !placement->gates.empty()) continue;
-    const Ask& ask =
-        *std::ranges::max_element(one.asks, {}, [](const Ask& a) { return std::tie(a.cards, a.memoryUnits); });
-    const Shape shape{&ask, placement, ask.scheme == Scheme::Whole ? one.wanted().slots : ask.cards,
+    const GpuRequest& request = *std::ranges::max_element(
+        one.requests, {}, [](const GpuRequest& a) { return std::tie(a.cards, a.memoryUnits); });
+    const Shape shape{&request, placement, request.scheme == Scheme::Whole ? one.wanted().slots : request.cards,
                       one.pod->request[kCpu].milli(), one.pod->request[kMemory].whole()};
-    auto& shapes =
-        alike[{ask.scheme,
-               ask.resource,
-               {shape.cards, ask.memoryUnits, ask.millionths, ask.cores, shape.millicores, shape.memoryBytes}}];
+    auto& shapes = alike[{
+        request.scheme,
+        request.resource,
+        {shape.cards, request.memoryUnits, request.millionths, request.cores, shape.millicores, shape.memoryBytes}}];
     auto same =
         std::ranges::find_if(shapes, [&](const Shape& other) { return other.placement->digest == placement->digest; });
     if (same == shapes.end() && shapes.size() == kMaxShapes) continue;
@@ -76,39 +77,39 @@ std::vector<Shape> shapesOf(const std::vector<Pending>& pending) {
   return shapes;
 }
 
-// The share of the piece's card that the shape needs; null if it cannot use such a card at all.
-std::optional<double> shareNeeded(const Shape& shape, const Piece& piece, const TypicalPod& typical) {
-  const bool isUnit = isDevicePlugin(piece.scheme);
-  if (shape.ask == nullptr) return isUnit || piece.scheme == Scheme::Dra ? piece.share : typical.share;
-  const Ask& ask = *shape.ask;
-  if (isUnit && ask.resource == piece.resource && isDevicePlugin(ask.scheme)) return piece.share;
-  const bool isPlain = ask.scheme == Scheme::Whole && ask.resource == kNvidiaGpu;
-  const bool serves =
-      isUnit ? ask.scheme == Scheme::Kai && piece.scheme == Scheme::Whole && piece.resource == kNvidiaGpu
-             : ask.scheme == piece.scheme || (isPlain && (piece.scheme == Scheme::Hami || piece.scheme == Scheme::Kai));
-  if (!serves || (ask.memoryUnits > 0 && piece.cardBytes == 0)) return std::nullopt;
-  if (ask.scheme == Scheme::Dra && ask.resource.starts_with("mig.")) return piece.share;
-  if (piece.cardBytes == 0) return static_cast<double>(ask.millionths) / kWholeInMillionths;
-  const double share =
-      static_cast<double>(ask.bytesOn(piece.cardBytes, piece.unitBytes)) / static_cast<double>(piece.cardBytes);
+// The share of the free capacity's card that the shape needs; null if it cannot use such a card at all.
+std::optional<double> shareNeeded(const Shape& shape, const FreeCapacity& capacity, const TypicalPod& typical) {
+  const bool isUnit = isDevicePlugin(capacity.scheme);
+  if (shape.request == nullptr) return isUnit || capacity.scheme == Scheme::Dra ? capacity.share : typical.share;
+  const GpuRequest& request = *shape.request;
+  if (isUnit && request.resource == capacity.resource && isDevicePlugin(request.scheme)) return capacity.share;
+  const bool isServed =
+      isUnit ? request.scheme == Scheme::Kai && capacity.scheme == Scheme::Whole && capacity.resource == kNvidiaGpu
+             : serves(capacity.scheme, capacity.countResource, request);
+  if (!isServed || (request.memoryUnits > 0 && capacity.cardBytes == 0)) return std::nullopt;
+  if (request.scheme == Scheme::Dra && request.resource.starts_with("mig.")) return capacity.share;
+  if (capacity.cardBytes == 0) return static_cast<double>(request.millionths) / kWholeInMillionths;
+  const double share = static_cast<double>(request.bytesOn(capacity.cardBytes, capacity.unitBytes)) /
+                       static_cast<double>(capacity.cardBytes);
   return share <= 1 ? std::optional(share) : std::nullopt;
 }
 
 class NodeJudge {
  public:
   NodeJudge(const NodeLedger& node, const TypicalPod& typical)
-      : node_(node), typical_(typical), verdicts_(node.free.size()) {}
+      : node_(node), typical_(typical), usabilities_(node.free.size()) {}
 
   void weigh(const Shape& shape) {
-    if (shape.ask != nullptr && !couldRunIfEmpty(shape)) return;
+    if (shape.request != nullptr && !couldRunIfEmpty(shape)) return;
     std::int64_t units = 0;
-    for (std::size_t index = 0; index < verdicts_.size(); ++index) {
-      const Piece& piece = node_.free[index];
-      const auto needed = shareNeeded(shape, piece, typical_);
-      verdicts_[index].isOfItsKind = needed.has_value();
-      verdicts_[index].suitsIt = piece.usable && (shape.ask == nullptr || shape.ask->cores <= piece.cores) &&
-                                 needed.value_or(2) < piece.share + kTolerance;
-      units += verdicts_[index].suitsIt ? piece.count : 0;
+    for (std::size_t index = 0; index < usabilities_.size(); ++index) {
+      const FreeCapacity& capacity = node_.free[index];
+      const auto needed = shareNeeded(shape, capacity, typical_);
+      usabilities_[index].isOfItsKind = needed.has_value();
+      usabilities_[index].suitsIt = capacity.usable &&
+                                    (shape.request == nullptr || shape.request->cores <= capacity.cores) &&
+                                    needed.value_or(2) < capacity.share + kTolerance;
+      units += usabilities_[index].suitsIt ? capacity.count : 0;
     }
     const bool lacksCpu = shape.millicores > node_.spareMillicores;
     const bool fits =
@@ -117,34 +118,34 @@ class NodeJudge {
                         : !node_.hasPodSlot ? Cause::Pods
                         : lacksCpu          ? Cause::Cpu
                                             : Cause::Memory;
-    for (Verdict& verdict : verdicts_) {
-      if (verdict.usable || (shape.ask == nullptr && verdict.byPendingPods) || !verdict.isOfItsKind) continue;
-      verdict.byPendingPods = shape.ask != nullptr;
-      if (!verdict.suitsIt) continue;
-      verdict.usable = fits;
-      if (verdict.cause == Cause::Fragmentation) verdict.cause = cause;
+    for (Usability& usability : usabilities_) {
+      if (usability.usable || (shape.request == nullptr && usability.byPendingPods) || !usability.isOfItsKind) continue;
+      usability.byPendingPods = shape.request != nullptr;
+      if (!usability.suitsIt) continue;
+      usability.usable = fits;
+      if (usability.cause == Cause::Fragmentation) usability.cause = cause;
     }
   }
 
-  [[nodiscard]] bool isAllUsable() const { return std::ranges::all_of(verdicts_, &Verdict::usable); }
+  [[nodiscard]] bool isAllUsable() const { return std::ranges::all_of(usabilities_, &Usability::usable); }
 
   void addTo(std::vector<Stranded>& entries) const {
     const auto first = std::ssize(entries);
-    for (std::size_t index = 0; index < verdicts_.size(); ++index) {
-      const Verdict& verdict = verdicts_[index];
-      const Piece& piece = node_.free[index];
-      if (verdict.usable) continue;
+    for (std::size_t index = 0; index < usabilities_.size(); ++index) {
+      const Usability& usability = usabilities_[index];
+      const FreeCapacity& capacity = node_.free[index];
+      if (usability.usable) continue;
       auto same = std::find_if(entries.begin() + first, entries.end(), [&](const Stranded& one) {
-        return one.cause == verdict.cause && one.model == piece.model;
+        return one.cause == usability.cause && one.model == capacity.model;
       });
       if (same == entries.end())
-        same = entries.insert(same, {&node_, piece.model, verdict.cause, 0, verdict.byPendingPods});
-      same->amount += piece.share * static_cast<double>(piece.count);
+        same = entries.insert(same, {&node_, capacity.model, usability.cause, 0, usability.byPendingPods});
+      same->amount += capacity.share * static_cast<double>(capacity.count);
     }
   }
 
  private:
-  struct Verdict {
+  struct Usability {
     bool usable = false;
     bool byPendingPods = false;
     Cause cause = Cause::Fragmentation;
@@ -158,12 +159,12 @@ class NodeJudge {
     const auto isHarmless = [&](const Taint& taint) {
       return taint.effect == "PreferNoSchedule" || shape.placement->tolerates(taint);
     };
-    const auto isOfScheme = [&](const Piece& piece) { return piece.scheme == shape.ask->scheme; };
-    if (!isDevicePlugin(shape.ask->scheme) && shape.ask->scheme != Scheme::Kai &&
+    const auto isOfScheme = [&](const FreeCapacity& capacity) { return capacity.scheme == shape.request->scheme; };
+    if (!isDevicePlugin(shape.request->scheme) && shape.request->scheme != Scheme::Kai &&
         std::ranges::none_of(node_.free, isOfScheme))
       return false;
-    const bool countsUnits = isDevicePlugin(shape.ask->scheme) && node_.cards.front().registrations.empty();
-    return shape.cards <= (countsUnits ? node.allocatable[shape.ask->resource].whole() : std::ssize(node_.cards)) &&
+    const bool countsUnits = isDevicePlugin(shape.request->scheme) && node_.cards.front().registrations.empty();
+    return shape.cards <= (countsUnits ? node.allocatable[shape.request->resource].whole() : std::ssize(node_.cards)) &&
            shape.millicores <= millicores_ && shape.memoryBytes <= memoryBytes_ &&
            std::ranges::all_of(node.taints, isHarmless);
   }
@@ -172,8 +173,8 @@ class NodeJudge {
   const TypicalPod& typical_;
   const std::int64_t millicores_ = node_.node().allocatable[kCpu].milli();
   const std::int64_t memoryBytes_ = node_.node().allocatable[kMemory].whole();
-  /// For each free piece.
-  std::vector<Verdict> verdicts_;
+  /// For each free capacity.
+  std::vector<Usability> usabilities_;
 };
 
 }  // namespace

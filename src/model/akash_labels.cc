@@ -22,6 +22,10 @@ std::string AkashGpuLabel::key() const {
   return text;
 }
 
+bool isAkashLabel(std::string_view key) {
+  return key == kAkashManagedLabel || key.starts_with(kAkashStoragePrefix) || key.starts_with(kAkashGpuPrefix);
+}
+
 std::string akashInterface(std::string_view interface) {
   const std::string lower = lowerCase(interface);
   return lower.starts_with("sxm") ? "sxm" : lower;

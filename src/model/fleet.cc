@@ -24,6 +24,11 @@ const ResourceClaim* Fleet::claim(std::string_view namespaceName, std::string_vi
   return found != claims.end() && key(*found) == wanted ? found->get() : nullptr;
 }
 
+bool Fleet::usesDra() const {
+  return std::ranges::any_of(nodes, [](const auto& state) { return !state->slices.empty(); }) ||
+         std::ranges::any_of(waiting, [](const auto& pod) { return !pod->devices->claims.empty(); });
+}
+
 const StorageClass* Fleet::storageClass(std::string_view name) const {
   const auto found =
       std::ranges::find(storageClasses, name, [](const auto& one) { return std::string_view(one->name); });

@@ -23,8 +23,8 @@ struct NodeState {
   std::vector<Shared<ResourceSlice>> slices;
   /// Those that hold a GPU here, by namespace and name.
   std::vector<Shared<ResourceClaim>> claims;
-  /// Null if no witness but its daemon speaks of it.
-  Shared<Witnessed> witnessed;
+  /// Null if no source but its daemon speaks of it.
+  Shared<ExternalHealth> external;
   /// The failed cards that are not to be handed out.
   std::vector<CardId> withheld;
   /// Its last report, if that held a failure and has been deleted.
@@ -74,10 +74,10 @@ struct CephUsage {
 };
 
 /// What Prometheus and saved captures say.
-struct Witnesses {
-  std::map<std::string, Shared<Witnessed>> byNode;
-  /// Of machines that are none of the fleet's nodes, by the names that their witnesses give them, if any.
-  std::vector<std::pair<std::string, Shared<Witnessed>>> strays;
+struct ExternalHealthIndex {
+  std::map<std::string, Shared<ExternalHealth>> byNode;
+  /// Of machines that are none of the fleet's nodes, by the names that their sources give them, if any.
+  std::vector<std::pair<std::string, Shared<ExternalHealth>>> unmatchedHosts;
   /// The servers that were named, and could not be read in full.
   std::vector<Unchecked> unread;
   /// Those that were only looked for.
@@ -93,7 +93,8 @@ struct Withholding {
   [[nodiscard]] bool isLimited() const { return withheld < failed; }
 };
 
-/// The immutable picture that every source fills and every output reads. Successive Fleets share what did not change.
+/// The immutable state of the cluster, which every source fills and every output reads. Successive Fleets share what
+/// did not change.
 struct Fleet {
   /// Each is sorted by name.
   std::vector<Shared<NodeState>> nodes;
@@ -104,16 +105,17 @@ struct Fleet {
   /// The unbound pods that may want a device, and all claims; each sorted by "namespace/name".
   std::vector<Shared<Pod>> waiting;
   std::vector<Shared<ResourceClaim>> claims;
-  /// Null where there is none.
-  Shared<ConfigMap> volcanoConfig;
-  Shared<ConfigMap> hamiConfig;
-  Shared<Witnesses> witnesses = std::make_shared<const Witnesses>();
+  /// The objects of the ledger's kinds that belong to no node.
+  Shared<ObjectSet> others = std::make_shared<const ObjectSet>();
+  Shared<ExternalHealthIndex> externalHealth = std::make_shared<const ExternalHealthIndex>();
   Withholding withholding;
   /// When its snapshot was taken, if it is one; ages are then as of that time.
   std::optional<WallTime> takenAt;
 
   /// Null if there is none of that name.
   [[nodiscard]] Shared<NodeState> node(std::string_view name) const;
+  /// Whether a node has GPUs in ResourceSlices, or a waiting pod has a ResourceClaim.
+  [[nodiscard]] bool usesDra() const;
   [[nodiscard]] const ResourceClaim* claim(std::string_view namespaceName, std::string_view name) const;
   [[nodiscard]] const StorageClass* storageClass(std::string_view name) const;
 };

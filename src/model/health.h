@@ -21,45 +21,10 @@ constexpr std::string_view kAcknowledgedAnnotation = "gpumuster.dev/acknowledged
 /// PCI address.
 std::string canonicalPciAddress(std::string_view text);
 
-/// A witness may know a card by either, or both.
-struct CardId {
-  std::string uuid;
-  std::string pciAddress;
-
-  [[nodiscard]] bool empty() const { return uuid.empty() && pciAddress.empty(); }
-  [[nodiscard]] const std::string& name() const { return uuid.empty() ? pciAddress : uuid; }
-  /// They have something in common, and contradict each other in nothing.
-  [[nodiscard]] bool matches(const CardId& other) const;
-  /// Takes from `other` what it lacks.
-  void complete(const CardId& other);
-  auto operator<=>(const CardId&) const = default;
-};
-
 /// Null if none matches.
 const CardId* findCard(const std::vector<CardId>& cards, const CardId& wanted);
 /// Completes the one that matches, or else adds it.
 void addCard(std::vector<CardId>& cards, const CardId& card);
-
-/// One cause of trouble on one card, or on the machine if `card` is empty.
-struct Fault {
-  /// Stable.
-  std::string code;
-  Severity severity = Severity::Warning;
-  std::string summary;
-  std::string action;
-  std::vector<std::string> evidence;
-  CardId card;
-  /// It puts every NVIDIA card of the machine out of use.
-  bool allCards = false;
-  /// It was an event, so no later reading refutes it.
-  bool latched = false;
-  std::optional<std::int64_t> xid;
-  std::optional<std::int64_t> sxid;
-  /// When it was first seen or, if latched, when it last happened.
-  std::optional<WallTime> since;
-
-  bool operator==(const Fault&) const = default;
-};
 
 struct Unchecked {
   std::string check;
@@ -69,7 +34,7 @@ struct Unchecked {
 
 struct Diagnosis {
   /// The worst first.
-  std::vector<Fault> faults;
+  std::vector<Finding> findings;
   /// The cards of which there is evidence, good or bad.
   std::vector<CardId> examined;
   std::vector<Unchecked> unchecked;
@@ -79,7 +44,7 @@ struct Diagnosis {
 
 /// All the log's lines of one kind about one device.
 struct Incident {
-  /// One of those in health/meaning.h.
+  /// One of those in health/xid_info.h.
   std::string kind;
   std::int64_t code = 0;
   /// The line itself says that it is fatal.
@@ -127,7 +92,7 @@ struct HealthSection {
   /// The rest is what the daemon must remember across its own restart.
   LogDigest log;
   /// The cards that the machine should have.
-  std::vector<CardId> roster;
+  std::vector<CardId> expectedGpus;
   /// The InfiniBand ports that have been active in this boot.
   std::vector<std::string> activePorts;
   /// The names of the Node's acknowledgements that the daemon has dealt with.

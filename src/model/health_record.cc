@@ -39,11 +39,12 @@ Json loggedJson(const Incident& incident) {
 }
 
 // With only what tells one message from another.
-std::optional<Incident> incidentBehind(const Fault& fault, const LogDigest& log) {
+std::optional<Incident> incidentBehind(const Finding& finding, const LogDigest& log) {
   const auto found = std::ranges::find_if(log.incidents, [&](const Incident& one) {
-    return fault.latched && one.clearedBy.empty() && fault.since == one.bursts.back() &&
-           (fault.card.empty() || fault.card.matches(one.device)) &&
-           (fault.xid || fault.sxid ? fault.xid == one.code || fault.sxid == one.code : fault.code == one.kind);
+    return finding.latched && one.clearedBy.empty() && finding.since == one.bursts.back() &&
+           (finding.card.empty() || finding.card.matches(one.device)) &&
+           (finding.xid || finding.sxid ? finding.xid == one.code || finding.sxid == one.code
+                                        : finding.code == one.kind);
   });
   if (found == log.incidents.end()) return std::nullopt;
   return Incident{found->kind, found->code, found->fatal, found->device, found->detail};
@@ -107,20 +108,20 @@ std::vector<Failure> failuresIn(const NodeReport& report) {
   std::vector<Failure> failures;
   if (!report.health) return failures;
   const auto deviceOf = [&](const CardId& card) { return report.pci ? report.pci->find(card.pciAddress) : nullptr; };
-  const auto add = [&](const Fault& fault, const CardId& card) {
+  const auto add = [&](const Finding& finding, const CardId& card) {
     const bool isGone = report.pci && !card.pciAddress.empty() && deviceOf(card) == nullptr;
-    const auto logged = incidentBehind(fault, report.health->log);
+    const auto logged = incidentBehind(finding, report.health->log);
     if (failures.size() < kMaxRecordedFailures)
-      failures.push_back({fault.code, card, fault.since, isGone, logged, logged ? report.health->log.bootId : ""});
+      failures.push_back({finding.code, card, finding.since, isGone, logged, logged ? report.health->log.bootId : ""});
   };
-  for (const Fault& fault : report.health->diagnosis.faults) {
-    if (fault.severity != Severity::Failed) continue;
+  for (const Finding& finding : report.health->diagnosis.findings) {
+    if (finding.severity != Severity::Failed) continue;
     const std::size_t before = failures.size();
-    for (const CardId& card : fault.allCards ? std::span(report.health->roster) : std::span<const CardId>()) {
+    for (const CardId& card : finding.allCards ? std::span(report.health->expectedGpus) : std::span<const CardId>()) {
       const PciDevice* device = deviceOf(card);
-      if (device == nullptr || (device->vendorId == kNvidiaVendorId && !device->isPassedThrough())) add(fault, card);
+      if (device == nullptr || (device->vendorId == kNvidiaVendorId && !device->isPassedThrough())) add(finding, card);
     }
-    if (failures.size() == before) add(fault, fault.card);
+    if (failures.size() == before) add(finding, finding.card);
   }
   return failures;
 }

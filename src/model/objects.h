@@ -12,6 +12,7 @@
 #include "model/device_objects.h"
 #include "model/feature_objects.h"
 #include "model/label_set.h"
+#include "model/object.h"
 #include "model/pod_devices.h"
 #include "model/readings.h"
 #include "model/report.h"
@@ -19,9 +20,6 @@
 
 // Kubernetes objects, cut down to the fields in use.
 namespace gpumuster {
-
-template <class T>
-using Shared = std::shared_ptr<const T>;
 
 /// Marks the Leases that are node daemons' heartbeats.
 constexpr std::string_view kHeartbeatLabel = "gpumuster.dev/heartbeat";
@@ -159,10 +157,6 @@ struct ConfigMap {
   Labels data;
 };
 
-/// The ConfigMaps in which those schedulers name their resources and units.
-struct VolcanoConfig : ConfigMap {};
-struct HamiConfig : ConfigMap {};
-
 struct DaemonSet {
   std::string namespaceName;
   std::string name;
@@ -172,63 +166,7 @@ struct DaemonSet {
   bool operator==(const DaemonSet&) const = default;
 };
 
-/// In the order of Object's alternatives.
-enum class ObjectKind : std::uint8_t {
-  Node,
-  Pod,
-  Report,
-  Heartbeat,
-  StorageClass,
-  Volume,
-  NodeFeature,
-  Rules,
-  Group,
-  Namespace,
-  ClusterPolicy,
-  ConfigMap,
-  DaemonSet,
-  CephCluster,
-  Slice,
-  Claim,
-  VolcanoConfig,
-  HamiConfig
-};
-using Object =
-    std::variant<Shared<Node>, Shared<Pod>, Shared<StoredReport>, Shared<Heartbeat>, Shared<StorageClass>,
-                 Shared<PersistentVolume>, Shared<NodeFeature>, Shared<RuleObject>, Shared<FeatureGroup>,
-                 Shared<Namespace>, Shared<ClusterPolicy>, Shared<ConfigMap>, Shared<DaemonSet>, Shared<CephCluster>,
-                 Shared<ResourceSlice>, Shared<ResourceClaim>, Shared<VolcanoConfig>, Shared<HamiConfig>>;
-constexpr std::size_t kObjectKinds = std::variant_size_v<Object>;
-
-/// What every view of a fleet needs. The other kinds are read only for the labels that depend on them.
-constexpr std::array<ObjectKind, 6> kFleetKinds{ObjectKind::Node,      ObjectKind::Pod,          ObjectKind::Report,
-                                                ObjectKind::Heartbeat, ObjectKind::StorageClass, ObjectKind::Volume};
-
-/// What the ledger needs besides. Labels and Akash's inventory do not depend on them.
-constexpr std::array kLedgerKinds{ObjectKind::Slice, ObjectKind::Claim, ObjectKind::VolcanoConfig,
-                                  ObjectKind::HamiConfig};
-
-constexpr bool isLedgerKind(ObjectKind kind) { return kind >= kLedgerKinds.front() && kind <= kLedgerKinds.back(); }
-
-inline ObjectKind kindOf(const Object& object) { return static_cast<ObjectKind>(object.index()); }
-
-struct ObjectReference {
-  ObjectKind kind = ObjectKind::Node;
-  std::string namespaceName;
-  std::string name;
-  std::string uid;
-
-  auto operator<=>(const ObjectReference&) const = default;
-};
-
 /// Whether it could be any kind's name: "Node", and not "node".
 bool isKindName(std::string_view kind);
-
-/// "name", or "namespace/name": unique within a kind.
-std::string objectKey(std::string_view namespaceName, std::string_view name);
-std::string keyOf(const Object& object);
-
-/// Whether either can stand for the other. It is only ever true of the kinds that are many, or change often.
-bool isSameVersion(const Object& a, const Object& b);
 
 }  // namespace gpumuster

@@ -11,7 +11,7 @@
 
 #include "model/health.h"
 
-// What witnesses measure, in one vocabulary.
+// What sources measure, in one vocabulary.
 namespace gpumuster {
 
 enum class Gauge : std::uint8_t {
@@ -94,6 +94,7 @@ class Readings {
     return known_[index(gauge)] ? std::optional(values_.at(index(gauge))) : std::nullopt;
   }
   [[nodiscard]] bool isInapplicable(Gauge gauge) const { return inapplicable_[index(gauge)] && !(*this)[gauge]; }
+  [[nodiscard]] bool wasAsked(Gauge gauge) const { return known_[index(gauge)] || inapplicable_[index(gauge)]; }
   /// What is not finite, or is too large to be whole, is no reading.
   void set(Gauge gauge, std::optional<double> value);
   void add(Gauge gauge, double more) { set(gauge, (*this)[gauge].value_or(0) + more); }
@@ -113,7 +114,7 @@ struct GpuProcess {
   std::optional<std::int64_t> memoryBytes;
 };
 
-/// One witness's look at one card.
+/// One source's sample of one card.
 struct CardSample {
   CardId id;
   std::string vendor = "nvidia";
@@ -124,7 +125,7 @@ struct CardSample {
   std::vector<GpuProcess> processes;
   /// "namespace/name", as an exporter has them.
   std::vector<std::string> pods;
-  /// The memory of each MIG instance that the witness can see.
+  /// The memory of each MIG instance that the source can see.
   struct Instance {
     std::optional<double> usedBytes;
     std::optional<double> totalBytes;
@@ -153,17 +154,17 @@ struct PortSample {
 /// What is amiss with NVIDIA's driver as a whole.
 enum class DriverTrouble : std::uint8_t { None, NotInstalled, NotLoaded, Mismatched, Hung, Refusing };
 
-/// What one witness says of one machine.
-struct Testimony {
+/// What one source says of one machine.
+struct HealthSample {
   /// "NVML", "dmesg.txt".
-  std::string witness;
+  std::string source;
   /// What the machine may be called, the likeliest first.
   std::vector<std::string> hostNames;
   /// "namespace/name" of a pod that runs there.
   std::string pod;
   std::vector<CardSample> cards;
   /// It would list every working card of those vendors.
-  bool isRollCall = false;
+  bool listsEveryCard = false;
   /// How many cards it says that there are, and those that it used to list.
   std::int64_t claimedCards = 0;
   std::vector<CardId> vanished;
@@ -174,10 +175,12 @@ struct Testimony {
   DriverTrouble driver = DriverTrouble::None;
   /// Why it could say nothing, or less than it should.
   std::string problem;
+  /// Null where there is no NVSwitch, or the machine's processes cannot be seen.
+  std::optional<bool> fabricManagerRuns;
 };
 
-/// What witnesses other than its daemon say of a machine.
-struct Witnessed {
+/// What sources other than its daemon say of a machine.
+struct ExternalHealth {
   Diagnosis diagnosis;
   /// One for each card, with all that any of them has read.
   std::vector<CardSample> cards;

@@ -154,18 +154,19 @@ void describe(CardId& card, auto& field) {
   field("pciAddress", card.pciAddress);
 }
 
-void describe(Fault& fault, auto& field) {
-  field("code", fault.code);
-  field("severity", fault.severity);
-  describe(fault.card, field);
-  field("allCards", fault.allCards);
-  field("latched", fault.latched);
-  field("xid", fault.xid);
-  field("sxid", fault.sxid);
-  field("since", fault.since);
-  field("summary", fault.summary);
-  field("evidence", fault.evidence);
-  field("action", fault.action);
+void describe(Finding& finding, auto& field) {
+  field("code", finding.code);
+  field("severity", finding.severity);
+  describe(finding.card, field);
+  field("allCards", finding.allCards);
+  field("latched", finding.latched);
+  field("xid", finding.xid);
+  field("sxid", finding.sxid);
+  field("since", finding.since);
+  field("summary", finding.summary);
+  field("evidence", finding.evidence);
+  field("action", finding.action);
+  field("remedy", finding.remedy);
 }
 
 void describe(Unchecked& unchecked, auto& field) {
@@ -197,11 +198,11 @@ void describe(LogDigest& log, auto& field) {
 }
 
 void describe(HealthSection& health, auto& field) {
-  field("faults", health.diagnosis.faults);
+  field("faults", health.diagnosis.findings);
   field("examined", health.diagnosis.examined);
   field("unchecked", health.diagnosis.unchecked);
   field("log", health.log);
-  field("roster", health.roster);
+  field("roster", health.expectedGpus);
   field("activePorts", health.activePorts);
   field("acknowledged", health.acknowledged);
 }
@@ -234,6 +235,7 @@ struct Encoder {
   static Json encode(std::optional<bool>& flag) { return orNull(flag); }
   static Json encode(PciRole& role) { return roleName(role); }
   static Json encode(Severity& severity) { return severityName(severity); }
+  static Json encode(Remedy& remedy) { return remedyName(remedy); }
   static Json encode(WallTime& time) { return formatTimestamp(time); }
   static Json encode(SharedText& text) { return *text; }
 
@@ -289,6 +291,7 @@ struct Decoder {
   }
 
   static void decode(json::Value from, bool& flag) { flag = from.boolean(); }
+  static void decode(json::Value from, std::optional<Remedy>& remedy) { remedy = parseRemedy(from.text()); }
   static void decode(json::Value from, WallTime& time) { time = from.timestamp(); }
 
   static void decode(json::Value from, SharedText& text) { text = intern(from.text()); }

@@ -43,7 +43,7 @@ struct Workers {
   std::size_t jobs = 0;
 };
 
-using Lanes = std::array<Workers, static_cast<std::size_t>(Lane::Reviews) + 1>;
+using WorkerPools = std::array<Workers, static_cast<std::size_t>(WorkerPool::Reviews) + 1>;
 
 bool isFromOwner(const tcp::socket& socket) {
   ErrorCode peerError;
@@ -87,12 +87,12 @@ using Sessions = std::list<Session*>;
 // Kept alive by its pending read or write.
 class Session : public std::enable_shared_from_this<Session> {
  public:
-  Session(tcp::socket socket, const HttpServer::Handler& handler, Sessions& sessions, Lanes& lanes)
+  Session(tcp::socket socket, const HttpServer::Handler& handler, Sessions& sessions, WorkerPools& pools)
       : socket_(std::move(socket)),
         timer_(socket_.get_executor()),
         handler_(handler),
         sessions_(sessions),
-        lanes_(lanes),
+        pools_(pools),
         place_(sessions.insert(sessions.end(), this)) {}
   ~Session() { sessions_.erase(place_); }
 
@@ -194,7 +194,7 @@ class Session : public std::enable_shared_from_this<Session> {
 
   void deliver(Reply next, bool keepAlive) {
     if (!next.later) return write(std::move(next), keepAlive);
-    Workers& workers = lanes_.at(static_cast<std::size_t>(next.lane));
+    Workers& workers = pools_.at(static_cast<std::size_t>(next.pool));
     if (workers.jobs == kWorkers + kMaxWaitingForWorkers) {
       if (next.whenBusy) return deliver(next.whenBusy(), keepAlive);
       return write({503, "too many such requests are waiting; try again\n"}, keepAlive);
@@ -268,7 +268,7 @@ class Session : public std::enable_shared_from_this<Session> {
   asio::steady_timer timer_;
   const HttpServer::Handler& handler_;
   Sessions& sessions_;
-  Lanes& lanes_;
+  WorkerPools& pools_;
   Sessions::iterator place_;
   boost::beast::flat_buffer buffer_;
   std::optional<http::request_parser<http::string_body>> parser_;
@@ -298,7 +298,7 @@ class AsioServer final : public HttpServer {
       if (!error) {
         // A reply can be several writes, and the last must not wait for an acknowledgement.
         std::ignore = socket.set_option(tcp::no_delay(true), error);
-        const auto session = std::make_shared<Session>(std::move(socket), handler_, sessions_, lanes_);
+        const auto session = std::make_shared<Session>(std::move(socket), handler_, sessions_, pools_);
         certificate_ ? session->acceptTls(certificate_()) : session->read();
         return accept();
       }
@@ -316,7 +316,7 @@ class AsioServer final : public HttpServer {
   tcp::acceptor acceptor_;
   asio::steady_timer pause_;
   Address address_;
-  Lanes lanes_;
+  WorkerPools pools_;
   std::jthread thread_;
 };
 

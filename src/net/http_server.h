@@ -32,7 +32,7 @@ struct IncomingRequest {
 };
 
 /// Each has workers and a queue of its own, so that a slow kind of request delays only its like.
-enum class Lane : std::uint8_t { Views, Scrapes, Inventories, Searches, Tools, ScrapeReviews, Reviews };
+enum class WorkerPool : std::uint8_t { Views, Scrapes, Inventories, Searches, Tools, ScrapeReviews, Reviews };
 
 /// Text that is made while it is sent, on the server's thread.
 struct Stream {
@@ -52,9 +52,9 @@ struct Reply {
   /// It follows `body`.
   Stream more;
   /// Where `later` runs. What that returns may itself come later.
-  Lane lane = Lane::Views;
+  WorkerPool pool = WorkerPool::Views;
   std::map<std::string, std::string> headers;
-  /// If set, it stands in for `later` when the lane is full, on the server's thread.
+  /// If set, it stands in for `later` when the pool is full, on the server's thread.
   std::function<Reply()> whenBusy;
 };
 
@@ -62,7 +62,7 @@ struct Reply {
 ///
 /// It keeps at most 512 connections, dropping the one idle longest to admit another. A request may have 16 KiB of
 /// header and 1 MiB of body, and 30 s each to arrive and to be read. Bodies on their way in or out may hold 128 MiB
-/// together; beyond that, the transfer that began first is dropped. Two threads in each lane make the replies that
+/// together; beyond that, the transfer that began first is dropped. Two threads in each pool make the replies that
 /// come later; while 32 wait there, more get 503.
 class HttpServer {
  public:

@@ -10,7 +10,7 @@ namespace gpumuster::nfd {
 using templates::Value;
 
 struct Engine::Attempt {
-  Verdict::Kind kind = Verdict::Kind::Matched;
+  RuleResult::Kind kind = RuleResult::Kind::Matched;
   std::string reason;
   std::map<std::string, std::vector<Labels>> selected;
   bool sawPartOnly = false;
@@ -88,19 +88,20 @@ Result<Engine::Attempt> Engine::attempt(const Matcher& matcher) {
       held.push_back(describe(term));
       std::ranges::move(match.selected, std::back_inserter(result.selected[term.feature]));
     } else if (!match.holds && !isUnsure(term)) {
-      return Attempt{Verdict::Kind::Missed, at(match.finding)};
-    } else if (result.kind == Verdict::Kind::Matched) {
-      result = {Verdict::Kind::Unknown, at(term.feature == kBackReferences ? "it depends on a rule that is undecided"
-                                                                           : "the feature is not known for this node")};
+      return Attempt{RuleResult::Kind::Missed, at(match.finding)};
+    } else if (result.kind == RuleResult::Kind::Matched) {
+      result = {RuleResult::Kind::Unknown,
+                at(term.feature == kBackReferences ? "it depends on a rule that is undecided"
+                                                   : "the feature is not known for this node")};
     }
   }
-  if (result.kind == Verdict::Kind::Matched) result.reason = join(held, " and ");
+  if (result.kind == RuleResult::Kind::Matched) result.reason = join(held, " and ");
   return result;
 }
 
-Result<Verdict> Engine::evaluate(const Rule& rule) {
+Result<RuleResult> Engine::evaluate(const Rule& rule) {
   if (rule.fault) return *rule.fault;
-  Verdict verdict{rule.matchAny.empty() ? Verdict::Kind::Matched : Verdict::Kind::Missed};
+  RuleResult verdict{rule.matchAny.empty() ? RuleResult::Kind::Matched : RuleResult::Kind::Missed};
   const bool templated = rule.labelsTemplate || rule.varsTemplate;
   const auto runTemplates = [&](const Attempt& matched) -> Result<> {
     if (templated && matched.sawPartOnly) verdict.mayGiveMore = verdict.sawPartOnly = true;
@@ -109,36 +110,37 @@ Result<Verdict> Engine::evaluate(const Rule& rule) {
   };
   for (const Matcher& alternative : rule.matchAny) {
     const Attempt outcome = TRY(attempt(alternative));
-    if (verdict.kind != Verdict::Kind::Matched && (outcome.kind != Verdict::Kind::Missed || verdict.reason.empty())) {
+    if (verdict.kind != RuleResult::Kind::Matched &&
+        (outcome.kind != RuleResult::Kind::Missed || verdict.reason.empty())) {
       verdict.kind = outcome.kind;
       verdict.reason = outcome.reason;
     }
-    if (templated && outcome.kind == Verdict::Kind::Unknown) verdict.mayGiveMore = true;
-    if (outcome.kind != Verdict::Kind::Matched) continue;
+    if (templated && outcome.kind == RuleResult::Kind::Unknown) verdict.mayGiveMore = true;
+    if (outcome.kind != RuleResult::Kind::Matched) continue;
     if (!templated) break;
     TRY(runTemplates(outcome));
   }
-  if (verdict.kind == Verdict::Kind::Missed)
-    return Verdict{Verdict::Kind::Missed, "no entry of matchAny holds; the first: " + verdict.reason};
+  if (verdict.kind == RuleResult::Kind::Missed)
+    return RuleResult{RuleResult::Kind::Missed, "no entry of matchAny holds; the first: " + verdict.reason};
 
   if (!rule.matchFeatures.empty()) {
     const Attempt outcome = TRY(attempt(rule.matchFeatures));
-    if (outcome.kind != Verdict::Kind::Matched) return Verdict{outcome.kind, outcome.reason};
-    if (verdict.kind == Verdict::Kind::Matched) {
+    if (outcome.kind != RuleResult::Kind::Matched) return RuleResult{outcome.kind, outcome.reason};
+    if (verdict.kind == RuleResult::Kind::Matched) {
       TRY(runTemplates(outcome));
       verdict.reason += (verdict.reason.empty() ? "" : " and ") + outcome.reason;
     }
   }
-  if (verdict.kind != Verdict::Kind::Matched) return verdict;
+  if (verdict.kind != RuleResult::Kind::Matched) return verdict;
   if (verdict.reason.empty()) verdict.reason = "it has no terms";
   overlay(verdict.labels, rule.labels);
   overlay(verdict.vars, rule.vars);
   return verdict;
 }
 
-Verdict Engine::run(const Rule& rule) {
+RuleResult Engine::run(const Rule& rule) {
   auto outcome = evaluate(rule);
-  Verdict verdict = outcome ? std::move(*outcome) : Verdict{Verdict::Kind::Failed, outcome.error().message};
+  RuleResult verdict = outcome ? std::move(*outcome) : RuleResult{RuleResult::Kind::Failed, outcome.error().message};
   if (verdict.isUndecided()) {
     for (const Labels* outputs : {&rule.labels, &rule.vars}) {
       for (const auto& [key, value] : *outputs) unsureReferences_.insert(key);
@@ -148,7 +150,7 @@ Verdict Engine::run(const Rule& rule) {
     unsureTemplates_ += rule.templateText;
     noteLostRules();
   }
-  if (verdict.kind == Verdict::Kind::Failed) return verdict;
+  if (verdict.kind == RuleResult::Kind::Failed) return verdict;
   if (!matched_) matched_ = {.attributes = features_.attributes(kBackReferences)};
   overlay(*matched_->attributes, verdict.labels);
   overlay(*matched_->attributes, verdict.vars);

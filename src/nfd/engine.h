@@ -8,7 +8,7 @@
 
 namespace gpumuster::nfd {
 
-struct Verdict {
+struct RuleResult {
   enum class Kind : std::uint8_t {
     Matched,
     Missed,
@@ -35,7 +35,7 @@ class Engine {
  public:
   explicit Engine(FeatureView& features) : features_(features) {}
 
-  Verdict run(const Rule& rule);
+  RuleResult run(const Rule& rule);
   /// Some rules could not even be read, so that `rule.matched` may lack anything.
   void noteLostRules() { anyReferenceUnsure_ = true; }
   /// The attribute that "@SOURCE.FEATURE.ELEMENT" names. Fails with Unavailable if it may exist but is not known.
@@ -48,7 +48,7 @@ class Engine {
   bool isUnsure(const Term& term);
   bool restsOnUnknownAbsence(const Term& term, const Feature& feature);
   Result<Attempt> attempt(const Matcher& matcher);
-  Result<Verdict> evaluate(const Rule& rule);
+  Result<RuleResult> evaluate(const Rule& rule);
 
   FeatureView& features_;
   /// rule.matched, once a rule has run.

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "health/parsers/exporter.h"
 #include "health/trends.h"
-#include "witness/exporter.h"
 
 namespace gpumuster::sources {
 namespace {
 
-using witness::Series;
+using health::Series;
 
 // Each history is a day of raw samples, since any coarser step can miss a code.
 constexpr std::size_t kMaxHistories = 100;
@@ -24,7 +24,7 @@ class ExporterSurvey {
   ExporterSurvey(const Prometheus& prometheus, const std::stop_token& stop) : prometheus_(prometheus), stop_(stop) {}
 
   Result<> run() {
-    TRY(ask(prometheus_.select(witness::exporterNames()), [&](const Series& series) {
+    TRY(ask(prometheus_.select(health::exporterNames()), [&](const Series& series) {
       collected_.emplace(series.name());
       if (!series.points.empty()) evaluatedAt = series.points.back().time;
       readings.add(series);
@@ -33,7 +33,7 @@ class ExporterSurvey {
     TRY(askEach(Gauge::Temperature, "time() - timestamp({}) > 180",
                 [&](const Series& series) { readings.markStale(series); }));
     TRY(ask(fmt::format("{} (last_over_time({}[6h]) and on (job, instance) up)", kByCard,
-                        prometheus_.select(witness::exporterNames(Gauge::Temperature))),
+                        prometheus_.select(health::exporterNames(Gauge::Temperature))),
             [&](const Series& series) { readings.addEarlier(series); }));
     for (const auto& source : health::kRateSources)
       TRY(askEach(source.first, "rate({}[5m]) * 60",
@@ -50,21 +50,21 @@ class ExporterSurvey {
     return {};
   }
 
-  witness::ExporterReadings readings;
+  health::ExporterReadings readings;
   /// Until the list of cards has come whole.
   bool isPartial = true;
   /// By Prometheus's clock, when the first query began.
   std::optional<WallTime> evaluatedAt;
 
  private:
-  Result<> ask(const std::string& expression, witness::SeriesVisitor visit) const {
+  Result<> ask(const std::string& expression, health::SeriesVisitor visit) const {
     return prometheus_.query(expression, visit, stop_);
   }
 
   // Functions drop the metric's name, so they can take only one metric at a time.
-  Result<> askEach(Gauge gauge, std::string_view pattern, witness::SeriesVisitor visit,
+  Result<> askEach(Gauge gauge, std::string_view pattern, health::SeriesVisitor visit,
                    const std::string& more = "") const {
-    for (const std::string& name : witness::exporterNames(gauge)) {
+    for (const std::string& name : health::exporterNames(gauge)) {
       if (collected_.contains(name))
         TRY(ask(fmt::format("{} ({})", kByCard, fmt::format(fmt::runtime(pattern), prometheus_.select({name}, more))),
                 visit));
@@ -88,7 +88,7 @@ class ExporterSurvey {
     for (const auto& [label, ofLabel] : batches) {
       for (const auto& values : ofLabel) {
         const std::string matcher = fmt::format("{}=~\"{}\"", label, join(values, "|"));
-        TRY(ask(prometheus_.select(witness::exporterNames(Gauge::Xid), matcher) + "[24h]",
+        TRY(ask(prometheus_.select(health::exporterNames(Gauge::Xid), matcher) + "[24h]",
                 [&](const Series& series) { readings.addXidHistory(series); }));
         TRY(askEach(
             Gauge::Temperature, "min_over_time(timestamp({})[24h:1m])",
@@ -114,18 +114,18 @@ void redate(LogDigest& digest, Duration behindBy) {
 
 }  // namespace
 
-triage::Statements askExporters(const Prometheus& prometheus, WallTime now, const std::stop_token& stop) {
+health::SampleBatch askExporters(const Prometheus& prometheus, WallTime now, const std::stop_token& stop) {
   ExporterSurvey survey(prometheus, stop);
   const auto outcome = survey.run();
-  triage::Statements statements{std::move(survey.readings).finish()};
-  for (Testimony& testimony : statements.testimonies) {
-    testimony.witness = "Prometheus";
-    if (testimony.log && survey.evaluatedAt) redate(*testimony.log, now - *survey.evaluatedAt);
+  health::SampleBatch batch{std::move(survey.readings).finish()};
+  for (HealthSample& healthSample : batch.healthSamples) {
+    healthSample.source = "Prometheus";
+    if (healthSample.log && survey.evaluatedAt) redate(*healthSample.log, now - *survey.evaluatedAt);
     // A part of an answer is no proof that a card is gone.
-    if (survey.isPartial) testimony.isRollCall = false;
+    if (survey.isPartial) healthSample.listsEveryCard = false;
   }
-  if (!outcome) statements.unread.push_back({"prometheus", outcome.error().message});
-  return statements;
+  if (!outcome) batch.unread.push_back({"prometheus", outcome.error().message});
+  return batch;
 }
 
 }  // namespace gpumuster::sources

@@ -4,77 +4,70 @@
 
 namespace gpumuster::sources {
 
-FleetFollower::FleetFollower(const Selection& selection, host::ScanOptions scan, Timing timing, log::Problems& problems,
-                             LiveFleet::Listener listener)
-    : selection_(selection),
+FleetFollower::FleetFollower(const DataSources& dataSources, node::ScanOptions scan, Timing timing,
+                             log::Problems& problems)
+    : dataSources_(dataSources),
       scan_(std::move(scan)),
       timing_(timing),
-      fleet_(systemClock(), selection.cluster ? std::optional(timing.maxApiSilence) : std::nullopt, problems,
-             std::move(listener), selection.maxWithheldPercent),
+      fleet_(systemClock(), dataSources.cluster ? std::optional(timing.maxApiSilence) : std::nullopt, problems,
+             dataSources.maxWithheldPercent),
       problems_(problems),
-      panel_(selection) {}
+      externalHealth_(dataSources) {}
 
-void FleetFollower::updateLocal(const host::Observation* observation) {
+void FleetFollower::updateLocal(const node::Observation* observation) {
   const std::scoped_lock lock(localMutex_);
   if (observation != nullptr) observed_ = *observation;
   if (!observed_) return;
   const WallTime now = systemClock().wallTime();
-  NodeReport report = host::updateReport(local_.report, *observed_, now);
-  report.health = health_->assess(local_.report, report, observed_->look, {}, now);
+  NodeReport report = node::updateReport(local_.report, *observed_, now);
+  report.health = health_->assess(local_.report, report, observed_->localSample, {}, now);
   local_ = {std::move(report), observed_->samples()};
-  fleet_.putFallbacks(localObjects(host::HostRoot(scan_.root), local_));
+  fleet_.putFallbacks(localObjects(node::HostRoot(scan_.root), local_));
 }
 
-Duration FleetFollower::consultWitnesses(const std::stop_token& stop) {
+Duration FleetFollower::refreshExternalHealth(const std::stop_token& stop) {
   // Until the nodes are known, nothing that is said could be placed.
   if (!fleet_.readiness()) return 100ms;
-  const auto witnesses = panel_.consult(*fleet_.fleet(), stop);
+  const auto externalHealth = externalHealth_.consult(*fleet_.fleet(), stop);
   if (stop.stop_requested()) return 0ms;
-  const auto& trouble = witnesses->unread.empty() ? witnesses->notFound : witnesses->unread;
+  const auto& trouble = externalHealth->unread.empty() ? externalHealth->notFound : externalHealth->unread;
   trouble.empty() ? problems_.clear("prometheus", "Prometheus can be read again")
                   : problems_.raise("prometheus", trouble.front().reason);
-  fleet_.setWitnesses(witnesses);
+  fleet_.setExternalHealth(externalHealth);
   return timing_.prometheusInterval;
 }
 
 Result<> FleetFollower::prepare() {
-  if (selection_.local) {
-    local_ = TRY(host::scanOnce(scan_));
-    fleet_.putFallbacks(localObjects(host::HostRoot(scan_.root), local_));
-    health_.emplace(host::HostRoot(scan_.root), scan_.limits, [this] { updateLocal(nullptr); });
+  if (dataSources_.local) {
+    local_ = TRY(node::scanOnce(scan_));
+    fleet_.putFallbacks(localObjects(node::HostRoot(scan_.root), local_));
+    health_.emplace(node::HostRoot(scan_.root), scan_.limits, [this] { updateLocal(nullptr); });
     scanner_.emplace(scan_, timing_.scanInterval,
-                     [this](const host::Observation& observation) { updateLocal(&observation); });
+                     [this](const node::Observation& observation) { updateLocal(&observation); });
   }
-  fleet_.putFallbacks(selection_.saved);
-  if (const auto takenAt = selection_.takenAt()) {
+  fleet_.putFallbacks(dataSources_.saved);
+  if (const auto takenAt = dataSources_.takenAt()) {
     fleet_.setTakenAt(*takenAt);
-    fleet_.setCephUsage(selection_.snapshot->ceph);
-    fleet_.setWitnesses(std::make_shared<const Witnesses>(selection_.snapshot->witnesses));
+    fleet_.setCephUsage(dataSources_.snapshot->ceph);
+    fleet_.setExternalHealth(std::make_shared<const ExternalHealthIndex>(dataSources_.snapshot->externalHealth));
   }
-  if (selection_.prometheus.isNamed()) {
-    fleet_.setWitnesses(
-        std::make_shared<const Witnesses>(Witnesses{.unread = {{"prometheus", "it has not answered yet"}}}));
-  } else if (!selection_.cluster && !panel_.isEmpty()) {
-    consultWitnesses({});
+  if (dataSources_.prometheus.isNamed()) {
+    fleet_.setExternalHealth(std::make_shared<const ExternalHealthIndex>(
+        ExternalHealthIndex{.unread = {{"prometheus", "it has not answered yet"}}}));
+  } else if (!dataSources_.cluster && !externalHealth_.isEmpty()) {
+    refreshExternalHealth({});
   }
-  for (const ObjectKind kind : kLedgerKinds) watchAlso(kind);
+  if (dataSources_.cluster)
+    watch_.emplace(*dataSources_.cluster, systemClock(), fleet_, timing_.maxApiSilence, randomSeed());
   return {};
-}
-
-void FleetFollower::watchAlso(ObjectKind kind) {
-  if (!selection_.cluster) return;
-  kinds_.push_back(kind);
-  fleet_.expect(kind);
 }
 
 void FleetFollower::start(Loops& loops) {
   if (scanner_) scanner_->start(loops);
   if (health_) health_->start(loops);
-  if (!panel_.isEmpty()) loops.start([this](const std::stop_token& stop) { return consultWitnesses(stop); });
-  if (!selection_.cluster) return;
-  for (const ObjectKind kind : kinds_)
-    loops.start(watchers_.emplace_back(*selection_.cluster, systemClock(), kube::Collection::of(kind), fleet_,
-                                       longestWatch(), randomSeed()));
+  if (!externalHealth_.isEmpty())
+    loops.start([this](const std::stop_token& stop) { return refreshExternalHealth(stop); });
+  if (watch_) watch_->start(loops);
 }
 
 }  // namespace gpumuster::sources

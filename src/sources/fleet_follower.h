@@ -1,12 +1,12 @@
 #pragma once
 
-#include <list>
 #include <optional>
 
 #include "base/loop.h"
-#include "host/health_keeper.h"
-#include "sources/live_fleet.h"
-#include "sources/witness_panel.h"
+#include "cluster/cluster_watch.h"
+#include "cluster/live_fleet.h"
+#include "node/health_watcher.h"
+#include "sources/external_health.h"
 
 namespace gpumuster::sources {
 
@@ -20,39 +20,35 @@ class FleetFollower {
     Duration prometheusInterval = 1min;
   };
 
-  /// The selection must outlive it.
-  FleetFollower(const Selection& selection, host::ScanOptions scan, Timing timing, log::Problems& problems,
-                LiveFleet::Listener listener);
+  /// The data sources must outlive it.
+  FleetFollower(const DataSources& dataSources, node::ScanOptions scan, Timing timing, log::Problems& problems);
 
   /// Enters the files and this machine. Fails only if that cannot be scanned.
   Result<> prepare();
-  /// Before start(): a further kind, for which readiness then waits.
-  void watchAlso(ObjectKind kind);
   /// It must outlive the loops.
   void start(Loops& loops);
 
-  [[nodiscard]] LiveFleet& fleet() { return fleet_; }
-  /// A third of the silence leaves time to notice a dead connection and replace it.
-  [[nodiscard]] Duration longestWatch() const { return timing_.maxApiSilence / 3; }
+  [[nodiscard]] cluster::LiveFleet& fleet() { return fleet_; }
+  /// Null if no cluster is among the sources.
+  [[nodiscard]] cluster::ClusterWatch* watch() { return watch_ ? &*watch_ : nullptr; }
 
  private:
   /// With null, the kernel log has news.
-  void updateLocal(const host::Observation* observation);
-  Duration consultWitnesses(const std::stop_token& stop);
+  void updateLocal(const node::Observation* observation);
+  Duration refreshExternalHealth(const std::stop_token& stop);
 
-  const Selection& selection_;
-  const host::ScanOptions scan_;
+  const DataSources& dataSources_;
+  const node::ScanOptions scan_;
   const Timing timing_;
-  LiveFleet fleet_;
-  std::vector<ObjectKind> kinds_{kFleetKinds.begin(), kFleetKinds.end()};
-  std::list<kube::Watcher> watchers_;
+  cluster::LiveFleet fleet_;
+  std::optional<cluster::ClusterWatch> watch_;
   log::Problems& problems_;
-  WitnessPanel panel_;
+  ExternalHealthSource externalHealth_;
   std::mutex localMutex_;
-  host::Scan local_;
-  std::optional<host::Observation> observed_;
-  std::optional<host::HealthKeeper> health_;
-  std::optional<host::Scanner> scanner_;
+  node::Scan local_;
+  std::optional<node::Observation> observed_;
+  std::optional<node::HealthWatcher> health_;
+  std::optional<node::Scanner> scanner_;
 };
 
 }  // namespace gpumuster::sources

@@ -4,7 +4,8 @@
 #include <array>
 
 #include "base/text.h"
-#include "kube/decode_pod.h"
+#include "kube/kinds/pod.h"
+#include "ledger/schemes/definition.h"
 
 namespace gpumuster::sources {
 namespace {
@@ -39,12 +40,12 @@ Result<PodSource> podsOf(const Yaml& object) {
   return PodSource{&job["template"], std::min(parallelism, TRY(readCount(job["completions"], parallelism)))};
 }
 
-Result<fit::Claim> readClaim(const Yaml& spec) {
+Result<fit::VolumeRequest> readClaim(const Yaml& spec) {
   const Yaml& size = spec["resources"]["requests"]["storage"];
   const auto bytes = Quantity::parse(size.text);
   if (!bytes || *bytes < Quantity())
     return spec.error("a claim needs a size such as 10Gi in resources.requests.storage");
-  return fit::Claim{spec["storageClassName"].text, bytes->whole()};
+  return fit::VolumeRequest{spec["storageClassName"].text, bytes->whole()};
 }
 
 // What the API server would refuse, and what would otherwise pass for a smaller request.
@@ -146,7 +147,7 @@ class WorkloadReader {
     Pod pod;
     const std::string text = fmt::format(R"({{"metadata":{{"annotations":{}}},"spec":{}}})",
                                          podTemplate["metadata"]["annotations"].toJson(), podTemplate["spec"].toJson());
-    TRY(json::read(text, [&](json::Value root) { pod = kube::readPod(root, text); }));
+    TRY(json::read(text, [&](json::Value root) { pod = kube::readPod({root, text, ledger::isSharingKey}); }));
     pod.namespaceName = namespaceName;
     pod.name = name;
     for (const auto& [resource, amount] : pod.request) {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "akash/sdl/diagnostic.h"
 #include "fit/workload.h"
-#include "sdl/diagnostic.h"
 
 namespace gpumuster::sources {
 

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "ledger/accounts.h"
-#include "ledger/cards.h"
+#include "gpus/accounts.h"
+#include "gpus/cards.h"
 
 namespace gpumuster::sources {
 
-std::vector<Object> localObjects(const host::HostRoot& root, const host::Scan& scan) {
+std::vector<Object> localObjects(const node::HostRoot& root, const node::Scan& scan) {
   const NodeReport& report = scan.report;
-  Node node{.name = host::machineName(root), .ready = true};
+  Node node{.name = node::machineName(root), .ready = true};
   if (report.cpu) node.capacity.set(kCpu, Quantity::of(report.cpu->threads()));
   if (report.memory) node.capacity.set(kMemory, Quantity::of(report.memory->totalBytes));
   std::error_code error;

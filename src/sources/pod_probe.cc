@@ -5,9 +5,9 @@
 
 #include "base/json_reader.h"
 #include "base/text.h"
+#include "health/parsers/captures.h"
 #include "kube/collection.h"
-#include "kube/metadata.h"
-#include "witness/captures.h"
+#include "kube/kinds/metadata.h"
 
 namespace gpumuster::sources {
 namespace {
@@ -100,42 +100,42 @@ bool lacksProgram(const kube::ExecOutcome& outcome) {
 Error explainRefusal(const Error& error, const PodChoice& choice, const std::string& name, const char* needed) {
   if (error.kind == ErrorKind::NotFound)
     return {error.kind, fmt::format("there is no pod {}; see 'gpumuster pods'", name)};
-  if (error.kind != ErrorKind::Denied || contains(error.message, "401")) return error.in("cannot inspect " + name);
+  if (error.kind != ErrorKind::Denied || error.httpStatus == 401) return error.in("cannot inspect " + name);
   return {error.kind, fmt::format("no permission to inspect {}: that takes {} in {} ({})", name, needed,
                                   choice.namespaceName, cut(error.message, "; grant").first)};
 }
 
-void understand(const kube::ExecOutcome& outcome, triage::PodSight& sight) {
+void understand(const kube::ExecOutcome& outcome, health::PodProbeResult& probe) {
   constexpr std::size_t kMaxShownBytes = 4000;
   if (lacksProgram(outcome)) {
-    sight.problem =
+    probe.problem =
         "the container has no nvidia-smi; NVIDIA's runtime adds it when NVIDIA_DRIVER_CAPABILITIES includes utility";
     return;
   }
-  auto capture = witness::readNvidiaSmi(outcome.output + '\n' + (outcome.exitCode == 0 ? "" : outcome.errors));
+  auto capture = health::readNvidiaSmi(outcome.output + '\n' + (outcome.exitCode == 0 ? "" : outcome.errors));
   if (capture && *capture) {
-    sight.seen = std::move((*capture)->front());
-    sight.seen->witness = "nvidia-smi";
-    sight.problem = sight.seen->problem;
-    if (contains(sight.problem, "Unknown Error"))
-      sight.problem += "; the container has probably lost its devices in a 'systemctl daemon-reload': restart the pod";
+    probe.seen = std::move((*capture)->front());
+    probe.seen->source = "nvidia-smi";
+    probe.problem = probe.seen->problem;
+    if (contains(probe.problem, "Unknown Error"))
+      probe.problem += "; the container has probably lost its devices in a 'systemctl daemon-reload': restart the pod";
     return;
   }
-  sight.problem = !outcome.exitCode       ? "nvidia-smi could not be started: " + printable(outcome.failure, 300)
+  probe.problem = !outcome.exitCode       ? "nvidia-smi could not be started: " + printable(outcome.failure, 300)
                   : outcome.exitCode == 0 ? "what nvidia-smi printed is not its report"
                                           : fmt::format("nvidia-smi exited with status {}", *outcome.exitCode);
   const std::string printed = (outcome.output + '\n' + outcome.errors).substr(0, kMaxShownBytes);
-  for (const auto line : split(printed, "\n")) sight.output += printable(line) + '\n';
+  for (const auto line : split(printed, "\n")) probe.output += printable(line) + '\n';
 }
 
 }  // namespace
 
-Result<triage::PodSight> probePod(kube::Api& cluster, PodExec exec, const PodChoice& choice,
-                                  const std::stop_token& stop) {
+Result<health::PodProbeResult> probePod(kube::Api& cluster, PodExec exec, const PodChoice& choice,
+                                        const std::stop_token& stop) {
   const std::string name = objectKey(choice.namespaceName, choice.pod);
   if (!isDnsSubdomain(choice.namespaceName) || !isDnsSubdomain(choice.pod))
     return invalid("'{}' is not NAMESPACE/POD; see 'gpumuster pods'", printable(name, 300));
-  const auto text = cluster.call({.path = kube::pathOf(ObjectKind::Pod, choice.namespaceName, choice.pod)}, stop);
+  const auto text = cluster.call({.path = kube::pathOf(kindOf<Pod>(), choice.namespaceName, choice.pod)}, stop);
   if (!text) return explainRefusal(text.error(), choice, name, "get on pods");
   const PodOutline pod = TRY(readOutline(*text));
   if (pod.phase != "Running")
@@ -143,8 +143,8 @@ Result<triage::PodSight> probePod(kube::Api& cluster, PodExec exec, const PodCho
                        pod.phase.empty() ? "Pending" : printable(pod.phase, 30), name);
   const std::string container = TRY(chooseContainer(pod, choice, name));
 
-  triage::PodSight sight{choice.namespaceName, choice.pod, container, pod.node, pod.withGpus};
-  std::erase(sight.otherContainers, container);
+  health::PodProbeResult probe{choice.namespaceName, choice.pod, container, pod.node, pod.withGpus};
+  std::erase(probe.otherContainers, container);
   const Deadline deadline = Deadline::after(choice.timeout, stop);
   // GKE leaves it off the PATH.
   for (const char* program : {"nvidia-smi", "/usr/local/nvidia/bin/nvidia-smi"}) {
@@ -153,15 +153,15 @@ Result<triage::PodSight> probePod(kube::Api& cluster, PodExec exec, const PodCho
     if (!outcome && !deadline.passed())
       return explainRefusal(outcome.error(), choice, name, "get and create on pods/exec");
     if (!outcome)
-      sight.problem =
+      probe.problem =
           fmt::format("nvidia-smi did not answer within {}; the driver may hang", formatDuration(choice.timeout));
-    if (outcome) understand(*outcome, sight);
+    if (outcome) understand(*outcome, probe);
     if (!outcome || !lacksProgram(*outcome)) break;
   }
-  return sight;
+  return probe;
 }
 
-Result<triage::PodSight> probePod(kube::Client& cluster, const PodChoice& choice, const std::stop_token& stop) {
+Result<health::PodProbeResult> probePod(kube::Client& cluster, const PodChoice& choice, const std::stop_token& stop) {
   return probePod(cluster, [&](const kube::ExecRequest& request) { return cluster.exec(request, stop); }, choice, stop);
 }
 

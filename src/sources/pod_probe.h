@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/function_ref.h"
+#include "health/cluster/inspection.h"
 #include "kube/client.h"
-#include "triage/inspection.h"
 
 namespace gpumuster::sources {
 
@@ -15,12 +15,12 @@ struct PodChoice {
 };
 
 /// Runs nvidia-smi in a container. It fails if the pod is missing or not running, or cannot be entered; a container
-/// without a working nvidia-smi is a sight with a problem.
-Result<triage::PodSight> probePod(kube::Client& cluster, const PodChoice& choice, const std::stop_token& stop);
+/// without a working nvidia-smi gives a result with a problem.
+Result<health::PodProbeResult> probePod(kube::Client& cluster, const PodChoice& choice, const std::stop_token& stop);
 
 using PodExec = FunctionRef<Result<kube::ExecOutcome>(const kube::ExecRequest&)>;
 /// The same, with the command run by `exec`.
-Result<triage::PodSight> probePod(kube::Api& cluster, PodExec exec, const PodChoice& choice,
-                                  const std::stop_token& stop);
+Result<health::PodProbeResult> probePod(kube::Api& cluster, PodExec exec, const PodChoice& choice,
+                                        const std::stop_token& stop);
 
 }  // namespace gpumuster::sources

@@ -98,7 +98,7 @@ std::string Prometheus::select(const std::vector<std::string>& names, const std:
   return '{' + join(matchers, ",") + '}';
 }
 
-Result<> Prometheus::query(const std::string& expression, witness::SeriesVisitor visit,
+Result<> Prometheus::query(const std::string& expression, health::SeriesVisitor visit,
                            const std::stop_token& stop) const {
   std::string body;
   const net::HttpRequest request{"POST", http_->endpoint().url.target + "/api/v1/query", headers_,
@@ -115,7 +115,7 @@ Result<> Prometheus::query(const std::string& expression, witness::SeriesVisitor
         "{} refuses the request ({}); give --prometheus-token-file a token that may query it, which on OpenShift takes "
         "the role cluster-monitoring-view",
         origin(), response->status);
-  const auto warnings = witness::readQueryReply(response->succeeded() ? body : response->body, visit);
+  const auto warnings = health::readQueryReply(response->succeeded() ? body : response->body, visit);
   if (!warnings || !response->succeeded())
     return unavailable("{} answered {}: {}", origin(), response->status, warnings ? "" : warnings.error().message);
   if (!warnings->empty()) return unavailable("{} answered only in part: {}", origin(), nameSome(*warnings));

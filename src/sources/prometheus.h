@@ -4,8 +4,8 @@
 #include <stop_token>
 #include <string>
 
+#include "health/parsers/series.h"
 #include "kube/client.h"
-#include "witness/series.h"
 
 namespace gpumuster::sources {
 
@@ -39,7 +39,7 @@ class Prometheus {
   static Result<Prometheus> find(kube::Client& cluster, const PrometheusOptions& options, const std::stop_token& stop);
 
   /// An instant query. An answer with warnings is delivered, and then fails as partial.
-  Result<> query(const std::string& expression, witness::SeriesVisitor visit, const std::stop_token& stop) const;
+  Result<> query(const std::string& expression, health::SeriesVisitor visit, const std::stop_token& stop) const;
   /// A selector for these metrics, with the operator's matchers and `more`.
   [[nodiscard]] std::string select(const std::vector<std::string>& names, const std::string& more = "") const;
   /// Safe to show.

@@ -6,33 +6,35 @@
 #include <new>
 
 #include "akash/inventory_reader.h"
-#include "audit/opinions.h"
+#include "audit/checks/scheduler_gauges.h"
 #include "base/files.h"
 #include "base/json_splitter.h"
 #include "base/memory_limit.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "health/parsers/captures.h"
 #include "kube/decode.h"
-#include "witness/captures.h"
 
 namespace gpumuster::sources {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kHowToSave = "save it with 'kubectl get nodes,pods -A -o json'";
+constexpr const char* kHowToSave =
+    "save it with 'kubectl get nodes,pods -A -o json'; health also reads dmesg, 'nvidia-smi -q', 'rocm-smi --json' and "
+    "an exporter's scrape";
 // Each of these is remembered, and may be as small as two bytes.
 constexpr std::size_t kMaxSkippedItems = 100'000;
 constexpr std::size_t kMaxUntypedItems = 1'000'000;
 
 bool isSnapshot(const kube::Identity& identity) {
-  return identity.kind == kSnapshotKind && identity.apiVersion.starts_with("gpumuster.dev/");
+  return identity.kind == cluster::kSnapshotKind && identity.apiVersion.starts_with("gpumuster.dev/");
 }
 
 // Turns a stream of items and documents, each as JSON, into objects.
 class Collector {
  public:
-  explicit Collector(Recorder* recorder) : recorder_(recorder) {}
+  explicit Collector(cluster::Recorder* recorder) : recorder_(recorder) {}
 
   Result<> addItem(std::string_view item, std::size_t line) {
     const auto identity = kube::decodeIdentity(item);
@@ -57,7 +59,7 @@ class Collector {
       return invalid("the list is truncated: it is one page of several; {}", kHowToSave);
 
     if (isSnapshot(identity)) {
-      TRY(readSnapshotHeader(document, extras_));
+      TRY(cluster::readSnapshotHeader(document, extras_));
       saved_.snapshot = extras_;
     } else if (identity.kind.ends_with("List")) {
       // The items of the API server's own lists have no kind, and the list's may come after them.
@@ -91,8 +93,8 @@ class Collector {
     if (identity.kind.empty()) return skip(invalid("an object without a 'kind'"), line);
     if (!isKindName(identity.kind))
       return skip(invalid("'{}' is no kind; kinds are written like Node", printable(identity.kind, 60)), line);
-    if (identity.kind == kWitnessedKind && identity.apiVersion == kSnapshotApiVersion) {
-      if (const auto read = readWitnessed(text, extras_); !read) skip(read.error(), line);
+    if (identity.kind == cluster::kExternalHealthKind && identity.apiVersion == cluster::kSnapshotApiVersion) {
+      if (const auto read = cluster::readExternalHealth(text, extras_); !read) skip(read.error(), line);
     }
     const auto kind = kube::objectKindOf(identity);
     if (!kind) return;
@@ -108,14 +110,14 @@ class Collector {
     saved_.skipped.push_back(fmt::format("line {}: {}", line, error.message));
   }
 
-  Recorder* recorder_;
+  cluster::Recorder* recorder_;
   SavedObjects saved_;
-  SnapshotExtras extras_;
+  cluster::SnapshotExtras extras_;
   std::vector<std::pair<std::string, std::size_t>> untyped_;
   bool hadItems_ = false;
 };
 
-Result<SavedObjects> parseJson(std::string_view text, Recorder* recorder) {
+Result<SavedObjects> parseJson(std::string_view text, cluster::Recorder* recorder) {
   Collector collector(recorder);
   std::size_t counted = 0;
   std::size_t line = 1;
@@ -140,7 +142,7 @@ Result<SavedObjects> parseJson(std::string_view text, Recorder* recorder) {
   return collector.take();
 }
 
-Result<SavedObjects> parseYaml(std::string_view text, Recorder* recorder) {
+Result<SavedObjects> parseYaml(std::string_view text, cluster::Recorder* recorder) {
   Collector collector(recorder);
   const auto addItem = [&](const yaml::Node& item) {
     return collector.addItem(item.toJson(), static_cast<std::size_t>(item.line));
@@ -200,9 +202,9 @@ Result<std::vector<std::string>> filesAt(const std::string& path, bool withCaptu
   return files;
 }
 
-Result<SavedObjects> parseSavedObjects(std::string_view text, Recorder* recorder) try {
+Result<SavedObjects> parseSavedObjects(std::string_view text, cluster::Recorder* recorder) try {
   if (trim(text).empty()) return invalid("it is empty; {}", kHowToSave);
-  if (auto captures = TRY(witness::readCapture(text))) return SavedObjects{.captures = std::move(*captures)};
+  if (auto captures = TRY(health::readCapture(text))) return SavedObjects{.captures = std::move(*captures)};
   if (auto inventory = TRY(akash::readInventory(text))) return SavedObjects{.inventories = {std::move(*inventory)}};
   return looksLikeJson(text) ? parseJson(text, recorder) : parseYaml(text, recorder);
 } catch (const std::bad_alloc&) {
@@ -220,25 +222,25 @@ Result<bool> isSnapshotFile(const std::string& path) {
   return splitter.feed(text) && splitter.finish() && documents == 1;
 }
 
-Result<SavedObjects> readSavedObjects(const std::string& path, Recorder* recorder) {
+Result<SavedObjects> readSavedObjects(const std::string& path, cluster::Recorder* recorder) {
   SavedObjects all;
   for (const auto& file : TRY(filesAt(path, true))) {
     const std::string name = file == "-" ? "standard input" : file;
     const bool mayBePassedOver = file != path && !namesObjects(file);
     if (mayBePassedOver && isEmptyFile(file)) continue;
     const std::string text = TRY(readSavedText(file, kMaxSavedFileBytes));
-    if (mayBePassedOver && !witness::readCapture(text).value_or(std::nullopt)) continue;
+    if (mayBePassedOver && !health::readCapture(text).value_or(std::nullopt)) continue;
     SavedObjects saved = TRY(parseSavedObjects(text, recorder).in(name));
     if (saved.snapshot) all.snapshot = std::move(saved.snapshot);
     const bool isLog =
-        std::ranges::any_of(saved.captures, [](const Testimony& one) { return one.log && one.cards.empty(); });
+        std::ranges::any_of(saved.captures, [](const HealthSample& one) { return one.log && one.cards.empty(); });
     if (saved.objects.empty() && !isLog && hasSchedulerGauges(text)) {
       all.schedulerScrapes.emplace_back(name, text);
-      std::erase_if(saved.captures, [](const Testimony& one) { return one.cards.empty(); });
+      std::erase_if(saved.captures, [](const HealthSample& one) { return one.cards.empty(); });
     }
-    for (Testimony& testimony : saved.captures) {
-      testimony.witness = name;
-      all.captures.push_back(std::move(testimony));
+    for (HealthSample& healthSample : saved.captures) {
+      healthSample.source = name;
+      all.captures.push_back(std::move(healthSample));
     }
     std::ranges::move(saved.objects, std::back_inserter(all.objects));
     std::ranges::move(saved.inventories, std::back_inserter(all.inventories));

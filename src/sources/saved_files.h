@@ -6,7 +6,7 @@
 
 #include "akash/inventory.h"
 #include "base/error.h"
-#include "sources/snapshot.h"
+#include "cluster/snapshot.h"
 
 namespace gpumuster::sources {
 
@@ -17,15 +17,15 @@ struct SavedObjects {
   /// The objects that could not be decoded, each with its line.
   std::vector<std::string> skipped;
   std::vector<akash::Inventory> inventories;
-  std::vector<Testimony> captures;
+  std::vector<HealthSample> captures;
   /// The name and text of each scrape that has a sharing scheduler's gauges.
   std::vector<std::pair<std::string, std::string>> schedulerScrapes;
-  std::optional<SnapshotExtras> snapshot;
+  std::optional<cluster::SnapshotExtras> snapshot;
 };
 
 /// Kubernetes objects in JSON or YAML: single objects, lists, or several of either. Kinds that gpumuster does not
 /// read are passed over. Or else an Akash inventory as JSON, or a capture of another tool.
-Result<SavedObjects> parseSavedObjects(std::string_view text, Recorder* recorder = nullptr);
+Result<SavedObjects> parseSavedObjects(std::string_view text, cluster::Recorder* recorder = nullptr);
 
 /// Whether the file holds one whole snapshot, of any version, and nothing else.
 Result<bool> isSnapshotFile(const std::string& path);
@@ -36,6 +36,6 @@ Result<std::vector<std::string>> filesAt(const std::string& path, bool withCaptu
 
 /// The objects in those files. "-" is standard input. A directory's text files are passed over unless they are
 /// captures.
-Result<SavedObjects> readSavedObjects(const std::string& path, Recorder* recorder = nullptr);
+Result<SavedObjects> readSavedObjects(const std::string& path, cluster::Recorder* recorder = nullptr);
 
 }  // namespace gpumuster::sources

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "akash/workload.h"
 #include "base/text.h"
 #include "sources/kubernetes_workload.h"
 
@@ -38,7 +39,7 @@ Result<WorkloadFile> readWorkload(std::string_view text, const sdl::Options& opt
     sdl::Outcome outcome = sdl::parse(text, survey, options);
     if (!outcome.deployment) return WorkloadFile{std::nullopt, std::move(outcome.diagnostics)};
     TRY(keepGroup(*outcome.deployment, group));
-    return WorkloadFile{fit::workloadOf(*outcome.deployment), std::move(outcome.diagnostics)};
+    return WorkloadFile{akash::workloadOf(*outcome.deployment), std::move(outcome.diagnostics)};
   }
   if (!group.empty()) return invalid("only an Akash deployment has groups");
   WorkloadFile file;

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "akash/sdl/parse.h"
 #include "fit/workload.h"
-#include "sdl/parse.h"
 
 namespace gpumuster::sources {
 

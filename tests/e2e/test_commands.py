@@ -129,3 +129,8 @@ def test_bad_input_gets_one_message_and_its_exit_status(arguments, stdin, status
     result = run(GPUMUSTER, *arguments, stdin=stdin)
     assert (result.returncode, result.stdout) == (status, "")
     assert said in result.stderr and len(result.stderr.splitlines()) == 1
+
+
+def test_watching_a_node_that_does_not_exist_is_an_error(cluster):
+    result = run(GPUMUSTER, "audit", "--watch", "--node", "typo", "--kubeconfig", cluster.kubeconfig)
+    assert (result.returncode, result.stdout) == (3, "") and "there is no node typo" in result.stderr

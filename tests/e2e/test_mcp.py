@@ -18,6 +18,8 @@ CALLS = {
     "list_gpu_holders": {"namespace": "default"}, "audit_gpus": {},
     "check_fit": {"workload": (ROOT / "examples/sdl/chat.yaml").read_text()}, "explain_gpu_pod": POD,
     "explain_node_labels": {"node": "gpu-1", "label": "nvidia.com/gpu.count"},
+    "list_gpu_nodes": {}, "list_gpus": {"node": "gpu-1"}, "get_gpu_usage": {"by": "namespace"}, "get_gpu_map": {},
+    "list_stranded_gpus": {}, "list_pending_gpu_pods": {},
 }
 JSON = {"Content-Type": "application/json"}
 
@@ -48,6 +50,7 @@ def test_the_official_clients_list_and_call_every_tool_on_both_transports(cluste
         assert [card["pods"] for card in data["get_gpu_utilization"]["gpus"]] == [["default/trainer"]] * 2
         assert (data["get_gpu_inventory"]["gpus"]["cards"], data["check_fit"]["fits"]) == (2, False)
         assert (len(data["list_gpu_holders"]["pods"]), data["audit_gpus"]["verdict"]) == (1, "ok")
+        assert [row["namespace"] for row in data["get_gpu_usage"]["rows"]] == ["default"]
     assert sum(map(cluster.writes_by_gpumuster, ("nodes", "pods", "events"))) == writes
 
 

@@ -122,6 +122,8 @@ def test_a_view_takes_no_parameter_that_is_not_described_and_honours_its_tag(sav
     for path in api.views():
         api.call(path)
         api.call(path, status=304, headers={"If-None-Match": api.tag})
+        if "node" in api.parameters(path):
+            api.call(path, {"node": "typo"}, status=404)
         if "400" in api.document["paths"][path]["get"]["responses"]:
             for name in {"node", "namespace", "by", "other"} - set(api.parameters(path)):
                 api.call(path, {name: "model"}, status=400)

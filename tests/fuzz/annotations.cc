@@ -1,12 +1,13 @@
 #include <algorithm>
 
+#include "base/json.h"
 #include "base/text.h"
+#include "cluster/fleet_store.h"
 #include "fit/supply.h"
 #include "invariants.h"
-#include "model/fleet_store.h"
+#include "kube/decode.h"
 #include "model/scheduling.h"
 #include "targets.h"
-#include "views/why_pod.h"
 
 namespace gpumuster::fuzz {
 namespace {
@@ -23,15 +24,15 @@ struct Objects {
   Labels nodeLabels;
   Labels nodeAnnotations;
   std::map<char, std::pair<Pod, PodDevices>> pods;
-  VolcanoConfig volcano;
-  HamiConfig hami;
+  std::map<std::string, std::string> configsByName;
 
   // "n" is the node, "v" and "h" the ConfigMaps, and any other letter a pod: "w" waits, and "r" is a KAI reservation.
   // After the letter comes "a" for an annotation, "l" for a label, or a digit for that container's resource.
   void apply(std::string_view line) {
     const auto [key, value] = cut(line.substr(3), "=");
     if (line[0] == 'v' || line[0] == 'h') {
-      (line[0] == 'v' ? volcano.data : hami.data)["device-config.yaml"] += std::string(line.substr(3)) + '\n';
+      configsByName[line[0] == 'v' ? "volcano-vgpu-device-config" : "hami-scheduler-device"] +=
+          std::string(line.substr(3)) + '\n';
     } else if (line[0] == 'n') {
       isDigit(line[1]) ? setAmount(node.capacity, key, value)
                        : void((line[1] == 'l' ? nodeLabels : nodeAnnotations)[std::string(key)] = value);
@@ -53,8 +54,11 @@ struct Objects {
     node.labels = nodeLabels;
     node.annotations = nodeAnnotations;
     store.put(std::make_shared<const Node>(node));
-    store.put(std::make_shared<const VolcanoConfig>(volcano));
-    store.put(std::make_shared<const HamiConfig>(hami));
+    for (const auto& [name, text] : configsByName) {
+      const Json map = {{"metadata", {{"name", name}}}, {"data", {{"device-config.yaml", text}}}};
+      store.put(
+          kube::decodeObject(kube::objectKindOf({.kind = "ConfigMap", .name = name}).value(), toJsonText(map)).value());
+    }
     pods['0'].second = {.containers = {{"a"}},
                         .annotations = {{"volcano.sh/vgpu-ids-new", fmt::format("{},NVIDIA,1,0:", kHonestCard)}}};
     for (auto& [letter, parts] : pods) {
@@ -77,20 +81,16 @@ void annotations(std::string_view bytes) {
   for (const auto line : split(bytes, "\n")) {
     if (line.size() > 3) objects.apply(line);
   }
-  const views::Picture picture{std::move(objects).fleet(), settings};
-  const auto ledger = picture.ledger();
+  const api::ViewContext context{std::move(objects).fleet(), settings};
+  const auto ledger = context.ledger();
   const auto& cards = ledger->nodes.front()->cards;
   const auto honest = std::ranges::find(cards, kHonestCard, &ledger::CardAccount::id);
   require(honest != cards.end() && std::ranges::count(honest->holdings, "0", &ledger::Holding::podName) == 1,
           "the honest holder is there");
   requireMetrics(*ledger);
-  requireViews(picture);
-  const auto supply = [&] {
-    return std::make_shared<const fit::Supply>(fit::supplyOf(*picture.fleet, *settings, nullptr, nullptr, ledger));
-  };
-  for (const auto& pod : picture.fleet->waiting)
-    require(views::renderWhyPod("t/" + pod->name, picture, supply, views::Format::Table).has_value(),
-            "a pod that waits is explained");
+  requireViews(context);
+  for (const auto& pod : context.fleet->waiting)
+    requireView("why-pod", {{"namespace", "t"}, {"pod", pod->name}}, api::backendOf(context));
 }
 
 }  // namespace gpumuster::fuzz

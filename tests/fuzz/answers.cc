@@ -1,18 +1,18 @@
-#include "audit/opinions.h"
+#include "api/views/audit.h"
+#include "audit/checks/scheduler_gauges.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "cluster/ceph.h"
+#include "health/parsers/exporter.h"
 #include "inputs.h"
 #include "invariants.h"
 #include "kube/access_review.h"
 #include "kube/leader_election.h"
 #include "kube/pod_exec.h"
 #include "kube/watcher.h"
-#include "sources/ceph.h"
+#include "sources/external_counts.h"
 #include "sources/pod_probe.h"
 #include "sources/prometheus.h"
-#include "views/audit.h"
-#include "views/inspection.h"
-#include "witness/exporter.h"
 
 namespace gpumuster::fuzz {
 namespace {
@@ -28,7 +28,7 @@ class CannedApi final : public kube::Api {
     require(call.body.empty() || Json::accept(call.body), "a request is JSON");
     const std::string_view text = contains(call.path, "watch=true") ? events_ : answer_;
     if (!call.receiver) return std::string(text);
-    for (const auto piece : inPieces_ ? piecesOf(text) : std::vector{text}) TRY(call.receiver(piece));
+    for (const auto spare : inPieces_ ? piecesOf(text) : std::vector{text}) TRY(call.receiver(spare));
     return std::string();
   }
   Result<std::string> defaultNamespace() override { return std::string("default"); }
@@ -49,7 +49,7 @@ struct NotingSink final : kube::ObjectSink {
   void replace(ObjectKind, const std::vector<Object>& objects) override {
     for (const Object& object : objects) put(object);
   }
-  void put(const Object& object) override { notes.push_back("put " + keyOf(object)); }
+  void put(const Object& object) override { notes.push_back("put " + object.key()); }
   void erase(ObjectKind, const std::string& key) override { notes.push_back("erase " + key); }
   void confirm(ObjectKind) override { notes.emplace_back("confirm"); }
   void fail(ObjectKind, const Error&) override { notes.emplace_back("fail"); }
@@ -63,7 +63,7 @@ void checkWatch(std::string_view text) {
     CannedApi api(cut(text, "\n").first, cut(text, "\n").second, inPieces);
     const StoppedClock clock;
     NotingSink sink;
-    kube::Watcher watcher(api, clock, kube::Collection::of(ObjectKind::Pod), sink, 20s, 1);
+    kube::Watcher watcher(api, clock, kube::Collection::of(kindOf<Pod>()), sink, 20s, 1);
     for (int step = 0; step < 3; ++step) require(watcher.step({}) <= 2min, "no answer stops a watcher for long");
     return sink.notes;
   };
@@ -93,7 +93,7 @@ void checkReply(std::string_view text) {
 }
 
 void checkCephDf(std::string_view text) {
-  const auto pools = sources::parseCephDf(text);
+  const auto pools = cluster::parseCephDf(text);
   if (!succeeded(pools)) return;
   for (const CephPool& pool : *pools)
     require(pool.stored >= Quantity() && pool.available >= Quantity(), "no pool is below zero");
@@ -109,23 +109,23 @@ void checkProbe(std::string_view text) {
       TRY(channels.receive(static_cast<char>(parseInteger(name).value_or(0)) + std::string(message)));
     return std::move(channels).finish();
   };
-  const auto sight = sources::probePod(api, exec, {"default", "job"}, {});
-  if (!succeeded(sight)) return;
-  require(sight->seen || !sight->problem.empty(), "a sight has cards or a problem");
-  const auto ledger = samplePicture().ledger();
-  const triage::Inspection inspection = triage::inspect(*sight, ledger->nodes.front().get(), "", kNow);
-  requirePlain(views::renderInspection(*sight, inspection, views::Format::Table));
+  const auto probe = sources::probePod(api, exec, {"default", "job"}, {});
+  if (!succeeded(probe)) return;
+  require(probe->seen || !probe->problem.empty(), "a sight has cards or a problem");
+  api::Backend backend = api::backendOf(sampleContext());
+  backend.probePod = [&](const auto&, const auto&) { return *probe; };
+  requireView("inspect", {{"namespace", "t"}, {"pod", "p"}}, backend);
 }
 
 // As the answer to each of the queries in turn, or as a scheduler's scrape.
 void checkSeries(std::string_view text) {
-  witness::ExporterReadings readings;
-  audit::Opinions opinions;
-  const auto visit = [&](const witness::Series& series) {
+  health::ExporterReadings readings;
+  sources::ExternalCounts externalCounts;
+  const auto visit = [&](const health::Series& series) {
     require(std::ranges::all_of(series.points, [](auto point) { return std::isfinite(point.value); }),
             "samples are finite");
     static const auto kGaugeNames = audit::schedulerGaugeNames();
-    if (isAmong(kGaugeNames, series.name())) opinions.gauges.push_back(series);
+    if (isAmong(kGaugeNames, series.name())) externalCounts.gauges.push_back(series);
     readings.add(series);
     readings.addEarlier(series);
     readings.derive(series, Gauge::PcieReplayRate, true);
@@ -133,14 +133,14 @@ void checkSeries(std::string_view text) {
     readings.addFirstSeen(series);
     if (series.labels.contains("stale")) readings.markStale(series);
   };
-  if (text.starts_with('{') ? !succeeded(witness::readQueryReply(text, visit))
-                            : !succeeded(witness::readScrape(text, visit)))
+  if (text.starts_with('{') ? !succeeded(health::readQueryReply(text, visit))
+                            : !succeeded(health::readScrape(text, visit)))
     return;
   requireJudged(std::move(readings).finish());
-  if (opinions.gauges.empty()) return;
-  views::Picture picture = samplePicture();
-  picture.opinions = std::make_shared<const audit::Opinions>(std::move(opinions));
-  requirePlain(views::renderAudit(picture, views::Format::Table));
+  if (externalCounts.gauges.empty()) return;
+  api::ViewContext context = sampleContext();
+  context.externalCounts = std::make_shared<const sources::ExternalCounts>(std::move(externalCounts));
+  requireView("audit", {}, api::backendOf(context));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "witness/captures.h"
+#include "health/parsers/captures.h"
 
 #include "invariants.h"
 #include "targets.h"
@@ -6,7 +6,7 @@
 namespace gpumuster::fuzz {
 
 void captures(std::string_view bytes) {
-  if (const auto capture = witness::readCapture(bytes); succeeded(capture) && *capture) requireJudged(**capture);
+  if (const auto capture = health::readCapture(bytes); succeeded(capture) && *capture) requireJudged(**capture);
 }
 
 }  // namespace gpumuster::fuzz

@@ -1,13 +1,14 @@
 #include "akash/inventory_reader.h"
+#include "akash/sdl/render.h"
+#include "akash/sdl/wire.h"
+#include "akash/supply.h"
+#include "api/records/diagnostics.h"
+#include "api/views/fit.h"
 #include "base/files.h"
 #include "fit/fit.h"
 #include "invariants.h"
-#include "sdl/render.h"
-#include "sdl/wire.h"
 #include "sources/workload_file.h"
 #include "targets.h"
-#include "views/diagnostics.h"
-#include "views/fit.h"
 
 namespace gpumuster::fuzz {
 namespace {
@@ -28,14 +29,14 @@ fit::Supply smallProvider() {
                                     {"b", free(6), free(16 * gibibyte), free(0), free(100 * gibibyte)}},
                                    {{"beta3", free(50 * gibibyte)}},
                                    free(1)};
-  return fit::supplyOf({}, {}, &inventory);
+  return akash::supplyOf({}, {}, &inventory);
 }
 
 void exerciseDeployment(const std::string& text, sdl::Dialect dialect) {
   const sdl::Outcome outcome = sdl::parse(text, {dialect});
   require(outcome.deployment.has_value() != outcome.diagnostics.hasErrors(),
           "a deployment comes exactly without errors");
-  views::renderCheck(outcome.diagnostics, "file", "", views::Format::Table);
+  api::renderCheck(outcome.diagnostics, "file", "", api::Format::Table);
   if (!outcome.deployment) return;
   toJsonText(sdl::groupsJson(*outcome.deployment));
   if (!outcome.deployment->hasManifest) return;
@@ -52,7 +53,8 @@ void deployments(std::string_view bytes) {
   if (!text) return;
   exerciseDeployment(*text, sdl::Dialect::Go);
   exerciseDeployment(*text, sdl::Dialect::Ts);
-  if (const auto inventory = akash::readInventory(*text); inventory && *inventory) fit::supplyOf({}, {}, &**inventory);
+  if (const auto inventory = akash::readInventory(*text); inventory && *inventory)
+    akash::supplyOf({}, {}, &**inventory);
 
   static const fit::Supply supply = smallProvider();
   const auto file = sources::readWorkload(*text, {}, "");
@@ -60,7 +62,7 @@ void deployments(std::string_view bytes) {
   const fit::Answer answer = fit::decide(*file->workload, supply, {100'000, true});
   require(answer.fits == true ? !answer.placements.empty() : !answer.reasons.empty(),
           "an answer has a placement or a reason");
-  views::renderFit(answer, file->diagnostics, "", views::Format::Json);
+  requireAnswer(api::fitAnswer(answer, file->diagnostics, ""));
 }
 
 }  // namespace gpumuster::fuzz

@@ -26,7 +26,7 @@ std::vector<std::string> splitJson(const std::vector<std::string_view>& pieces) 
   };
   json::Splitter splitter(noteAs('i'), noteAs('d'));
   position = &splitter;
-  const bool fed = std::ranges::all_of(pieces, [&](std::string_view piece) { return succeeded(splitter.feed(piece)); });
+  const bool fed = std::ranges::all_of(pieces, [&](std::string_view spare) { return succeeded(splitter.feed(spare)); });
   events.push_back(!fed ? fmt::format("failed at {}", splitter.offset()) : splitter.finish() ? "whole" : "cut");
   return events;
 }
@@ -77,8 +77,8 @@ void checkSavedText(std::string_view bytes) {
   const auto whole = gunzip(bytes, kLimit);
   GzipReader reader;
   std::string text;
-  const auto receive = [&](std::string_view piece) { return appendWithin(kLimit, text, piece); };
-  const bool read = std::ranges::all_of(piecesOf(bytes), [&](auto piece) { return !!reader.feed(piece, receive); });
+  const auto receive = [&](std::string_view spare) { return appendWithin(kLimit, text, spare); };
+  const bool read = std::ranges::all_of(piecesOf(bytes), [&](auto spare) { return !!reader.feed(spare, receive); });
   require((read && reader.finish()) == succeeded(whole) && (!whole || *whole == text), "gzip is the same in pieces");
   require(gunzip(gzip(bytes), bytes.size()).value() == bytes, "gzip unpacks to what was packed");
 }

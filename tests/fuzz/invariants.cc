@@ -2,20 +2,20 @@
 
 #include <set>
 
+#include "api/local/label_lines.h"
+#include "api/metrics/ledger_metrics.h"
+#include "api/query.h"
+#include "api/views/why_node.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "cluster/fleet_store.h"
+#include "health/cluster/external_tracker.h"
 #include "health/diagnosis.h"
 #include "inputs.h"
 #include "labels/explanation.h"
 #include "labels/records.h"
-#include "model/fleet_store.h"
 #include "model/report_json.h"
-#include "serve/ledger_metrics.h"
 #include "sources/saved_files.h"
-#include "triage/hearing.h"
-#include "views/fleet_views.h"
-#include "views/health.h"
-#include "views/why.h"
 
 namespace gpumuster::fuzz {
 
@@ -32,29 +32,38 @@ void requireStorable(const NodeReport& report) {
   require(encodeReport(*stored) == text, "a report is read as it was written");
 }
 
-void requireJudged(const std::vector<Testimony>& testimonies) {
-  for (const Testimony& one : testimonies)
+void requireJudged(const std::vector<HealthSample>& healthSamples) {
+  for (const HealthSample& one : healthSamples)
     requireStorable(
         {.health = HealthSection{health::diagnose({&one, 1}, {}, {}, kNow), one.log.value_or(LogDigest())}});
-  const views::Picture picture = pictureOf({}, {.witnesses = *triage::Hearing({}).hear({testimonies}, {}, kNow)});
-  for (const auto render : {views::renderHealth, views::renderUtilization}) {
-    requirePlain(render(picture, views::Format::Table));
-    require(Json::accept(render(picture, views::Format::Json)), "a view is JSON");
-  }
+  const api::ViewContext context =
+      contextOf({}, {.externalHealth = *health::ExternalHealthTracker({}).update({healthSamples}, {}, kNow)});
+  for (const char* name : {"health", "utilization"}) requireView(name, {}, api::backendOf(context));
 }
 
-void requireViews(const views::Picture& picture) {
-  for (const auto& view : views::fleetViews()) {
-    requirePlain(view.render(picture, views::Format::Table));
-    require(Json::accept(view.render(picture, views::Format::Json)), "a view is JSON");
+void requireAnswer(const api::Answer& answer) {
+  requirePlain(answer.render(api::Format::Table));
+  require(answer.render(api::Format::Json) == toJsonText(api::treeOf(answer.write), 2) + '\n',
+          "a view's streamed JSON is that of its tree");
+}
+
+void requireView(std::string_view name, const Labels& arguments, const api::Backend& backend) {
+  const auto answer = api::ask(api::viewNamed(name), arguments, api::permitAll, backend);
+  require(answer.has_value(), "a view answers");
+  requireAnswer(*answer);
+}
+
+void requireViews(const api::ViewContext& context) {
+  for (const api::View& view : api::allViews()) {
+    if (!view.example.empty()) requireView(view.name, {}, api::backendOf(context));
   }
 }
 
 void requireMetrics(const ledger::Ledger& ledger) {
   MetricsText metrics;
-  serve::writeNodeMetrics(ledger.nodes, metrics, metrics);
-  serve::writeFleetMetrics(ledger, serve::ScrapeAccess::Granted, metrics);
-  serve::writeCompatMetrics(ledger.nodes, {true, true, true}, metrics);
+  api::writeNodeMetrics(ledger.nodes, metrics, metrics);
+  api::writeFleetMetrics(ledger, api::ScrapeAccess::Granted, metrics);
+  api::writeCompatMetrics(ledger.nodes, {true, true, true}, metrics);
   const std::string text = metrics.take();
   std::set<std::string_view> series;
   for (const auto line : split(text, "\n")) {
@@ -66,7 +75,7 @@ void requireMetrics(const ledger::Ledger& ledger) {
   }
 }
 
-void requireLabels(const NodeState& state, const LabelInputs& inputs, const labels::Settings& settings) {
+void requireLabels(const NodeState& state, const LabelInputs& inputs, const akash::LabelSettings& settings) {
   labels::Labeller labeller;
   const Node& node = *state.node;
   const labels::Plan plan = labeller.plan(state, inputs, settings);
@@ -81,33 +90,33 @@ void requireLabels(const NodeState& state, const LabelInputs& inputs, const labe
     const labels::Owned owned = labels::readOwned(after);
     require(owned != labels::Owned(), "a record of ownership can be read");
     for (const auto& [key, item] : plan.wanted[labels::Field::Label])
-      require(item.claim != labels::Claim::Own || owned[labels::Field::Label].contains(key), "an own label is owned");
+      require(item.claim != labels::Ownership::Own || owned[labels::Field::Label].contains(key),
+              "an own label is owned");
   }
-  requirePlain(
-      views::renderWhyNode(node.name, labels::explainAll(plan, node), plan.wanted.problems, views::Format::Table));
+  requirePlain(api::labelsAnswer(plan, node).text(api::Format::Table));
   std::vector<labels::Problem> problems;
   require(labeller.memberships(state, inputs, settings, problems).size() == inputs.groups.size(),
           "each group has a verdict");
 }
 
-views::Picture pictureOf(const std::vector<Object>& objects, const sources::SnapshotExtras& extras) {
+api::ViewContext contextOf(const std::vector<Object>& objects, const cluster::SnapshotExtras& extras) {
   static const auto settings = std::make_shared<const akash::Settings>();
   FleetStore store;
   for (const Object& object : objects) store.put(object);
   store.setCephUsage(extras.ceph);
-  store.setWitnesses(std::make_shared<const Witnesses>(extras.witnesses));
+  store.setExternalHealth(std::make_shared<const ExternalHealthIndex>(extras.externalHealth));
   return {store.fleet(), settings, "input", kNow};
 }
 
-const views::Picture& samplePicture() {
-  static const views::Picture picture =
-      pictureOf(sources::parseSavedObjects(readSeed("objects/cluster.yaml")).value().objects);
-  return picture;
+const api::ViewContext& sampleContext() {
+  static const api::ViewContext context =
+      contextOf(sources::parseSavedObjects(readSeed("objects/cluster.yaml")).value().objects);
+  return context;
 }
 
-labels::Settings allFamilies() {
-  static const labels::Settings settings = [] {
-    labels::Settings all{{.families = {true, true, true, true}, .enableTaints = true}};
+akash::LabelSettings allFamilies() {
+  static const akash::LabelSettings settings = [] {
+    akash::LabelSettings all{{.families = {true, true, true, true}, .enableTaints = true}};
     all.explain = true;
     return all;
   }();

@@ -3,9 +3,11 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "akash/labels.h"
+#include "api/query.h"
+#include "api/view_context.h"
+#include "cluster/snapshot.h"
 #include "labels/labeller.h"
-#include "sources/snapshot.h"
-#include "views/roll_call.h"
 
 // What must hold of the results of more than one target.
 namespace gpumuster::fuzz {
@@ -26,18 +28,20 @@ void requirePlain(std::string_view text);
 /// A reader gets from its JSON what the writer had.
 void requireStorable(const NodeReport& report);
 /// A report holds their diagnosis, and the views of health show it.
-void requireJudged(const std::vector<Testimony>& testimonies);
+void requireJudged(const std::vector<HealthSample>& healthSamples);
 /// Each view is JSON for programs, and plain text for people.
-void requireViews(const views::Picture& picture);
+void requireViews(const api::ViewContext& context);
+void requireView(std::string_view name, const Labels& arguments, const api::Backend& backend);
+void requireAnswer(const api::Answer& answer);
 /// Valid, and with no series twice.
 void requireMetrics(const ledger::Ledger& ledger);
 /// The API server would take the node's patch, and the records of ownership in it can be read again.
-void requireLabels(const NodeState& state, const LabelInputs& inputs, const labels::Settings& settings);
+void requireLabels(const NodeState& state, const LabelInputs& inputs, const akash::LabelSettings& settings);
 
 /// Of those objects, with the default settings.
-views::Picture pictureOf(const std::vector<Object>& objects, const sources::SnapshotExtras& extras = {});
+api::ViewContext contextOf(const std::vector<Object>& objects, const cluster::SnapshotExtras& extras = {});
 /// Of the seed objects/cluster.yaml.
-const views::Picture& samplePicture();
-labels::Settings allFamilies();
+const api::ViewContext& sampleContext();
+akash::LabelSettings allFamilies();
 
 }  // namespace gpumuster::fuzz

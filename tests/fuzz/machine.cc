@@ -1,11 +1,11 @@
 #include <filesystem>
 
-#include "host/change_listener.h"
-#include "host/features/reader.h"
-#include "host/health_keeper.h"
-#include "host/observation.h"
 #include "inputs.h"
 #include "invariants.h"
+#include "node/change_listener.h"
+#include "node/features/reader.h"
+#include "node/health_watcher.h"
+#include "node/observation.h"
 
 namespace gpumuster::fuzz {
 namespace {
@@ -25,7 +25,7 @@ class MachineTree {
     }
   }
 
-  const host::HostRoot& holding(std::string_view text) {
+  const node::HostRoot& holding(std::string_view text) {
     const Sections sections = sectionsOf(text);
     for (auto& [path, content] : files_) {
       const auto found = sections.find(path);
@@ -40,15 +40,15 @@ class MachineTree {
 
  private:
   std::string name_;
-  host::HostRoot root_;
+  node::HostRoot root_;
   std::map<std::string, std::optional<std::string>> files_;
 };
 
-void checkObservation(const host::HostRoot& root) {
-  const host::Observation observation = host::observeKernel(root);
-  NodeReport report = host::updateReport({}, observation, kNow);
-  require(host::updateReport(report, observation, kNow + 1min) == report, "the same observation changes nothing");
-  report.health = host::HealthKeeper(root, {}, nullptr).assess({}, report, observation.look, {}, kNow);
+void checkObservation(const node::HostRoot& root) {
+  const node::Observation observation = node::observeKernel(root);
+  NodeReport report = node::updateReport({}, observation, kNow);
+  require(node::updateReport(report, observation, kNow + 1min) == report, "the same observation changes nothing");
+  report.health = node::HealthWatcher(root, {}, nullptr).assess({}, report, observation.localSample, {}, kNow);
   requireStorable(report);
 }
 
@@ -65,20 +65,20 @@ void checkProcessors(std::string_view text) {
 void checkKmsg(std::string_view text) {
   static MachineTree tree("kmsg.txt");
   LogDigest digest;
-  host::KernelLog(tree.holding(text)).read(digest, kNow);
+  node::KernelLog(tree.holding(text)).read(digest, kNow);
   requireStorable({.health = HealthSection{.log = digest}});
 }
 
 void checkFeatures(std::string_view text) {
   static MachineTree tree("features.txt");
-  const NodeReport report{.features = host::FeatureReader({}).read(tree.holding(text), kNow).section};
+  const NodeReport report{.features = node::FeatureReader({}).read(tree.holding(text), kNow).section};
   requireStorable(report);
   for (const StoredFeature& feature : report.features->items)
     require(feature.unpack().has_value(), "a feature can be unpacked");
 }
 
 void checkUevent(std::string_view text) {
-  require(!host::isHardwareEvent(text) || contains(text, "SUBSYSTEM="), "an event of hardware names its subsystem");
+  require(!node::isHardwareEvent(text) || contains(text, "SUBSYSTEM="), "an event of hardware names its subsystem");
 }
 
 }  // namespace

@@ -1,10 +1,10 @@
+#include "api/http/routes.h"
+#include "api/mcp/bounds.h"
 #include "base/text.h"
 #include "inputs.h"
 #include "invariants.h"
-#include "mcp/bounds.h"
 #include "net/proxy.h"
 #include "net/response_reader.h"
-#include "serve/routes.h"
 
 namespace gpumuster::fuzz {
 namespace {
@@ -102,12 +102,13 @@ net::IncomingRequest incomingRequest(std::string_view text) {
 }
 
 void checkHttpRequest(std::string_view text) {
-  const serve::Backend backend{
-      [](const std::string&) -> Result<views::Picture> { return samplePicture(); },
-      [](const std::string&) -> Result<serve::NodeExplanation> { return invalid("no such node"); },
-      [](const sources::PodChoice&, const std::stop_token&) -> Result<triage::PodSight> { return invalid("no pod"); }};
-  static serve::Router router([]() -> Result<views::Picture> { return samplePicture(); }, backend, {nullptr, false},
-                              [](serve::ScrapeAccess) { return net::Reply(); });
+  const api::Backend backend{[](const std::string&) -> Result<api::ViewContext> { return sampleContext(); },
+                             [](const std::string&) -> Result<api::NodeExplanation> { return invalid("no such node"); },
+                             [](const sources::PodChoice&, const std::stop_token&) -> Result<health::PodProbeResult> {
+                               return invalid("no pod");
+                             }};
+  static api::Router router([]() -> Result<api::ViewContext> { return sampleContext(); }, backend, {nullptr, false},
+                            [](api::ScrapeAccess) { return net::Reply(); });
   const auto answer = [&](const net::IncomingRequest& request) {
     net::Reply reply = router.answer(request);
     while (reply.later) reply = std::exchange(reply.later, nullptr)();

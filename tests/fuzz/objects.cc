@@ -3,18 +3,17 @@
 #include "inputs.h"
 #include "invariants.h"
 #include "sources/saved_files.h"
-#include "views/map.h"
 
 namespace gpumuster::fuzz {
 namespace {
 
 std::set<std::pair<ObjectKind, std::string>> keysOf(const std::vector<Object>& objects) {
   std::set<std::pair<ObjectKind, std::string>> keys;
-  for (const Object& object : objects) keys.emplace(kindOf(object), keyOf(object));
+  for (const Object& object : objects) keys.emplace(object.kind(), object.key());
   return keys;
 }
 
-void checkSnapshot(const sources::SavedObjects& saved, sources::Recorder& recorder, const Fleet& fleet) {
+void checkSnapshot(const sources::SavedObjects& saved, cluster::Recorder& recorder, const Fleet& fleet) {
   for (const Object& object : saved.objects) recorder.keep(object);
   const auto again = sources::parseSavedObjects(recorder.snapshot(fleet, "input", kNow));
   require(again && again->snapshot, "a snapshot can be read");
@@ -26,20 +25,19 @@ void checkSnapshot(const sources::SavedObjects& saved, sources::Recorder& record
 }  // namespace
 
 void objects(std::string_view bytes) {
-  sources::Recorder recorder;
+  cluster::Recorder recorder;
   const auto saved = sources::parseSavedObjects(bytes, &recorder);
   if (!succeeded(saved) || (saved->objects.empty() && !saved->snapshot)) return;
-  const views::Picture picture = pictureOf(saved->objects, saved->snapshot.value_or(sources::SnapshotExtras()));
-  requireViews(picture);
-  require(Json::accept(views::renderMap(picture)), "the map is JSON");
-  requireMetrics(*picture.ledger());
-  for (const auto& state : picture.fleet->nodes) {
-    requireLabels(*state, *picture.fleet->labelInputs, allFamilies());
+  const api::ViewContext context = contextOf(saved->objects, saved->snapshot.value_or(cluster::SnapshotExtras()));
+  requireViews(context);
+  requireMetrics(*context.ledger());
+  for (const auto& state : context.fleet->nodes) {
+    requireLabels(*state, *context.fleet->labelInputs, allFamilies());
     const std::string once = health::withAcknowledgements(*state->node, {});
     const Node rewritten{.annotations = {{std::string(kAcknowledgedAnnotation), once}}};
     require(health::withAcknowledgements(rewritten, {}) == once, "acknowledgements are read as they were written");
   }
-  checkSnapshot(*saved, recorder, *picture.fleet);
+  checkSnapshot(*saved, recorder, *context.fleet);
 }
 
 }  // namespace gpumuster::fuzz

@@ -1,3 +1,4 @@
+#include "akash/labels.h"
 #include "base/yaml.h"
 #include "inputs.h"
 #include "invariants.h"
@@ -9,12 +10,12 @@
 namespace gpumuster::fuzz {
 namespace {
 
-const NodeState& sampleNode() { return *samplePicture().fleet->nodes.front(); }
+const NodeState& sampleNode() { return *sampleContext().fleet->nodes.front(); }
 
 void checkRuleObject(std::string_view text) {
   const SharedText spec = intern(std::string(text));
   const LabelInputs inputs{.rules = {std::make_shared<const RuleObject>(RuleObject{"rules", "", spec})}};
-  labels::Settings settings = allFamilies();
+  akash::LabelSettings settings = allFamilies();
   settings.families = {.nfd = true};
   requireLabels(sampleNode(), inputs, settings);
 }
@@ -30,9 +31,9 @@ void checkRuleFile(std::string_view text) {
   for (const sources::RuleList& list : *lists) {
     if (!succeeded(list.rules)) continue;
     for (const nfd::Rule& rule : *list.rules) {
-      const nfd::Verdict verdict = engine.run(rule);
-      require(!rule.fault || verdict.kind == nfd::Verdict::Kind::Failed, "a faulty rule fails");
-      require(verdict.kind != nfd::Verdict::Kind::Failed || !verdict.reason.empty(), "a failure has a reason");
+      const nfd::RuleResult verdict = engine.run(rule);
+      require(!rule.fault || verdict.kind == nfd::RuleResult::Kind::Failed, "a faulty rule fails");
+      require(verdict.kind != nfd::RuleResult::Kind::Failed || !verdict.reason.empty(), "a failure has a reason");
     }
   }
 }
@@ -41,15 +42,15 @@ void checkNfdConfig(std::string_view text) {
   const auto file = nfd::ConfigFile::parse(text);
   const auto combined = succeeded(file) ? nfd::Settings::combine({{"file", *file}}) : file.error();
   if (!succeeded(combined)) return;
-  labels::Settings settings = allFamilies();
+  akash::LabelSettings settings = allFamilies();
   settings.nfd = std::make_shared<const nfd::Settings>(*combined);
-  requireLabels(sampleNode(), *samplePicture().fleet->labelInputs, settings);
+  requireLabels(sampleNode(), *sampleContext().fleet->labelInputs, settings);
 }
 
 void checkPluginConfig(std::string_view text) {
   const LabelInputs inputs{
       .configMaps = {std::make_shared<const ConfigMap>(ConfigMap{"gpu", "plugin", {{"default", std::string(text)}}})}};
-  labels::Settings settings = allFamilies();
+  akash::LabelSettings settings = allFamilies();
   settings.families = {.gfd = true};
   settings.pluginConfigMap = {"gpu", "plugin"};
   if (const auto sharing = labels::sharingOf(*sampleNode().node, inputs, settings); succeeded(sharing))

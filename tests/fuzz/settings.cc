@@ -1,16 +1,17 @@
 #include "akash/config.h"
+#include "akash/labels.h"
 #include "base/files.h"
 #include "base/json.h"
-#include "catalog/naming.h"
-#include "host/features/feature_file.h"
+#include "gpus/mig.h"
+#include "gpus/naming.h"
 #include "inputs.h"
 #include "invariants.h"
 #include "kube/exec_plugin.h"
 #include "kube/kubeconfig.h"
-#include "ledger/mig.h"
 #include "model/akash_labels.h"
 #include "model/gpu_choice.h"
 #include "model/selector.h"
+#include "node/features/feature_file.h"
 
 namespace gpumuster::fuzz {
 namespace {
@@ -53,10 +54,9 @@ void checkCatalog(std::string_view text) {
   require(again.addAkashJson(catalogLine(*entry)).has_value() && again.find("10de", "2330") != nullptr &&
               *again.find("10de", "2330") == *entry,
           "an entry is read as it was written");
-  labels::Settings settings = allFamilies();
-  settings.families = {.akash = true};
-  settings.akash = std::make_shared<const akash::Settings>(akash::Settings{catalog});
-  requireLabels(*samplePicture().fleet->nodes.front(), {}, settings);
+  const akash::LabelSettings settings({.families = {.akash = true}},
+                                      std::make_shared<const akash::Settings>(akash::Settings{catalog}));
+  requireLabels(*sampleContext().fleet->nodes.front(), {}, settings);
 }
 
 // The names of products, profiles and cards, as labels and attributes spell them.
@@ -65,7 +65,7 @@ void checkName(std::string_view text) {
   require(guessEntry("10de", "2330", text, std::int64_t{80} << 30).vendor == "nvidia", "a guess keeps the vendor");
   if (const auto* entry = matchNvidiaProduct(Catalog::builtIn(), text, {}))
     require(entry->vendor == "nvidia", "a match keeps the vendor");
-  if (const auto profile = ledger::MigProfile::parse(text))
+  if (const auto profile = MigProfile::parse(text))
     require(profile->shareOf(text) >= 0 && profile->shareOf(text) <= 1, "an instance is part of a card");
   if (const auto choice = GpuChoice::parse(text)) require(choice->accepts(*choice), "a choice accepts its own like");
   if (const auto label = AkashGpuLabel::parse(text))
@@ -91,7 +91,7 @@ void checkSelector(std::string_view text) {
 }
 
 void checkFeatureFile(std::string_view text) {
-  const auto file = host::FeatureFile::parse(text, kNow);
+  const auto file = node::FeatureFile::parse(text, kNow);
   require(!file.expires || *file.expires > kNow, "what has expired is gone");
   for (const Labels* entries : {&file.labels, &file.features}) {
     const Feature feature{.attributes = *entries};

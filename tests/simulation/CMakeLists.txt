@@ -1,8 +1,9 @@
 find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS context)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
-add_library(simulation OBJECT ${sources} ../unit/temp_tree.cc)
-target_link_libraries(simulation PUBLIC apps_controller apps_node Boost::context)
+add_library(simulation OBJECT ${sources} ../unit/support/temp_tree.cc)
+target_link_libraries(simulation PUBLIC akash_grpc api_metrics cmd_node controllers Boost::context)
+target_precompile_headers(simulation REUSE_FROM common_headers)
 
 add_executable(simulate)
 target_link_libraries(simulate PRIVATE simulation)
@@ -20,6 +21,7 @@ function(plant_bug name source right wrong verdict)
   file(CONFIGURE OUTPUT ${name}.cc CONTENT "@planted@" @ONLY)
   add_executable(simulate_${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cc)
   target_link_libraries(simulate_${name} PRIVATE simulation)
+  target_precompile_headers(simulate_${name} REUSE_FROM common_headers)
   # The first definition wins, and the libraries come last.
   target_link_options(simulate_${name} PRIVATE LINKER:--allow-multiple-definition)
   add_test(NAME Simulation.Catches.${name} COMMAND simulate_${name} --seeds 500 --max-failures 1 --jobs 1)
@@ -32,14 +34,14 @@ plant_bug(missed_relist kube/watcher.cc
   [[if (!std::exchange(version_, lister_.version()).empty()) { lister_.take(); state_ = State::Watching; return {}; }]]
   "does not heal")
 # It writes as soon as it has the Nodes.
-plant_bug(removal_before_sync sources/live_fleet.cc
+plant_bug(removal_before_sync cluster/live_fleet.cc
   [[const auto gap = fleetGap();]]
-  [[const auto gap = gapIn(ObjectKind::Node);]]
+  [[const auto gap = gapIn(kindOf<Node>());]]
   "removed without cause")
 # Each event of a pod adds to its node's use, and only a deletion subtracts.
-plant_bug(counter_on_events model/fleet_store.cc
-  [[remove(kindOf(kept), key);]]
-  [[kindOf(kept) == ObjectKind::Pod ? void(index(ObjectKind::Pod).erase(kept)) : remove(kindOf(kept), key);]]
+plant_bug(counter_on_events cluster/fleet_store.cc
+  [[remove(kept.kind(), key);]]
+  [[kept.kind() == kindOf<Pod>() ? void(index(kindOf<Pod>()).erase(kept)) : remove(kept.kind(), key);]]
   "where a fresh start gives")
 # After a break in the connection, it watches on from the version that it had.
 plant_bug(unseen_restore kube/watcher.cc

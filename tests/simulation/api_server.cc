@@ -52,9 +52,8 @@ Target Target::of(std::string_view path) {
   }
   target.plural = parts[at];
   if (parts.size() > at + 1) target.name = parts[at + 1];
-  for (std::size_t index = 0; index < kObjectKinds && !target.kind; ++index) {
-    const auto kind = static_cast<ObjectKind>(index);
-    if (kube::infoOf(kind).plural == target.plural && kind != ObjectKind::ClusterPolicy) target.kind = kind;
+  for (const kube::Kind& kind : kube::allKinds()) {
+    if (!target.kind && kind.plural == target.plural && kind.id != kindOf<ClusterPolicy>()) target.kind = kind.id;
   }
   return target;
 }
@@ -93,7 +92,7 @@ Result<std::string> ApiServer::write(ObjectKind kind, const Target& target, cons
   if (isWhole) {
     const std::string version = body["metadata"].value("resourceVersion", "");
     if (!version.empty() && (!stored || version != stored->object["metadata"]["resourceVersion"])) return refusal(409);
-    if (kind == ObjectKind::Heartbeat && call.method == "PATCH")
+    if (kind == kindOf<Heartbeat>() && call.method == "PATCH")
       body["metadata"]["managedFields"] = stampOf(labelValue(target.query, "fieldManager"), scheduler_.wallTime());
     return store_.put(kind, std::move(body))->text;
   }

@@ -1,8 +1,8 @@
 #include "judge.h"
 
+#include "health/cluster/node_conditions.h"
 #include "kube/decode.h"
 #include "manifests.h"
-#include "triage/marks.h"
 
 namespace gpumuster::simulation {
 namespace {
@@ -13,7 +13,7 @@ constexpr const char* kTimeLabel = "nvidia.com/gfd.timestamp";
 
 template <class T>
 Shared<T> decoded(ObjectKind kind, const std::string& text) {
-  return std::get<Shared<T>>(kube::decodeObject(kind, text).value());
+  return kube::decodeObject(kind, text).value().template as<T>();
 }
 
 Labels entriesOf(const Json& map, bool foreign) {
@@ -61,8 +61,8 @@ Judge::Facts Judge::factsOf(const std::string& node) const {
   const auto has = [&](ObjectKind kind, const std::string& key) -> std::size_t {
     return store_.get(kind, key) ? 1 : 0;
   };
-  return {machines_.at(node).cards, has(ObjectKind::Rules, kRuleName), has(ObjectKind::StorageClass, kClassName),
-          has(ObjectKind::NodeFeature, "default/" + node)};
+  return {machines_.at(node).cards, has(kindOf<RuleObject>(), kRuleName), has(kindOf<StorageClass>(), kClassName),
+          has(kindOf<NodeFeature>(), "default/" + node)};
 }
 
 void Judge::noteTruth() {
@@ -87,15 +87,15 @@ const Labels& Judge::labelsGiven(const Facts& facts) const {
   if (!isNew) return entry->second;
 
   const auto [cards, hasRule, hasClass, hasFeature] = facts;
-  const auto report = std::make_shared<const NodeReport>(host::updateReport({}, Machine{cards}.observe(), {}));
-  NodeState state{decoded<Node>(ObjectKind::Node, toJsonText(nodeManifest("any"))),
+  const auto report = std::make_shared<const NodeReport>(node::updateReport({}, Machine{cards}.observe(), {}));
+  NodeState state{decoded<Node>(kindOf<Node>(), toJsonText(nodeManifest("any"))),
                   std::make_shared<const StoredReport>(StoredReport{"any", {}, report})};
   LabelInputs inputs;
-  if (hasRule > 0) inputs.rules = {decoded<RuleObject>(ObjectKind::Rules, toJsonText(ruleManifest()))};
+  if (hasRule > 0) inputs.rules = {decoded<RuleObject>(kindOf<RuleObject>(), toJsonText(ruleManifest()))};
   if (hasClass > 0)
-    inputs.storageClasses = {decoded<StorageClass>(ObjectKind::StorageClass, toJsonText(classManifest()))};
+    inputs.storageClasses = {decoded<StorageClass>(kindOf<StorageClass>(), toJsonText(classManifest()))};
   if (hasFeature > 0)
-    state.features = {decoded<NodeFeature>(ObjectKind::NodeFeature, toJsonText(featureManifest("any")))};
+    state.features = {decoded<NodeFeature>(kindOf<NodeFeature>(), toJsonText(featureManifest("any")))};
   Labels& labels = entry->second;
   for (const labels::Change& change : labels::Labeller().plan(state, inputs, settings_).changes) {
     if (change.field == labels::Field::Label) labels[change.key] = change.value.value();
@@ -134,18 +134,18 @@ Result<> Judge::checkWrite(const Store::Change& change) const {
 
 Shared<Fleet> Judge::freshFleet() const {
   FleetStore fresh;
-  for (const ObjectKind kind : kFleetKinds) {
+  for (const ObjectKind kind : kube::kindsFor(kube::Use::Fleet)) {
     const Target all = Target::of(kube::Collection::of(kind).url("limit=0"));
     for (const auto& [key, stored] : store_.list(kind)) {
       if (all.selects(stored)) fresh.put(kube::decodeObject(kind, stored->text).value());
     }
   }
-  return triage::Withholder(Controller::kWithheldPercent).apply(fresh.fleet());
+  return health::Withholder(Controller::kWithheldPercent).apply(fresh.fleet());
 }
 
 Result<> Judge::checkNode(const NodeState& state, WallTime now) const {
   const Node& node = *state.node;
-  const NodeReport truth = host::updateReport({}, machines_.at(node.name).observe(), now);
+  const NodeReport truth = node::updateReport({}, machines_.at(node.name).observe(), now);
   const NodeReport* report = state.report();
   if (report == nullptr || report->pci != truth.pci || report->nvml != truth.nvml ||
       report->features != truth.features || report->problems != truth.problems)
@@ -155,8 +155,8 @@ Result<> Judge::checkNode(const NodeState& state, WallTime now) const {
   const Labels& given = labelsGiven(factsOf(node.name));
   TRY(compareLabels(node.labels.copy(), given));
   if (node.hasTaint(kRuleTaint) != given.contains("example.com/ruled")) return invalid("the rule's taint is wrong");
-  const triage::NodeHealth health = triage::assess(state, now);
-  if (const Condition wanted = triage::conditionFor(state, health, now);
+  const health::NodeHealth health = health::assess(state, now);
+  if (const Condition wanted = health::conditionFor(state, health, now);
       node.health != wanted || wanted.status == "Unknown")
     return invalid("its condition is '{}', and should be '{}' ({})", node.health.status, wanted.status, wanted.message);
   if (node.hasTaint(kFailedTaint) != (node.health.status == "False"))
@@ -164,7 +164,7 @@ Result<> Judge::checkNode(const NodeState& state, WallTime now) const {
   if (machines_.at(node.name).cards == kMostCards && node.health.status != "True")
     return invalid("it has all its cards, and its condition says: {}", node.health.message);
 
-  const auto group = decoded<FeatureGroup>(ObjectKind::Group, store_.get(ObjectKind::Group, kGroupKey)->text);
+  const auto group = decoded<FeatureGroup>(kindOf<FeatureGroup>(), store_.get(kindOf<FeatureGroup>(), kGroupKey)->text);
   if (group->nodes.contains(node.name) != (settings_.families.nfd && machines_.at(node.name).cards > 0))
     return invalid("its membership of the group is wrong");
   return {};
@@ -178,7 +178,7 @@ Result<> Judge::checkHealed(const std::vector<Controller*>& controllers, const N
   for (const auto& state : fleet->nodes) {
     if (!network.refusals.contains(state->node->name)) TRY(checkNode(*state, now).in(state->node->name));
   }
-  const std::string fresh = Outputs().of(fleet, settings_.akash, now);
+  const std::string fresh = Outputs().of(fleet, settings_.akash(), now);
   for (Controller* controller : controllers) {
     const std::string served = TRY(controller->outputs());
     if (served == fresh) continue;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "akash/labels.h"
 #include "programs.h"
 
 namespace gpumuster::simulation {
@@ -11,7 +12,7 @@ using Machines = std::map<std::string, Machine>;
 /// Knows what is true in a run, and holds the programs to it.
 class Judge {
  public:
-  Judge(const Store& store, const Machines& machines, const labels::Settings& settings)
+  Judge(const Store& store, const Machines& machines, const akash::LabelSettings& settings)
       : store_(store), machines_(machines), settings_(settings) {}
 
   /// Call whenever a machine or an object that labels depend on may have changed.
@@ -37,7 +38,7 @@ class Judge {
 
   const Store& store_;
   const Machines& machines_;
-  const labels::Settings& settings_;
+  const akash::LabelSettings& settings_;
   std::map<std::string, std::set<Facts>> mixtures_;
 };
 

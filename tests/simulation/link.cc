@@ -46,7 +46,7 @@ Result<std::string> Link::exchange(const kube::Call& call, Instant deadline) {
 
 Result<std::string> Link::write(const Target& target, const kube::Call& call, Instant deadline) {
   if (const auto found = network_.refusals.find(target.name);
-      target.kind == ObjectKind::Node && found != network_.refusals.end()) {
+      target.kind == kindOf<Node>() && found != network_.refusals.end()) {
     const Refusal answer = found->second;
     network_.note("a refused write");
     process_.wait(answer.after);

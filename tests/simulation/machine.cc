@@ -1,7 +1,7 @@
 #include "machine.h"
 
-#include "../unit/temp_tree.h"
-#include "host/features/reader.h"
+#include "../unit/support/temp_tree.h"
+#include "node/features/reader.h"
 
 namespace gpumuster::simulation {
 namespace {
@@ -22,27 +22,27 @@ void makeSysfs(const Machine& machine, const TempTree& tree) {
   }
 }
 
-void addNvmlAnswer(const Machine& machine, host::Observation& observation) {
-  Testimony& testimony = observation.look.nvml.emplace(Testimony{.witness = "nvml"});
+void addNvmlAnswer(const Machine& machine, node::Observation& observation) {
+  HealthSample& healthSample = observation.localSample.nvml.emplace(HealthSample{.source = "nvml"});
   auto& [section, problem] = observation.nvml.emplace();
-  if (machine.flaw == Flaw::NvmlHangs) testimony.problem = problem = "NVML did not answer in time";
+  if (machine.flaw == Flaw::NvmlHangs) healthSample.problem = problem = "NVML did not answer in time";
   if (machine.flaw == Flaw::NvmlHangs || machine.cards == 0) return;
   section = {"570.86.15", "12.8"};
   for (std::size_t slot = 0; slot < machine.cards; ++slot) {
     const NvmlDevice& card = section->devices.emplace_back(NvmlDevice{
         addressOf(slot), "2330", fmt::format("GPU-{}", slot), "NVIDIA H100 80GB HBM3", std::int64_t{80} << 30, false});
-    testimony.cards.push_back({.id = {card.uuid, card.pciAddress}, .vendor = "nvidia"});
-    testimony.cards.back().readings.set(Gauge::Temperature, 40);
+    healthSample.cards.push_back({.id = {card.uuid, card.pciAddress}, .vendor = "nvidia"});
+    healthSample.cards.back().readings.set(Gauge::Temperature, 40);
   }
 }
 
-host::Observation read(const Machine& machine) {
+node::Observation read(const Machine& machine) {
   const TempTree tree;
   makeSysfs(machine, tree);
-  const host::HostRoot root(tree.path());
-  host::Observation observation = host::observeKernel(root);
+  const node::HostRoot root(tree.path());
+  node::Observation observation = node::observeKernel(root);
   const std::string config = tree.write("nfd-worker.conf", "core: {featureSources: [pci], labelSources: [pci]}");
-  observation.features = host::FeatureReader({config}).read(root, {}).section;
+  observation.features = node::FeatureReader({config}).read(root, {}).section;
   addNvmlAnswer(machine, observation);
   // These name the tree, and a run must not depend on that.
   observation.cpu = {CpuSection{"amd64"}};
@@ -55,9 +55,9 @@ host::Observation read(const Machine& machine) {
 
 }  // namespace
 
-const host::Observation& Machine::observe() const {
+const node::Observation& Machine::observe() const {
   static const auto kObservations = [] {
-    std::vector<host::Observation> all;
+    std::vector<node::Observation> all;
     for (std::size_t index = 0; index < (kMostCards + 1) * kFlaws; ++index)
       all.push_back(read({index / kFlaws, static_cast<Flaw>(index % kFlaws)}));
     return all;

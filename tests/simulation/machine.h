@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "host/observation.h"
+#include "node/observation.h"
 
 namespace gpumuster::simulation {
 
@@ -18,7 +18,7 @@ struct Machine {
   Flaw flaw = Flaw::None;
 
   /// What the real readers make of a sysfs tree in that state. Each tree is made and read once for all runs.
-  [[nodiscard]] const host::Observation& observe() const;
+  [[nodiscard]] const node::Observation& observe() const;
 };
 
 }  // namespace gpumuster::simulation

@@ -59,11 +59,11 @@ Json forgedHeartbeat(const std::string& node, WallTime renewed) {
           {"spec", {{"holderIdentity", node}, {"leaseDurationSeconds", 1}, {"renewTime", formatTimestamp(renewed)}}}};
 }
 
-labels::Settings settingsFor(labels::Families families) {
+akash::LabelSettings settingsFor(labels::Families families) {
   static const auto kAkash = std::make_shared<const akash::Settings>(akash::Settings{
       .config = akash::Config::parse("{version: v1, cluster_storage: [beta3]}").value(), .writesLabels = true});
   static const auto kNfd = std::make_shared<const nfd::Settings>();
-  return {{.families = families, .enableTaints = true, .homeNamespace = "default"}, kAkash, kNfd};
+  return akash::LabelSettings({.families = families, .enableTaints = true, .homeNamespace = "default"}, kAkash, kNfd);
 }
 
 }  // namespace gpumuster::simulation

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "akash/labels.h"
 #include "base/json.h"
 #include "labels/settings.h"
 
@@ -25,6 +26,6 @@ Json featureManifest(const std::string& node);
 /// A tenant's, which claims to be the node's heartbeat.
 Json forgedHeartbeat(const std::string& node, WallTime renewed);
 
-labels::Settings settingsFor(labels::Families families);
+akash::LabelSettings settingsFor(labels::Families families);
 
 }  // namespace gpumuster::simulation

@@ -6,39 +6,33 @@ namespace {
 constexpr Duration kMaxSilence = 1min;
 constexpr Duration kScanInterval = 10s;
 
-apps::WriterOptions writerOptions(Dice& dice, bool taints) {
+controllers::WriterOptions writerOptions(Dice& dice, bool taints) {
   return {{true, taints, Controller::kWithheldPercent},
-          {"default", apps::kLeaderLease, fmt::format("{:08x}", dice.any() >> 32)}};
+          {"default", controllers::kLeaderLease, fmt::format("{:08x}", dice.any() >> 32)}};
 }
 
 }  // namespace
 
 std::string Outputs::of(const Shared<Fleet>& fleet, const Shared<akash::Settings>& settings, WallTime now) {
-  const net::Stream metrics = scrape_.of(*bookkeeper_.of(fleet, {settings, &settings->catalog}), now);
+  const net::Stream metrics = scrape_.of(*ledgerCache_.of(fleet, {settings, &settings->catalog}), now);
   std::string text;
   while (text.size() < metrics.bytes) metrics.appendNext(text);
   return text + *encoder_.encode(fleet, settings);
 }
 
-Controller::Controller(Network& network, const labels::Settings& settings, bool taints)
+Controller::Controller(Network& network, const akash::LabelSettings& settings, bool taints)
     : Program(network),
       settings_(settings),
-      fleet_(
-          process, kMaxSilence, problems_,
-          [this](ObjectKind kind, const std::string& key) { writers_.onChange(kind, key); }, kWithheldPercent),
+      fleet_(process, kMaxSilence, problems_, kWithheldPercent),
+      watch_(link, process, fleet_, kMaxSilence, network.dice.any()),
       writers_{link,
                process,
-               fleet_,
+               watch_,
                [&settings] { return settings; },
                problems_,
                writerOptions(network.dice, taints),
                network.dice.any()} {
-  std::vector<ObjectKind> kinds = apps::Writers::furtherKinds(settings.families);
-  for (const ObjectKind kind : kinds) fleet_.expect(kind);
-  kinds.insert(kinds.end(), kFleetKinds.begin(), kFleetKinds.end());
-  for (const ObjectKind kind : kinds)
-    process.start(
-        watchers_.emplace_back(link, process, kube::Collection::of(kind), fleet_, kMaxSilence / 3, network.dice.any()));
+  watch_.start(process);
   writers_.start(process);
   process.start([this](const std::stop_token&) {
     std::ignore = outputs();
@@ -48,21 +42,21 @@ Controller::Controller(Network& network, const labels::Settings& settings, bool 
 
 Result<std::string> Controller::outputs() {
   TRY(fleet_.readiness());
-  return outputs_.of(fleet_.fleet(), settings_.akash, link.serverTime(process));
+  return outputs_.of(fleet_.fleet(), settings_.akash(), link.serverTime(process));
 }
 
 Daemon::Daemon(Network& network, const std::string& node, const Machine& machine)
     : Program(network),
-      health_(host::HostRoot("/nonexistent"), {}, [] {}),
+      health_(node::HostRoot("/nonexistent"), {}, [] {}),
       publisher_(
           link, process, {node, "", kScanInterval}, [this] { work_.notify(); }, network.dice.any(), &health_),
-      watcher_(link, process, kube::Collection::named(ObjectKind::Node, node), publisher_,
-               apps::PublisherOptions{.interval = kScanInterval}.longestWatch(), network.dice.any()) {
+      watcher_(link, process, kube::Collection::named(kindOf<Node>(), node), publisher_,
+               cmd::PublisherOptions{.interval = kScanInterval}.longestWatch(), network.dice.any()) {
   process.start(watcher_);
   process.start(publisher_, &work_);
   const auto scan = [this, &machine](const std::stop_token&) {
-    host::Observation observation = machine.observe();
-    observation.look.nvmlAt = process.wallTime();
+    node::Observation observation = machine.observe();
+    observation.localSample.nvmlAt = process.wallTime();
     publisher_.observe(observation);
     return kScanInterval;
   };

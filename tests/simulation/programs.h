@@ -2,12 +2,13 @@
 
 #include <list>
 
-#include "apps/controller/writers.h"
-#include "apps/node/publisher.h"
+#include "akash/grpc/messages.h"
+#include "akash/labels.h"
+#include "api/metrics/ledger_scrape.h"
+#include "cmd/node/publisher.h"
+#include "controllers/writers.h"
 #include "link.h"
 #include "machine.h"
-#include "serve/akash_messages.h"
-#include "serve/ledger_scrape.h"
 
 // The two programs, of their real parts, without their sockets and their reading of files.
 namespace gpumuster::simulation {
@@ -28,9 +29,9 @@ class Outputs {
   std::string of(const Shared<Fleet>& fleet, const Shared<akash::Settings>& settings, WallTime now);
 
  private:
-  ledger::Bookkeeper bookkeeper_;
-  serve::LedgerScrape scrape_{{}, 1};
-  serve::ClusterEncoder encoder_;
+  ledger::LedgerCache ledgerCache_;
+  api::LedgerScrape scrape_{{}, 1};
+  akash::ClusterEncoder encoder_;
 };
 
 class Controller final : public Program {
@@ -38,7 +39,7 @@ class Controller final : public Program {
   /// All failed cards are withheld, and their nodes tainted.
   static constexpr std::int64_t kWithheldPercent = 100;
 
-  Controller(Network& network, const labels::Settings& settings, bool taints);
+  Controller(Network& network, const akash::LabelSettings& settings, bool taints);
   ~Controller() override { process.reap(); }
 
   [[nodiscard]] bool isLeader() const { return !process.isKilled() && writers_.isLeader(); }
@@ -46,11 +47,11 @@ class Controller final : public Program {
   Result<std::string> outputs();
 
  private:
-  const labels::Settings& settings_;
+  const akash::LabelSettings& settings_;
   log::Problems problems_;
-  sources::LiveFleet fleet_;
-  apps::Writers writers_;
-  std::list<kube::Watcher> watchers_;
+  cluster::LiveFleet fleet_;
+  cluster::ClusterWatch watch_;
+  controllers::Writers writers_;
   Outputs outputs_;
 };
 
@@ -65,8 +66,8 @@ class Daemon final : public Program {
  private:
   Wakeup changed_;
   Wakeup work_;
-  host::HealthKeeper health_;
-  apps::Publisher publisher_;
+  node::HealthWatcher health_;
+  cmd::Publisher publisher_;
   kube::Watcher watcher_;
 };
 

@@ -13,12 +13,12 @@ constexpr Duration kTroubledTime = 90s;
 class World {
  public:
   World(std::uint64_t seed, bool traces) : dice_(seed), traces_(traces) {
-    store_.put(ObjectKind::Rules, ruleManifest());
-    store_.put(ObjectKind::StorageClass, classManifest());
-    store_.put(ObjectKind::Group, groupManifest());
+    store_.put(kindOf<RuleObject>(), ruleManifest());
+    store_.put(kindOf<StorageClass>(), classManifest());
+    store_.put(kindOf<FeatureGroup>(), groupManifest());
     for (const auto& [name, machine] : machines_) {
-      store_.put(ObjectKind::Node, nodeManifest(name));
-      store_.put(ObjectKind::NodeFeature, featureManifest(name));
+      store_.put(kindOf<Node>(), nodeManifest(name));
+      store_.put(kindOf<NodeFeature>(), featureManifest(name));
     }
     judge_.noteTruth();
     store_.observer = [this](const Store::Change& change) { observe(change); };
@@ -58,12 +58,12 @@ class World {
   void observe(const Store::Change& change) {
     const std::string_view text = change.after ? std::string_view(change.after->text) : "is deleted";
     outcome_.digest = hashOf(outcome_.digest, scheduler_.elapsed().count(), text);
-    if (change.kind == ObjectKind::Heartbeat) return;
+    if (change.kind == kindOf<Heartbeat>()) return;
     if (traces_)
       trace(fmt::format("{} {} {} {}", server_.isAnswering ? "WRITE" : "OTHER", kube::infoOf(change.kind).name,
                         change.key, text));
-    if (change.kind == ObjectKind::NodeFeature) judge_.noteTruth();
-    if (change.kind != ObjectKind::Node || !server_.isAnswering) return;
+    if (change.kind == kindOf<NodeFeature>()) judge_.noteTruth();
+    if (change.kind != kindOf<Node>() || !server_.isAnswering) return;
     ++nodeWrites_;
     if (const auto verdict = judge_.checkWrite(change); !verdict) fail(verdict.error().message);
   }
@@ -113,7 +113,7 @@ class World {
     startPrograms();
     for (auto& [name, machine] : machines_) {
       machine.flaw = Flaw::None;
-      if (!store_.get(ObjectKind::Node, name)) store_.put(ObjectKind::Node, nodeManifest(name));
+      if (!store_.get(kindOf<Node>(), name)) store_.put(kindOf<Node>(), nodeManifest(name));
     }
   }
 
@@ -154,19 +154,19 @@ class World {
   }
 
   void editNode(FunctionRef<void(Json&)> edit) {
-    const auto stored = store_.get(ObjectKind::Node, anyNode());
+    const auto stored = store_.get(kindOf<Node>(), anyNode());
     if (!stored) return;
     Json node = stored->object;
     edit(node);
-    store_.put(ObjectKind::Node, std::move(node));
+    store_.put(kindOf<Node>(), std::move(node));
   }
 
   void changePod() {
     const std::string name = fmt::format("pod-{}", dice_.below(5));
     const std::string& node = anyNode();
     const char* phase = dice_.percent(20) ? "Succeeded" : "Running";
-    if (dice_.percent(30)) return store_.erase(ObjectKind::Pod, "default/" + name);
-    store_.put(ObjectKind::Pod, podManifest(name, node, phase, 1 + dice_.below(2)));
+    if (dice_.percent(30)) return store_.erase(kindOf<Pod>(), "default/" + name);
+    store_.put(kindOf<Pod>(), podManifest(name, node, phase, 1 + dice_.below(2)));
   }
 
   void editAsAnotherParty() {
@@ -218,26 +218,26 @@ class World {
   void recreateNode() {
     note("a Node deleted and recreated");
     const std::string& node = anyNode();
-    store_.erase(ObjectKind::Node, node);
+    store_.erase(kindOf<Node>(), node);
     // The garbage collector takes its time.
-    if (dice_.percent(50)) store_.erase(ObjectKind::Report, node);
+    if (dice_.percent(50)) store_.erase(kindOf<StoredReport>(), node);
     scheduler_.after(lasting(0ms, dice_.percent(50) ? 0ms : 40s), [this, &node] {
-      if (!server_.isDown && !store_.get(ObjectKind::Node, node)) store_.put(ObjectKind::Node, nodeManifest(node));
+      if (!server_.isDown && !store_.get(kindOf<Node>(), node)) store_.put(kindOf<Node>(), nodeManifest(node));
     });
   }
 
   void toggleInput() {
     note("a rule, class or NodeFeature deleted or made");
     const auto [kind, object] =
-        std::array{std::pair{ObjectKind::Rules, ruleManifest()}, std::pair{ObjectKind::StorageClass, classManifest()},
-                   std::pair{ObjectKind::NodeFeature, featureManifest(machines_.begin()->first)}}
+        std::array{std::pair{kindOf<RuleObject>(), ruleManifest()}, std::pair{kindOf<StorageClass>(), classManifest()},
+                   std::pair{kindOf<NodeFeature>(), featureManifest(machines_.begin()->first)}}
             .at(dice_.below(3));
     store_.get(kind, keyOf(object)) ? store_.erase(kind, keyOf(object)) : void(store_.put(kind, object));
   }
 
   void vandalize() {
     note("a label or report deleted");
-    if (dice_.percent(30)) return store_.erase(ObjectKind::Report, anyNode());
+    if (dice_.percent(30)) return store_.erase(kindOf<StoredReport>(), anyNode());
     editNode([&](Json& node) {
       Json& labels = node["metadata"]["labels"];
       labels.erase(std::next(labels.begin(), static_cast<int>(dice_.below(labels.size()))));
@@ -255,7 +255,7 @@ class World {
   void forgeHeartbeat() {
     note("a tenant's heartbeat");
     const std::string& node = anyNode();
-    store_.put(ObjectKind::Heartbeat, forgedHeartbeat(node, scheduler_.wallTime() + dice_.between(-2h, 2h)));
+    store_.put(kindOf<Heartbeat>(), forgedHeartbeat(node, scheduler_.wallTime() + dice_.between(-2h, 2h)));
   }
 
   void stopServerFor(Duration duration) {
@@ -291,9 +291,10 @@ class World {
   Outcome outcome_;
   std::int64_t nodeWrites_ = 0;
   Duration lastingUntil_{0};
-  const labels::Settings settings_ = settingsFor({.akash = true, .nfd = dice_.percent(70), .gfd = dice_.percent(30)});
+  const akash::LabelSettings settings_ =
+      settingsFor({.akash = true, .nfd = dice_.percent(70), .gfd = dice_.percent(30)});
   const bool haveSameFlags_ = dice_.percent(70);
-  const labels::Settings fewerFamilies_ = settingsFor({.akash = true});
+  const akash::LabelSettings fewerFamilies_ = settingsFor({.akash = true});
   Scheduler scheduler_{dice_};
   Store store_;
   std::optional<Store::Backup> backup_;

@@ -6,9 +6,9 @@
 #include <set>
 
 #include "base/text.h"
-#include "ledger/accounts.h"
-#include "ledger/mig.h"
-#include "ledger/schemes/scheme_reader.h"
+#include "gpus/accounts.h"
+#include "gpus/mig.h"
+#include "ledger/schemes/definition.h"
 
 namespace gpumuster::ledger {
 namespace device_plugin {
@@ -45,10 +45,11 @@ struct Requester {
 // What one resource stands for on one node.
 class Pool {
  public:
-  Pool(Book& book, std::string resource) : book_(book), resource_(std::move(resource)), vendor_(vendorOf(resource_)) {
+  Pool(NodeLedgerBuilder& builder, std::string resource)
+      : builder_(builder), resource_(std::move(resource)), vendor_(vendorOf(resource_)) {
     chooseCards();
     countReplicas();
-    const bool isMps = labelValue(book.node().labels, "nvidia.com/gpu.sharing-strategy") == "mps";
+    const bool isMps = labelValue(builder.node().labels, "nvidia.com/gpu.sharing-strategy") == "mps";
     scheme_ = !profile_.empty()  ? Scheme::Mig
               : replicas_ == 1   ? Scheme::Whole
               : vendor_ == "amd" ? Scheme::Partition
@@ -60,14 +61,14 @@ class Pool {
     for (CardAccount* account : cards_) {
       if (account->scheme || capacity() == 0) continue;
       account->scheme = scheme_;
-      if (profile_.empty() && book_.node().allocatable[resource_].isZero())
+      if (profile_.empty() && builder_.node().allocatable[resource_].isZero())
         account->withdrawn = "the kubelet offers no " + resource_;
     }
     std::vector<std::pair<Shared<Pod>, Holder>> unplaced;
     Quantity requested;
     for (const auto& [pod, containers] : requesters) {
       requested += pod->request[resource_];
-      if (book_.isSettled(*pod, resource_)) continue;
+      if (builder_.isSettled(*pod, resource_)) continue;
       for (Holder& holder : holdersIn(*pod, containers)) {
         if (!placeByKubelet(pod, holder)) unplaced.emplace_back(pod, std::move(holder));
       }
@@ -76,17 +77,19 @@ class Pool {
     if (!placeByElimination(unplaced)) {
       for (auto& [pod, holder] : unplaced) {
         unplacedUnits += holder.count;
-        book_.holdUnplaced(vendor_, {pod, nullptr, scheme_, {sized(std::move(holder), nullptr)}});
+        builder_.holdUnplaced(vendor_, {pod, nullptr, scheme_, {sized(std::move(holder), nullptr)}});
       }
     }
-    offer((book_.node().allocatable[resource_] - requested).whole(), unplacedUnits);
+    offer((builder_.node().allocatable[resource_] - requested).whole(), unplacedUnits);
   }
 
  private:
-  [[nodiscard]] std::int64_t capacity() const { return std::min(book_.node().capacity[resource_].whole(), kMaxUnits); }
+  [[nodiscard]] std::int64_t capacity() const {
+    return std::min(builder_.node().capacity[resource_].whole(), kMaxUnits);
+  }
 
   void chooseCards() {
-    for (CardAccount& account : book_.cards()) {
+    for (CardAccount& account : builder_.cards()) {
       if (account.card.model.vendor == vendor_) cards_.push_back(&account);
     }
     const auto narrow = [&](const auto& isWanted) {
@@ -99,7 +102,7 @@ class Pool {
     } else if (const auto first = std::ranges::find_if(cards_, isDivided);
                first != cards_.end() && !(*first)->card.migInstances.empty()) {
       // Under the strategy "single" the plain resource counts instances, and under "none" it still counts cards.
-      const std::string_view strategy = labelValue(book_.node().labels, "nvidia.com/mig.strategy");
+      const std::string_view strategy = labelValue(builder_.node().labels, "nvidia.com/mig.strategy");
       const bool isSingle = strategy.empty() ? std::ranges::all_of(cards_, isDivided) && capacity() > std::ssize(cards_)
                                              : strategy == "single";
       if (isSingle) profile_ = (*first)->card.migInstances.front().profile;
@@ -112,10 +115,10 @@ class Pool {
     const auto isOfInstances = [](const auto& entry) {
       return entry.first.starts_with(kMigPrefix) && !entry.second.isZero();
     };
-    if (vendor_ == "nvidia" && std::ranges::any_of(book_.node().capacity, isOfInstances) &&
+    if (vendor_ == "nvidia" && std::ranges::any_of(builder_.node().capacity, isOfInstances) &&
         std::ranges::none_of(cards_, isDivided) && capacity() > 0)
       cards_.resize(std::min(cards_.size(), static_cast<std::size_t>(capacity())));
-    if (capacity() < std::ssize(cards_) || labelValue(book_.node().labels, "nvidia.com/mig.strategy") == "mixed")
+    if (capacity() < std::ssize(cards_) || labelValue(builder_.node().labels, "nvidia.com/mig.strategy") == "mixed")
       narrow(std::not_fn(isDivided));
   }
 
@@ -127,9 +130,9 @@ class Pool {
   // By GFD's label where that can be right, and otherwise by how many units there are for each device.
   void countReplicas() {
     const std::string_view base = withoutSharedSuffix(resource_);
-    if (base == resource_ && !book_.node().capacity[resource_ + std::string(kSharedSuffix)].isZero()) return;
+    if (base == resource_ && !builder_.node().capacity[resource_ + std::string(kSharedSuffix)].isZero()) return;
     const std::int64_t labelled =
-        parseInteger(labelValue(book_.node().labels, fmt::format("{}.replicas", base))).value_or(0);
+        parseInteger(labelValue(builder_.node().labels, fmt::format("{}.replicas", base))).value_or(0);
     std::int64_t devices = 0;
     for (const CardAccount* account : cards_) devices += profile_.empty() ? 1 : instancesOn(*account);
     if (labelled > 1 && labelled <= kMaxUnits && capacity() % labelled == 0 &&
@@ -185,7 +188,7 @@ class Pool {
   void hold(CardAccount& account, const Shared<Pod>& pod, Holder holder, std::int64_t count) {
     holder.count = count;
     unitsOn_[&account] += count;
-    book_.hold(account, {pod, nullptr, scheme_, {sized(std::move(holder), &account)}});
+    builder_.hold(account, {pod, nullptr, scheme_, {sized(std::move(holder), &account)}});
   }
 
   [[nodiscard]] std::int64_t unitsLeftOn(CardAccount* account) {
@@ -196,7 +199,7 @@ class Pool {
   // The kubelet names no pod's UID. So an entry that does not match the request, or that names a card which is taken,
   // is left from an earlier pod of that name.
   bool placeByKubelet(const Shared<Pod>& pod, const Holder& holder) {
-    const auto ids = book_.kubeletIds().of(*pod, holder.container, resource_);
+    const auto ids = builder_.kubeletIds().of(*pod, holder.container, resource_);
     if (std::ssize(ids) != holder.count) return false;
     std::map<CardAccount*, std::int64_t> counts;
     for (const std::string_view id : ids) {
@@ -241,7 +244,7 @@ class Pool {
         account->partsLeft = account->partsLeft.value_or(0) + static_cast<double>(left) * sized({}, account).share;
     }
     // Holders whose cards are not known may all be on working ones.
-    if (!book_.state().withheld.empty() ||
+    if (!builder_.state().withheld.empty() ||
         std::ranges::any_of(cards_, [](const CardAccount* one) { return one->card.lost; }))
       units = std::min(units, most - unplacedUnits);
     if (std::min(units, most) <= 0) return;
@@ -249,17 +252,17 @@ class Pool {
     const bool isMixed =
         std::ranges::any_of(cards_, [&](const CardAccount* one) { return one->card.model.name != example.model.name; });
     if (!isMixed || units < most) {
-      return book_.offer({scheme_, resource_, isMixed ? "" : example.model.name, sized({}, nullptr).share,
-                          std::min({units, most, kMaxUnits}), isMixed ? 0 : example.memoryBytes.value_or(0)});
+      return builder_.offer({scheme_, resource_, isMixed ? "" : example.model.name, sized({}, nullptr).share,
+                             std::min({units, most, kMaxUnits}), isMixed ? 0 : example.memoryBytes.value_or(0)});
     }
     for (CardAccount* one : cards_) {
       if (one->scheme == scheme_ && one->card.inService() && unitsLeftOn(one) > 0)
-        book_.offer({scheme_, resource_, one->card.model.name, sized({}, one).share, unitsLeftOn(one),
-                     one->card.memoryBytes.value_or(0)});
+        builder_.offer({scheme_, resource_, one->card.model.name, sized({}, one).share, unitsLeftOn(one),
+                        one->card.memoryBytes.value_or(0)});
     }
   }
 
-  Book& book_;
+  NodeLedgerBuilder& builder_;
   const std::string resource_;
   const std::string vendor_;
   std::vector<CardAccount*> cards_;
@@ -270,17 +273,17 @@ class Pool {
   std::map<const CardAccount*, std::int64_t> unitsOn_;
 };
 
-void registerCards(Book& /*book*/) {}
+void registerCards(NodeLedgerBuilder& /*builder*/) {}
 
-void enterHolders(Book& book) {
+void enterHolders(NodeLedgerBuilder& builder) {
   const auto isOfGpus = [](const Resources::Entry& entry) {
     return !entry.second.isZero() && isExtendedResource(entry.first) && !vendorOf(entry.first).empty();
   };
   std::map<std::string_view, std::vector<Requester>> resources;
-  for (const auto& entry : book.node().capacity) {
+  for (const auto& entry : builder.node().capacity) {
     if (isOfGpus(entry)) resources.try_emplace(entry.first);
   }
-  for (const auto& pod : book.pods()) {
+  for (const auto& pod : builder.pods()) {
     for (const auto& entry : pod->request) {
       if (isOfGpus(entry)) resources[entry.first].push_back({pod});
     }
@@ -293,15 +296,15 @@ void enterHolders(Book& book) {
     }
   }
   // HAMi's slots have the vendor's name for them.
-  for (const CardAccount& account : book.cards()) {
+  for (const CardAccount& account : builder.cards()) {
     if (const Registration* card = account.registration(Scheme::Hami)) resources.erase(card->resource);
   }
-  for (const auto& [resource, requesters] : resources) Pool(book, std::string(resource)).enter(requesters);
+  for (const auto& [resource, requesters] : resources) Pool(builder, std::string(resource)).enter(requesters);
 }
 
-void addAsks(const Pod& pod, const AskContext& /*context*/, Asks& asks) {
+void addRequests(const Pod& pod, const RequestContext& /*context*/, GpuRequests& requests) {
   std::set<std::pair<std::string, std::string>> asked;
-  for (const Ask& ask : asks) asked.emplace(ask.container, ask.resource);
+  for (const GpuRequest& request : requests) asked.emplace(request.container, request.resource);
   for (const PodContainer& container : pod.devices->containers) {
     for (const auto& entry : container.resources) {
       const std::string& resource = entry.first;
@@ -310,12 +313,12 @@ void addAsks(const Pod& pod, const AskContext& /*context*/, Asks& asks) {
       const Scheme scheme = resource.starts_with(kMigPrefix)    ? Scheme::Mig
                             : resource.ends_with(kSharedSuffix) ? Scheme::TimeSlicing
                                                                 : Scheme::Whole;
-      asks.push_back({.scheme = scheme,
-                      .container = container.name,
-                      .role = container.role,
-                      .resource = resource,
-                      .cards = amountOf(container, resource, kMaxUnits),
-                      .cores = 100});
+      requests.push_back({.scheme = scheme,
+                          .container = container.name,
+                          .role = container.role,
+                          .resource = resource,
+                          .cards = amountOf(container, resource, kMaxUnits),
+                          .cores = 100});
     }
   }
 }
@@ -323,7 +326,11 @@ void addAsks(const Pod& pod, const AskContext& /*context*/, Asks& asks) {
 }  // namespace
 }  // namespace device_plugin
 
-const SchemeReader kDevicePluginReader{device_plugin::registerCards, device_plugin::enterHolders,
-                                       device_plugin::addAsks};
+SchemeDefinition devicePluginScheme() {
+  return {.scheme = Scheme::Whole,
+          .registerCards = device_plugin::registerCards,
+          .enterHolders = device_plugin::enterHolders,
+          .addRequests = device_plugin::addRequests};
+}
 
 }  // namespace gpumuster::ledger

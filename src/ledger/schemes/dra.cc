@@ -4,8 +4,9 @@
 #include <map>
 
 #include "base/text.h"
-#include "ledger/mig.h"
-#include "ledger/schemes/scheme_reader.h"
+#include "gpus/mig.h"
+#include "ledger/finding_codes.h"
+#include "ledger/schemes/definition.h"
 
 namespace gpumuster::ledger {
 namespace dra {
@@ -34,7 +35,7 @@ std::optional<std::int64_t> memoryIn(const Resources& amounts) {
 }
 
 // Of the card that the device is, or is a part of.
-Sighting sightingOf(const ResourceSlice& slice, const SliceDevice& device) {
+GpuIdentity identityOf(const ResourceSlice& slice, const SliceDevice& device) {
   const bool part = isPart(device);
   return {vendorOf(slice.pool), attribute(device, {part ? "parentUUID" : "uuid"}),
           lowerCase(attribute(device, {"parentPciAddr", "pciBusID", "pciAddr", "pciAddress"})),
@@ -58,43 +59,43 @@ std::vector<const ResourceSlice*> currentSlices(const NodeState& state) {
 struct Device {
   const ResourceSlice* slice;
   const SliceDevice* device;
-  /// Its place among the book's cards.
+  /// Its place among the builder's cards.
   std::size_t card;
   bool held = false;
 };
 
-void reportTooManyCards(Book& book, const ResourceSlice& slice) {
-  book.report({.code = "registration-malformed",
-               .summary = fmt::format("a card in the ResourceSlice {} is left out: the node has more than {} cards",
-                                      slice.name, kMaxRegisteredCards),
-               .evidence = {"pool " + slice.pool},
-               .action = "check the DRA driver on the node"});
+void reportTooManyCards(NodeLedgerBuilder& builder, const ResourceSlice& slice) {
+  builder.report(kRegistrationMalformed.finding(
+      {.summary = fmt::format("a card in the ResourceSlice {} is left out: the node has more than {} cards", slice.name,
+                              kMaxRegisteredCards),
+       .evidence = {"pool " + slice.pool},
+       .action = "check the DRA driver on the node"}));
 }
 
 // Whole cards go first, since they describe a card better than its parts do. Doing it again changes nothing.
-std::vector<Device> recognizeDevices(Book& book) {
+std::vector<Device> recognizeDevices(NodeLedgerBuilder& builder) {
   std::vector<Device> devices;
   std::size_t nextNameless = 0;
   for (const bool parts : {false, true}) {
-    for (const ResourceSlice* slice : currentSlices(book.state())) {
+    for (const ResourceSlice* slice : currentSlices(builder.state())) {
       for (const SliceDevice& device : slice->devices) {
         if (isPart(device) != parts) continue;
-        const Sighting sighting = sightingOf(*slice, device);
-        auto& cards = book.cards();
-        const bool isNameless = sighting.uuid.empty() && sighting.pciAddress.empty();
+        const GpuIdentity identity = identityOf(*slice, device);
+        auto& cards = builder.cards();
+        const bool isNameless = identity.uuid.empty() && identity.pciAddress.empty();
         if (isNameless && parts) continue;
         const auto isSameAgain = [&](const CardAccount& one) {
-          return one.scheme == Scheme::Dra && one.card.uuid.empty() && one.card.model.vendor == sighting.vendor;
+          return one.scheme == Scheme::Dra && one.card.uuid.empty() && one.card.model.vendor == identity.vendor;
         };
         const auto again = isNameless ? std::find_if(cards.begin() + static_cast<std::ptrdiff_t>(nextNameless),
                                                      cards.end(), isSameAgain)
                                       : cards.end();
-        if (cards.size() >= kMaxRegisteredCards && again == cards.end() && book.find(sighting.uuid) == nullptr &&
-            book.find(sighting.pciAddress) == nullptr) {
-          reportTooManyCards(book, *slice);
+        if (cards.size() >= kMaxRegisteredCards && again == cards.end() && builder.find(identity.uuid) == nullptr &&
+            builder.find(identity.pciAddress) == nullptr) {
+          reportTooManyCards(builder, *slice);
           continue;
         }
-        CardAccount& account = again != cards.end() ? *again : book.recognize(sighting);
+        CardAccount& account = again != cards.end() ? *again : builder.recognize(identity);
         if (!account.scheme) account.scheme = Scheme::Dra;
         if (account.card.driverVersion.empty()) account.card.driverVersion = attribute(device, {"driverVersion"});
         devices.push_back({slice, &device, static_cast<std::size_t>(&account - cards.data())});
@@ -105,7 +106,7 @@ std::vector<Device> recognizeDevices(Book& book) {
   return devices;
 }
 
-void registerCards(Book& book) { recognizeDevices(book); }
+void registerCards(NodeLedgerBuilder& builder) { recognizeDevices(builder); }
 
 Holder holderOf(const SliceDevice& device, const Card& card, const Resources& consumed) {
   Holder holder{.memoryBytes = memoryIn(device.capacity), .cores = 100, .share = 1};
@@ -137,7 +138,7 @@ using NamePair = std::pair<std::string_view, std::string_view>;
 // Which of a node's pods and containers use each claim.
 class ClaimUsers {
  public:
-  explicit ClaimUsers(const Book& book) : pods_(book.pods()) {
+  explicit ClaimUsers(const NodeLedgerBuilder& builder) : pods_(builder.pods()) {
     std::map<NamePair, std::size_t> placeByName;
     for (std::size_t place = 0; place < pods_.size(); ++place) {
       const Pod& pod = *pods_[place];
@@ -148,7 +149,7 @@ class ClaimUsers {
           uses_[{pod.namespaceName, use.claim}][place].emplace_back(&container, use.request);
       }
     }
-    for (const auto& claim : book.state().claims) {
+    for (const auto& claim : builder.state().claims) {
       auto& byPod = uses_[{claim->namespaceName, claim->name}];
       for (const std::string& name : claim->reservedFor) {
         if (const auto pod = placeByName.find({claim->namespaceName, name}); pod != placeByName.end())
@@ -183,35 +184,35 @@ class ClaimUsers {
 };
 
 // `device` is null if no slice lists it.
-void enterGrant(Book& book, const Shared<ResourceClaim>& claim, const Grant& grant, Device* device,
+void enterGrant(NodeLedgerBuilder& builder, const Shared<ResourceClaim>& claim, const Grant& grant, Device* device,
                 const ClaimUsers& claimUsers) {
   const bool isKnown = device != nullptr;
   if (isKnown) device->held = !device->device->divisible;
-  Holder holder = isKnown ? holderOf(*device->device, book.cards()[device->card].card, grant.consumed) : Holder();
+  Holder holder = isKnown ? holderOf(*device->device, builder.cards()[device->card].card, grant.consumed) : Holder();
   holder.claim = claim->name;
   const auto users = claimUsers.of(*claim, grant);
   holder.parts = std::ssize(users);
   for (const auto& [pod, container] : users) {
     holder.container = container;
     Holding holding{pod, claim, Scheme::Dra, {holder}};
-    isKnown ? book.hold(book.cards()[device->card], std::move(holding))
-            : book.holdUnplaced(vendorOf(grant.pool), std::move(holding));
+    isKnown ? builder.hold(builder.cards()[device->card], std::move(holding))
+            : builder.holdUnplaced(vendorOf(grant.pool), std::move(holding));
     ++holder.part;
   }
   if (isKnown) return;
-  book.report({.code = "claim-unknown-device",
-               .namespaceName = claim->namespaceName,
-               .summary = fmt::format("the ResourceClaim {} holds {}, which no ResourceSlice lists",
-                                      objectKey(claim->namespaceName, claim->name), grant.device),
-               .evidence = {"pool " + grant.pool},
-               .action = "check the DRA driver on the node"},
-              users.front().first.get());
+  builder.report(
+      kClaimUnknownDevice.finding({.namespaceName = claim->namespaceName,
+                                   .summary = fmt::format("the ResourceClaim {} holds {}, which no ResourceSlice lists",
+                                                          objectKey(claim->namespaceName, claim->name), grant.device),
+                                   .evidence = {"pool " + grant.pool},
+                                   .action = "check the DRA driver on the node"}),
+      users.front().first.get());
 }
 
 // Parts overlap, so what is left follows from the counters: as much as the largest devices that still fit add up to.
-void limitWhatIsLeft(Book& book, const std::vector<Device>& devices) {
+void limitWhatIsLeft(NodeLedgerBuilder& builder, const std::vector<Device>& devices) {
   std::map<std::pair<std::string, std::string>, Resources> left;
-  for (const ResourceSlice* slice : currentSlices(book.state())) {
+  for (const ResourceSlice* slice : currentSlices(builder.state())) {
     for (const auto& [name, amounts] : slice->counters) left[{slice->pool, name}] = amounts;
   }
   const auto consume = [&](const Device& one) {
@@ -228,7 +229,7 @@ void limitWhatIsLeft(Book& book, const std::vector<Device>& devices) {
   };
   std::vector<std::pair<double, const Device*>> idle;
   for (const Device& one : devices) {
-    CardAccount& account = book.cards()[one.card];
+    CardAccount& account = builder.cards()[one.card];
     account.partsLeft = 0;
     if (one.held) consume(one);
     if (one.device->tainted && !isPart(*one.device)) account.withdrawn = "tainted in its ResourceSlice";
@@ -237,44 +238,44 @@ void limitWhatIsLeft(Book& book, const std::vector<Device>& devices) {
   }
   std::ranges::stable_sort(idle, std::greater(), &std::pair<double, const Device*>::first);
   for (const auto& [share, one] : idle) {
-    if (auto& sum = book.cards()[one->card].partsLeft; consume(*one)) sum = sum.value_or(0) + share;
+    if (auto& sum = builder.cards()[one->card].partsLeft; consume(*one)) sum = sum.value_or(0) + share;
   }
 }
 
-void enterHolders(Book& book) {
-  for (const auto& pod : book.pods()) {
+void enterHolders(NodeLedgerBuilder& builder) {
+  for (const auto& pod : builder.pods()) {
     for (const PodContainer& container : pod->devices->containers) {
-      for (const ClaimUse& use : container.claims) book.settle(*pod, use.resource);
+      for (const ClaimUse& use : container.claims) builder.settle(*pod, use.resource);
     }
   }
-  std::vector<Device> devices = recognizeDevices(book);
-  if (devices.empty() && book.state().claims.empty()) return;
+  std::vector<Device> devices = recognizeDevices(builder);
+  if (devices.empty() && builder.state().claims.empty()) return;
   std::map<NamePair, Device*> byName;
   for (Device& one : devices) byName.try_emplace({one.slice->pool, one.device->name}, &one);
   Names pools;
-  for (const auto& slice : book.state().slices) pools.insert(slice->pool);
-  const ClaimUsers users(book);
-  for (const auto& claim : book.state().claims) {
+  for (const auto& slice : builder.state().slices) pools.insert(slice->pool);
+  const ClaimUsers users(builder);
+  for (const auto& claim : builder.state().claims) {
     for (const Grant& grant : claim->grants) {
-      if (claim->nodeName != book.node().name && !pools.contains(grant.pool)) continue;
+      if (claim->nodeName != builder.node().name && !pools.contains(grant.pool)) continue;
       const auto device = byName.find({grant.pool, grant.device});
-      enterGrant(book, claim, grant, device != byName.end() ? device->second : nullptr, users);
+      enterGrant(builder, claim, grant, device != byName.end() ? device->second : nullptr, users);
     }
   }
-  limitWhatIsLeft(book, devices);
+  limitWhatIsLeft(builder, devices);
 }
 
-void addAsks(const Pod& pod, const AskContext& context, Asks& asks) {
+void addRequests(const Pod& pod, const RequestContext& context, GpuRequests& requests) {
   for (const std::string& name : pod.devices->claims) {
     const ResourceClaim* claim = context.fleet != nullptr ? context.fleet->claim(pod.namespaceName, name) : nullptr;
     if (claim == nullptr) continue;
     for (const ClaimRequest& request : claim->requests) {
       const bool isForGpus = contains(request.deviceClass, "gpu") || request.deviceClass.starts_with("mig.");
       if (isForGpus)
-        asks.push_back({.scheme = Scheme::Dra,
-                        .resource = request.deviceClass,
-                        .cards = std::clamp<std::int64_t>(request.count, 1, kMaxUnits),
-                        .claim = name});
+        requests.push_back({.scheme = Scheme::Dra,
+                            .resource = request.deviceClass,
+                            .cards = std::clamp<std::int64_t>(request.count, 1, kMaxUnits),
+                            .claim = name});
     }
   }
 }
@@ -282,6 +283,11 @@ void addAsks(const Pod& pod, const AskContext& context, Asks& asks) {
 }  // namespace
 }  // namespace dra
 
-const SchemeReader kDraReader{dra::registerCards, dra::enterHolders, dra::addAsks};
+SchemeDefinition draScheme() {
+  return {.scheme = Scheme::Dra,
+          .registerCards = dra::registerCards,
+          .enterHolders = dra::enterHolders,
+          .addRequests = dra::addRequests};
+}
 
 }  // namespace gpumuster::ledger

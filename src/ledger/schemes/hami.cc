@@ -5,7 +5,8 @@
 
 #include "base/json_reader.h"
 #include "base/text.h"
-#include "catalog/naming.h"
+#include "gpus/naming.h"
+#include "kube/kinds/config_map.h"
 #include "ledger/schemes/vgpu.h"
 
 namespace gpumuster::ledger {
@@ -123,29 +124,30 @@ std::optional<std::int64_t> hardwareMemory(const Registration& card, const Catal
   return card.cores > 100 && card.type.starts_with("NVIDIA") ? std::nullopt : std::optional(card.memoryBytes);
 }
 
-void registerCards(Book& book) {
-  auto cordoned = split(labelValue(book.node().annotations, "hami.io/device-cordon"), ",");
+void registerCards(NodeLedgerBuilder& builder) {
+  auto cordoned = split(labelValue(builder.node().annotations, "hami.io/device-cordon"), ",");
   std::ranges::sort(cordoned);
   for (const Vendor& vendor : vendors()) {
-    const auto* annotation = firstOf(book.node().annotations, vendor.registerKeys);
+    const auto* annotation = firstOf(builder.node().annotations, vendor.registerKeys);
     if (annotation == nullptr || annotation->second.empty()) continue;
-    book.distrustCapacity(vendor.name);
+    builder.distrustCapacity(vendor.name);
     for (auto& card : readRegistrations(annotation->second)) {
       if (card) {
-        card->resource = vendor.countResource.empty() ? book.config().hami.countResource : vendor.countResource;
+        card->resource =
+            vendor.countResource.empty() ? builder.config().of(Scheme::Hami).countResource : vendor.countResource;
         card->healthy = card->healthy && !std::ranges::binary_search(cordoned, std::string_view(card->id));
-        const auto* geometries = book.config().hami.geometriesFor(card->type);
+        const auto* geometries = builder.config().of(Scheme::Hami).geometriesFor(card->type);
         if (card->partitions.empty() && geometries != nullptr) card->partitions = partitionsOf(*geometries);
         if (card->mode != "mig") card->partitions = {};
       }
-      enterRegistration(book, vendor.name, annotation->first, std::move(card),
-                        [&](const Registration& one) { return hardwareMemory(one, book.catalog()); });
+      enterRegistration(builder, vendor.name, annotation->first, std::move(card),
+                        [&](const Registration& one) { return hardwareMemory(one, builder.catalog()); });
     }
   }
 }
 
-void addAsks(const Pod& pod, const AskContext& context, Asks& asks) {
-  const VgpuConfig& config = context.config.hami;
+void addRequests(const Pod& pod, const RequestContext& context, GpuRequests& requests) {
+  const VgpuConfig& config = context.config.of(Scheme::Hami);
   const auto filter =
       filterOf(pod.devices->annotations, "nvidia.com/use-gpuuuid", "nvidia.com/nouse-gpuuuid", "nvidia.com/vgpu-mode");
   for (const PodContainer& container : pod.devices->containers) {
@@ -155,24 +157,25 @@ void addAsks(const Pod& pod, const AskContext& context, Asks& asks) {
     const std::int64_t cores = amountOf(container, config.coresResource, 100);
     const bool asksForPart = memory > 0 || percent > 0 || cores > 0;
     if (cards == 0 && !asksForPart) continue;
-    Ask ask{asksForPart || config.countResource != kNvidiaGpu ? Scheme::Hami : Scheme::Whole,
-            container.name,
-            container.role,
-            config.countResource,
-            std::max<std::int64_t>(cards, 1),
-            memory > 0 || percent > 0 ? memory : config.defaultMemory};
-    if (percent > 0) ask.millionths = percent * kWholeInMillionths / 100;
-    const bool takesAllMemory = memory == 0 && ask.millionths == kWholeInMillionths;
-    ask.cores = container.resources.find(config.coresResource) ? cores : takesAllMemory ? 100 : config.defaultCores;
-    ask.memoryName = config.memoryFactor == 1 ? config.memoryResource : "MiB of " + config.memoryResource;
-    ask.coresName = config.coresResource;
-    ask.filter = filter;
-    asks.push_back(std::move(ask));
+    GpuRequest request{asksForPart || config.countResource != kNvidiaGpu ? Scheme::Hami : Scheme::Whole,
+                       container.name,
+                       container.role,
+                       config.countResource,
+                       std::max<std::int64_t>(cards, 1),
+                       memory > 0 || percent > 0 ? memory : config.defaultMemory};
+    if (percent > 0) request.millionths = percent * kWholeInMillionths / 100;
+    const bool takesAllMemory = memory == 0 && request.millionths == kWholeInMillionths;
+    request.cores = container.resources.find(config.coresResource) ? cores : takesAllMemory ? 100 : config.defaultCores;
+    request.memoryName = config.memoryFactor == 1 ? config.memoryResource : "MiB of " + config.memoryResource;
+    request.coresName = config.coresResource;
+    request.filter = filter;
+    requests.push_back(std::move(request));
   }
 }
 
 // By group and position. A malformed list costs only the profiles' names, since the assignment has the sizes.
-std::map<std::pair<std::size_t, std::size_t>, Partition> readMigAllocations(Book& book, const Pod& pod) {
+std::map<std::pair<std::size_t, std::size_t>, Partition> readMigAllocations(NodeLedgerBuilder& builder,
+                                                                            const Pod& pod) {
   std::map<std::pair<std::size_t, std::size_t>, Partition> instances;
   const auto* annotation = firstOf(pod.devices->annotations, {kMigKey});
   if (annotation == nullptr || annotation->second.empty()) return instances;
@@ -188,7 +191,7 @@ std::map<std::pair<std::size_t, std::size_t>, Partition> readMigAllocations(Book
     instances.emplace(place, std::move(instance));
   };
   if (const auto read = json::read(annotation->second, [&](json::Value list) { list.items(readInstance); }); !read)
-    reportFault(book, pod, Fault::Malformed, read.error().message, annotation);
+    reportAssignment(builder, pod, AssignmentError::Malformed, read.error().message, annotation);
   return instances;
 }
 
@@ -214,32 +217,32 @@ void addGroups(const PodDevices& pod, Assignment& assignment) {
 }
 
 // On a node that HAMi does not run on, the vendor's resource is the device plugin's, whatever a pod's annotations say.
-Asks asksOn(Book& book, const Pod& pod, const Vendor& vendor) {
-  const bool runsHere = std::ranges::any_of(book.cards(), [&](const CardAccount& one) {
+GpuRequests requestsOn(NodeLedgerBuilder& builder, const Pod& pod, const Vendor& vendor) {
+  const bool runsHere = std::ranges::any_of(builder.cards(), [&](const CardAccount& one) {
     return one.card.model.vendor == vendor.name && one.registration(Scheme::Hami) != nullptr;
   });
   if (!runsHere) return {};
-  Asks asks;
-  if (vendor.countResource.empty()) addAsks(pod, {book.config()}, asks);
+  GpuRequests requests;
+  if (vendor.countResource.empty()) addRequests(pod, {builder.config()}, requests);
   for (const PodContainer& container : pod.devices->containers) {
     if (const std::int64_t cards = amountOf(container, vendor.countResource, kMaxUnits); cards > 0)
-      asks.push_back({Scheme::Hami, container.name, container.role, std::string(vendor.countResource), cards});
+      requests.push_back({Scheme::Hami, container.name, container.role, std::string(vendor.countResource), cards});
   }
-  for (const Ask& ask : asks) book.settle(pod, ask.resource);
-  return asks;
+  for (const GpuRequest& request : requests) builder.settle(pod, request.resource);
+  return requests;
 }
 
-void enterHolders(Book& book) {
-  for (const auto& pod : book.pods()) {
-    const auto instances = readMigAllocations(book, *pod);
+void enterHolders(NodeLedgerBuilder& builder) {
+  for (const auto& pod : builder.pods()) {
+    const auto instances = readMigAllocations(builder, *pod);
     for (const Vendor& vendor : vendors()) {
       Assignment assignment{Scheme::Hami,
                             vendor.name,
                             firstOf(pod->devices->annotations, vendor.assignmentKeys),
                             {},
-                            asksOn(book, *pod, vendor)};
+                            requestsOn(builder, *pod, vendor)};
       if (assignment.annotation != nullptr) addGroups(*pod->devices, assignment);
-      enterAssignment(book, pod, assignment,
+      enterAssignment(builder, pod, assignment,
                       [&](const Record& record, std::size_t position, const Registration& card,
                           Holder& holder) -> Result<std::optional<Partition>> {
                         // AMD's cores are compute units.
@@ -256,9 +259,43 @@ void enterHolders(Book& book) {
   }
 }
 
+struct DeviceConfigMap : ConfigMap {};
+
+bool isInUse(const Fleet& fleet) { return anyNodeHasAnnotation(fleet, "hami.io/node-"); }
+
+VgpuConfig readConfig(const ConfigMap* map, std::vector<Finding>& findings) {
+  return readVgpuConfig(
+      map, "memoryFactor",
+      {std::string(kNvidiaGpu), "nvidia.com/gpumem", "nvidia.com/gpumem-percentage", "nvidia.com/gpucores"}, findings);
+}
+
+bool isPlaceholder(std::string_view resource, const SharingConfig& config) {
+  return config.of(Scheme::Hami).names(resource);
+}
+
+bool serves(const GpuRequest& request, std::string_view resource) {
+  return (request.scheme == Scheme::Hami || request.scheme == Scheme::Whole) && request.resource == resource;
+}
+
 }  // namespace
 }  // namespace hami
 
-const SchemeReader kHamiReader{hami::registerCards, hami::enterHolders, hami::addAsks};
+SchemeDefinition hamiScheme() {
+  return {.scheme = Scheme::Hami,
+          // Its webhook sets the name itself.
+          .scheduler = "hami-scheduler",
+          .podKeys = {"hami.io/", "hami.sh/", "4pd.io/", "nvidia.com/use-", "nvidia.com/nouse-", "nvidia.com/vgpu-",
+                      "nvidia.com/numa-bind"},
+          .nodeDomains = {"hami.io", "hami.sh", "4pd.io"},
+          .configKind = kube::namedConfigMapKind<hami::DeviceConfigMap>("hami-scheduler-device", hami::isInUse),
+          .findConfig = findTrustedConfig<hami::DeviceConfigMap>,
+          .readConfig = hami::readConfig,
+          .registerCards = hami::registerCards,
+          .enterHolders = hami::enterHolders,
+          .addRequests = hami::addRequests,
+          .serves = hami::serves,
+          .placesPlainRequests = true,
+          .isPlaceholder = hami::isPlaceholder};
+}
 
 }  // namespace gpumuster::ledger

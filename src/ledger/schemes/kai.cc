@@ -31,53 +31,54 @@ bool isReservation(const Pod& pod) {
          !pod.request[kNvidiaGpu].isZero() && !groupsOf(pod).empty();
 }
 
-std::string cardIdOf(const Book& book, const Pod& reservation) {
+std::string cardIdOf(const NodeLedgerBuilder& builder, const Pod& reservation) {
   const std::string_view annotated = labelValue(reservation.devices->annotations, kCardKey);
   if (annotated.starts_with("GPU-")) return printable(annotated, 128);
   for (const PodContainer& container : reservation.devices->containers) {
-    if (const auto ids = book.kubeletIds().of(reservation, container.name, kNvidiaGpu); !ids.empty())
+    if (const auto ids = builder.kubeletIds().of(reservation, container.name, kNvidiaGpu); !ids.empty())
       return std::string(ids.front());
   }
   return "";
 }
 
 // Null for a pod that wants no fraction.
-Result<std::optional<Ask>> readAsk(const PodDevices& pod) {
+Result<std::optional<GpuRequest>> readRequest(const PodDevices& pod) {
   const auto* amount = firstOf(pod.annotations, {kFractionKey, kMemoryKey});
   const auto firstApp = std::ranges::find(pod.containers, ContainerRole::App, &PodContainer::role);
-  if (amount == nullptr || firstApp == pod.containers.end()) return std::optional<Ask>();
+  if (amount == nullptr || firstApp == pod.containers.end()) return std::optional<GpuRequest>();
   const auto named = std::ranges::find(pod.containers, labelValue(pod.annotations, "gpu-fraction-container-name"),
                                        &PodContainer::name);
-  Ask ask{Scheme::Kai, (named != pod.containers.end() ? named : firstApp)->name, ContainerRole::App, amount->first};
+  GpuRequest request{Scheme::Kai, (named != pod.containers.end() ? named : firstApp)->name, ContainerRole::App,
+                     amount->first};
   if (const auto* devices = firstOf(pod.annotations, {"gpu-fraction-num-devices"}))
-    ask.cards = TRY(readField(devices->second, "gpu-fraction-num-devices", 1, kMaxRecords));
+    request.cards = TRY(readField(devices->second, "gpu-fraction-num-devices", 1, kMaxRecords));
   if (amount->first == kMemoryKey) {
-    ask.memoryName = kMemoryKey;
-    ask.memoryUnits = TRY(readField(trim(amount->second), "gpu-memory", 1, kMaxCardBytes / kMebibyte));
-    return std::optional(ask);
+    request.memoryName = kMemoryKey;
+    request.memoryUnits = TRY(readField(trim(amount->second), "gpu-memory", 1, kMaxCardBytes / kMebibyte));
+    return std::optional(request);
   }
   const std::string_view text = trim(amount->second);
   double fraction = 0;
   const bool isNumber = std::from_chars(text.begin(), text.end(), fraction).ptr == text.end();
   if (!isNumber || !(fraction >= kTolerance && fraction <= 1))
     return invalid("gpu-fraction must be above 0 and at most 1, not '{}'", printable(text, 60));
-  ask.millionths = std::llround(fraction * kWholeInMillionths);
-  return std::optional(ask);
+  request.millionths = std::llround(fraction * kWholeInMillionths);
+  return std::optional(request);
 }
 
-void addAsks(const Pod& pod, const AskContext& /*context*/, Asks& asks) {
-  if (const auto ask = readAsk(*pod.devices).value_or(std::nullopt)) asks.push_back(*ask);
+void addRequests(const Pod& pod, const RequestContext& /*context*/, GpuRequests& requests) {
+  if (const auto request = readRequest(*pod.devices).value_or(std::nullopt)) requests.push_back(*request);
 }
 
 // A reservation names a card of a node that knows only how many it has.
-void registerCards(Book& book) {
-  for (const auto& pod : book.pods()) {
-    const std::string id = isReservation(*pod) ? cardIdOf(book, *pod) : "";
+void registerCards(NodeLedgerBuilder& builder) {
+  for (const auto& pod : builder.pods()) {
+    const std::string id = isReservation(*pod) ? cardIdOf(builder, *pod) : "";
     const auto isNameless = [](const CardAccount& one) {
       return one.card.model.vendor == "nvidia" && one.card.uuid.empty();
     };
-    if (id.empty() || (book.find(id) == nullptr && std::ranges::none_of(book.cards(), isNameless))) continue;
-    CardAccount& account = book.recognize({"nvidia", id});
+    if (id.empty() || (builder.find(id) == nullptr && std::ranges::none_of(builder.cards(), isNameless))) continue;
+    CardAccount& account = builder.recognize({"nvidia", id});
     if (!account.scheme) account.scheme = Scheme::Kai;
   }
 }
@@ -91,70 +92,86 @@ struct Group {
 };
 
 // Of the card if it is known, else of the node's first.
-std::int64_t memoryOf(Book& book, const CardAccount* card) {
-  for (const CardAccount& one : book.cards()) {
+std::int64_t memoryOf(NodeLedgerBuilder& builder, const CardAccount* card) {
+  for (const CardAccount& one : builder.cards()) {
     if (card == nullptr && one.card.model.vendor == "nvidia") card = &one;
   }
   return card != nullptr ? card->card.memoryBytes.value_or(0) : 0;
 }
 
-void enterFraction(Book& book, const Shared<Pod>& pod, const Ask& ask, Group& group) {
-  const std::int64_t cardBytes = memoryOf(book, group.card);
-  Holder holder{ask.container};
-  if (cardBytes > 0 || ask.memoryUnits > 0) holder.memoryBytes = ask.bytesOn(cardBytes, kMebibyte);
+void enterFraction(NodeLedgerBuilder& builder, const Shared<Pod>& pod, const GpuRequest& request, Group& group) {
+  const std::int64_t cardBytes = memoryOf(builder, group.card);
+  Holder holder{request.container};
+  if (cardBytes > 0 || request.memoryUnits > 0) holder.memoryBytes = request.bytesOn(cardBytes, kMebibyte);
   if (cardBytes > 0 && holder.memoryBytes > cardBytes) {
-    return reportFault(book, *pod, Fault::ExceedsCard,
-                       fmt::format("{} MiB of a card with {}", ask.memoryUnits, cardBytes / kMebibyte),
-                       firstOf(pod->devices->annotations, {kMemoryKey}));
+    return reportAssignment(builder, *pod, AssignmentError::ExceedsCard,
+                            fmt::format("{} MiB of a card with {}", request.memoryUnits, cardBytes / kMebibyte),
+                            firstOf(pod->devices->annotations, {kMemoryKey}));
   }
-  holder.share = ask.memoryUnits == 0 ? static_cast<double>(ask.millionths) / kWholeInMillionths
-                 : cardBytes > 0 ? static_cast<double>(ask.memoryUnits * kMebibyte) / static_cast<double>(cardBytes)
+  holder.share = request.memoryUnits == 0 ? static_cast<double>(request.millionths) / kWholeInMillionths
+                 : cardBytes > 0 ? static_cast<double>(request.memoryUnits * kMebibyte) / static_cast<double>(cardBytes)
                                  : 0;
   group.held += holder.share;
   group.inDoubt = group.inDoubt || holder.share == 0;
   if (group.card == nullptr && group.held > 1 + kTolerance)
-    reportFault(book, *pod, Fault::Conflict, "its group has more than one card's worth", nullptr);
+    reportAssignment(builder, *pod, AssignmentError::Conflict, "its group has more than one card's worth", nullptr);
   Holding holding{pod, nullptr, Scheme::Kai, {std::move(holder)}};
-  group.card != nullptr ? book.hold(*group.card, std::move(holding)) : book.holdUnplaced("nvidia", std::move(holding));
+  group.card != nullptr ? builder.hold(*group.card, std::move(holding))
+                        : builder.holdUnplaced("nvidia", std::move(holding));
 }
 
-void enterHolders(Book& book) {
+void enterHolders(NodeLedgerBuilder& builder) {
   std::map<std::string, Group> groups;
-  for (const auto& pod : book.pods()) {
+  for (const auto& pod : builder.pods()) {
     if (!isReservation(*pod)) continue;
-    book.settle(*pod, kNvidiaGpu);
-    const std::string id = cardIdOf(book, *pod);
-    CardAccount* card = book.cards().size() == 1 && id.empty() ? &book.cards().front() : book.find(id);
+    builder.settle(*pod, kNvidiaGpu);
+    const std::string id = cardIdOf(builder, *pod);
+    CardAccount* card = builder.cards().size() == 1 && id.empty() ? &builder.cards().front() : builder.find(id);
     if (card == nullptr && !id.empty())
-      reportFault(book, *pod, Fault::UnknownCard, id + " is not there", firstOf(pod->devices->annotations, {kCardKey}));
+      reportAssignment(builder, *pod, AssignmentError::UnknownCard, id + " is not there",
+                       firstOf(pod->devices->annotations, {kCardKey}));
     if (card != nullptr && !card->scheme) card->scheme = Scheme::Kai;
     groups[groupsOf(*pod).front()].card = card;
   }
-  for (const auto& pod : book.pods()) {
+  for (const auto& pod : builder.pods()) {
     // Without a group it was not KAI that bound the pod, and the annotations mean nothing.
     const auto names = isReservation(*pod) ? std::vector<std::string>() : groupsOf(*pod);
-    const auto ask = names.empty() ? std::optional<Ask>() : readAsk(*pod->devices);
-    if (!ask)
-      reportFault(book, *pod, Fault::Malformed, ask.error().message,
-                  firstOf(pod->devices->annotations, {kFractionKey, kMemoryKey}));
-    if (!ask || !*ask) continue;
-    for (std::size_t index = 0; index < std::min(names.size(), static_cast<std::size_t>((*ask)->cards)); ++index) {
+    const auto request = names.empty() ? std::optional<GpuRequest>() : readRequest(*pod->devices);
+    if (!request)
+      reportAssignment(builder, *pod, AssignmentError::Malformed, request.error().message,
+                       firstOf(pod->devices->annotations, {kFractionKey, kMemoryKey}));
+    if (!request || !*request) continue;
+    for (std::size_t index = 0; index < std::min(names.size(), static_cast<std::size_t>((*request)->cards)); ++index) {
       const auto group = groups.find(names[index]);
-      group != groups.end() ? enterFraction(book, pod, **ask, group->second)
-                            : reportFault(book, *pod, Fault::UnknownCard,
-                                          "no pod there reserves a card for the group " + names[index], nullptr);
+      group != groups.end() ? enterFraction(builder, pod, **request, group->second)
+                            : reportAssignment(builder, *pod, AssignmentError::UnknownCard,
+                                               "no pod there reserves a card for the group " + names[index], nullptr);
     }
   }
   for (const auto& [name, group] : groups) {
     if (group.card != nullptr) group.card->heldInDoubt = group.inDoubt;
     if (group.card == nullptr && !group.inDoubt && roundShare(1 - group.held) > 0)
-      book.offer({Scheme::Kai, "", book.modelOf("nvidia"), roundShare(1 - group.held), 1, memoryOf(book, nullptr)});
+      builder.offer(
+          {Scheme::Kai, "", builder.modelOf("nvidia"), roundShare(1 - group.held), 1, memoryOf(builder, nullptr)});
   }
+}
+
+// It divides the device plugin's whole cards, and hands those out too.
+bool serves(const GpuRequest& request, std::string_view /*resource*/) {
+  return request.scheme == Scheme::Kai || (request.scheme == Scheme::Whole && request.resource == kNvidiaGpu);
 }
 
 }  // namespace
 }  // namespace kai
 
-const SchemeReader kKaiReader{kai::registerCards, kai::enterHolders, kai::addAsks};
+SchemeDefinition kaiScheme() {
+  return {.scheme = Scheme::Kai,
+          .scheduler = "kai-scheduler",
+          .podKeys = {"gpu-fraction", "gpu-memory", "runai-gpu-group", "run.ai/reserve_for_gpu_index"},
+          .registerCards = kai::registerCards,
+          .enterHolders = kai::enterHolders,
+          .addRequests = kai::addRequests,
+          .serves = kai::serves};
+}
 
 }  // namespace gpumuster::ledger

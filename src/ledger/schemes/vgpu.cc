@@ -4,8 +4,9 @@
 #include <array>
 
 #include "base/text.h"
-#include "catalog/naming.h"
-#include "ledger/mig.h"
+#include "gpus/mig.h"
+#include "gpus/naming.h"
+#include "ledger/finding_codes.h"
 
 namespace gpumuster::ledger {
 namespace {
@@ -37,8 +38,9 @@ Result<Record> readRecord(std::string_view text) {
 
 class AssignmentReader {
  public:
-  AssignmentReader(Book& book, const Shared<Pod>& pod, const Assignment& assignment, RecordFinisher finish)
-      : book_(book), pod_(pod), assignment_(assignment), finish_(finish) {}
+  AssignmentReader(NodeLedgerBuilder& builder, const Shared<Pod>& pod, const Assignment& assignment,
+                   RecordFinisher finish)
+      : builder_(builder), pod_(pod), assignment_(assignment), finish_(finish) {}
 
   // Gives how many of its records are sound.
   std::int64_t enterGroup(std::size_t index) {
@@ -49,46 +51,47 @@ class AssignmentReader {
     std::size_t position = 0;
     for (const std::string_view part : split(text, ":")) {
       if (++records_ == kMaxRecords + 1)
-        fail(Fault::Malformed, fmt::format("it has more than {} records", kMaxRecords));
+        fail(AssignmentError::Malformed, fmt::format("it has more than {} records", kMaxRecords));
       if (records_ > kMaxRecords) break;
       const auto record = readRecord(part);
-      if (record ? enter(*record, position, holder) : fail(Fault::Malformed, record.error().message)) ++sound;
+      if (record ? enter(*record, position, holder) : fail(AssignmentError::Malformed, record.error().message)) ++sound;
       ++position;
     }
     return sound;
   }
 
  private:
-  bool fail(Fault fault, const std::string& detail) {
-    reportFault(book_, *pod_, fault, detail, assignment_.annotation);
+  bool fail(AssignmentError error, const std::string& detail) {
+    reportAssignment(builder_, *pod_, error, detail, assignment_.annotation);
     return false;
   }
 
   // The scheduler goes by the annotation, and so does the ledger.
   void checkAgainstRequest(const Record& record, const Holder& holder) {
-    const auto ask = std::ranges::find(assignment_.asks, holder.container, &Ask::container);
+    const auto request = std::ranges::find(assignment_.requests, holder.container, &GpuRequest::container);
     if (!asksForDevices_) {
-      fail(Fault::Mismatch, "it requests no GPU");
-    } else if (ask != assignment_.asks.end() && record.memoryUnits < ask->memoryUnits) {
-      fail(Fault::Mismatch,
-           fmt::format("it requests {} memory, and is charged {}", ask->memoryUnits, record.memoryUnits));
+      fail(AssignmentError::Mismatch, "it requests no GPU");
+    } else if (request != assignment_.requests.end() && record.memoryUnits < request->memoryUnits) {
+      fail(AssignmentError::Mismatch,
+           fmt::format("it requests {} memory, and is charged {}", request->memoryUnits, record.memoryUnits));
     }
   }
 
   bool enter(const Record& record, std::size_t position, Holder holder) {
-    CardAccount* account = book_.find(record.id);
+    CardAccount* account = builder_.find(record.id);
     if (account == nullptr || account->registration(assignment_.scheme) == nullptr)
-      return fail(Fault::UnknownCard, fmt::format("{} is not registered there", record.id));
+      return fail(AssignmentError::UnknownCard, fmt::format("{} is not registered there", record.id));
     Registration& card = *std::ranges::find(account->registrations, assignment_.scheme, &Registration::scheme);
     const std::int64_t units = card.memoryBytes / card.unitBytes;
     if (record.memoryUnits > units || record.cores > card.cores) {
-      return fail(Fault::ExceedsCard, fmt::format("{} memory and {} cores of {}, which has {} and {}",
-                                                  record.memoryUnits, record.cores, record.id, units, card.cores));
+      return fail(AssignmentError::ExceedsCard,
+                  fmt::format("{} memory and {} cores of {}, which has {} and {}", record.memoryUnits, record.cores,
+                              record.id, units, card.cores));
     }
     holder.memoryBytes = record.memoryUnits * card.unitBytes;
     holder.cores = record.cores;
     const auto instance = finish_(record, position, card, holder);
-    if (!instance) return fail(Fault::Malformed, instance.error().message);
+    if (!instance) return fail(AssignmentError::Malformed, instance.error().message);
     holder.share =
         std::min(static_cast<double>(holder.memoryBytes.value_or(0)) / static_cast<double>(card.memoryBytes), 1.0);
     if (const auto profile = MigProfile::parse(holder.migProfile)) holder.share = profile->shareOf(card.type);
@@ -99,19 +102,20 @@ class AssignmentReader {
     if (const Charge peak = peakOf(together);
         together.size() > 1 && (peak.share > 1 + kTolerance || peak.cores > static_cast<double>(card.cores))) {
       together.pop_back();
-      return fail(Fault::ExceedsCard, fmt::format("its containers together claim more than all of {}", record.id));
+      return fail(AssignmentError::ExceedsCard,
+                  fmt::format("its containers together claim more than all of {}", record.id));
     }
     if (*instance && holder.role != ContainerRole::Init) {
       if (!card.layout.admits(**instance))
-        fail(Fault::Conflict, fmt::format("its MIG instance on {} overlaps another pod's", record.id));
+        fail(AssignmentError::Conflict, fmt::format("its MIG instance on {} overlaps another pod's", record.id));
       card.layout = {card.layout.geometry.value_or((*instance)->geometry), card.layout.taken | (*instance)->places};
     }
     checkAgainstRequest(record, holder);
-    book_.hold(*account, {pod_, nullptr, assignment_.scheme, {std::move(holder)}});
+    builder_.hold(*account, {pod_, nullptr, assignment_.scheme, {std::move(holder)}});
     return true;
   }
 
-  Book& book_;
+  NodeLedgerBuilder& builder_;
   const Shared<Pod>& pod_;
   const Assignment& assignment_;
   RecordFinisher finish_;
@@ -140,11 +144,11 @@ Result<std::int64_t> readField(std::string_view text, const char* what, std::int
                  most == INT64_MAX ? "" : fmt::format(" to {}", most), printable(text, kMaxQuotedBytes));
 }
 
-void reportRegistration(Book& book, std::string_view key, const Error& error) {
-  book.report({.code = "registration-malformed",
-               .summary = fmt::format("a card in the node's annotation {} is left out: {}", key, error.message),
-               .evidence = {evidenceOf(key, labelValue(book.node().annotations, key))},
-               .action = "restart the device plugin there, which writes it anew"});
+void reportRegistration(NodeLedgerBuilder& builder, std::string_view key, const Error& error) {
+  builder.report(kRegistrationMalformed.finding(
+      {.summary = fmt::format("a card in the node's annotation {} is left out: {}", key, error.message),
+       .evidence = {evidenceOf(key, labelValue(builder.node().annotations, key))},
+       .action = "restart the device plugin there, which writes it anew"}));
 }
 
 void noteIfWithdrawn(const Node& node, Registration& registration, CardAccount& account) {
@@ -155,22 +159,23 @@ void noteIfWithdrawn(const Node& node, Registration& registration, CardAccount& 
   registration.healthy = false;
 }
 
-void enterRegistration(Book& book, const std::string& vendor, std::string_view key, Result<Registration> registration,
+void enterRegistration(NodeLedgerBuilder& builder, const std::string& vendor, std::string_view key,
+                       Result<Registration> registration,
                        FunctionRef<std::optional<std::int64_t>(const Registration&)> memoryBytes) {
-  if (!registration) return reportRegistration(book, key, registration.error());
+  if (!registration) return reportRegistration(builder, key, registration.error());
   if (!isCardId(registration->id))
-    return reportRegistration(book, key,
+    return reportRegistration(builder, key,
                               invalid("'{}' cannot name a card", printable(registration->id, kMaxQuotedBytes)));
-  const CardAccount* known = book.find(registration->id);
-  if (known == nullptr && book.cards().size() >= kMaxRegisteredCards)
-    return reportRegistration(book, key, invalid("the node has more than {} cards", kMaxRegisteredCards));
+  const CardAccount* known = builder.find(registration->id);
+  if (known == nullptr && builder.cards().size() >= kMaxRegisteredCards)
+    return reportRegistration(builder, key, invalid("the node has more than {} cards", kMaxRegisteredCards));
   if (known != nullptr && known->registration(registration->scheme) != nullptr)
-    return reportRegistration(book, key, invalid("{} is listed twice", registration->id));
+    return reportRegistration(builder, key, invalid("{} is listed twice", registration->id));
   registration->type = printable(registration->type, kMaxReportText);
   CardAccount& account =
-      book.recognize({vendor, registration->id, "", productOf(registration->type), memoryBytes(*registration)});
+      builder.recognize({vendor, registration->id, "", productOf(registration->type), memoryBytes(*registration)});
   if (!account.scheme) account.scheme = registration->scheme;
-  noteIfWithdrawn(book.node(), *registration, account);
+  noteIfWithdrawn(builder.node(), *registration, account);
   if (!account.card.migEnabled && registration->mode == "mig") account.card.migEnabled = true;
   account.registrations.push_back(std::move(*registration));
 }
@@ -204,54 +209,54 @@ std::int64_t memoryFactorOf(const Card* card, const Node& node, std::string_view
   return explains ? factor : configured;
 }
 
-void reportFault(Book& book, const Pod& pod, Fault fault, const std::string& detail,
-                 const Labels::value_type* evidence) {
+void reportAssignment(NodeLedgerBuilder& builder, const Pod& pod, AssignmentError error, const std::string& detail,
+                      const Labels::value_type* evidence) {
   struct Wording {
-    const char* code;
+    const FindingCode* code;
     const char* what;
   };
-  constexpr auto kWordings =
-      std::to_array<Wording>({{"assignment-malformed", "has a malformed GPU annotation"},
-                              {"assignment-unknown-card", "names a card that its node lacks"},
-                              {"assignment-exceeds-card", "claims more than its card has"},
-                              {"assignment-missing", "is bound with no card assigned"},
-                              {"assignment-conflict", "claims what another has"},
-                              {"assignment-mismatch", "has an assignment that differs from its request"}});
-  const Wording& wording = kWordings.at(static_cast<std::size_t>(fault));
+  static constexpr auto kWordings =
+      std::to_array<Wording>({{&kAssignmentMalformed, "has a malformed GPU annotation"},
+                              {&kAssignmentUnknownCard, "names a card that its node lacks"},
+                              {&kAssignmentExceedsCard, "claims more than its card has"},
+                              {&kAssignmentMissing, "is bound with no card assigned"},
+                              {&kAssignmentConflict, "claims what another has"},
+                              {&kAssignmentMismatch, "has an assignment that differs from its request"}});
+  const Wording& wording = kWordings.at(static_cast<std::size_t>(error));
   const std::string name = objectKey(pod.namespaceName, pod.name);
   Finding finding{
-      .code = wording.code,
-      .severity = fault == Fault::Mismatch ? Severity::Info : Severity::Warning,
       .summary = fmt::format("{} {}: {}", name, wording.what, detail),
       .action =
-          fault == Fault::Missing
+          error == AssignmentError::Missing
               ? "recreate the pod with the sharing scheduler's schedulerName, and without a nodeName"
               : "find out who wrote the annotation, and recreate the pod so that the scheduler assigns its cards"};
   if (evidence != nullptr) finding.evidence.push_back(evidenceOf(evidence->first, evidence->second));
-  book.report(std::move(finding), &pod);
+  builder.report(wording.code->finding(std::move(finding)), &pod);
 }
 
-void holdAskUnplaced(Book& book, const Shared<Pod>& pod, Scheme scheme, const std::string& vendor, const Ask& ask,
-                     std::int64_t count) {
+void holdRequestUnplaced(NodeLedgerBuilder& builder, const Shared<Pod>& pod, Scheme scheme, const std::string& vendor,
+                         const GpuRequest& request, std::int64_t count) {
   // A container cannot have a card twice.
-  Holder holder{ask.container, ask.role, std::min(count, std::max<std::int64_t>(std::ssize(book.cards()), 1))};
+  Holder holder{request.container, request.role,
+                std::min(count, std::max<std::int64_t>(std::ssize(builder.cards()), 1))};
   const Registration* largest = nullptr;
-  for (const CardAccount& account : book.cards()) {
+  for (const CardAccount& account : builder.cards()) {
     const Registration* one = account.registration(scheme);
     if (one != nullptr && (largest == nullptr || one->memoryBytes > largest->memoryBytes)) largest = one;
   }
   if (largest != nullptr) {
-    holder.memoryBytes = std::min(ask.bytesOn(largest->memoryBytes, largest->unitBytes), largest->memoryBytes);
+    holder.memoryBytes = std::min(request.bytesOn(largest->memoryBytes, largest->unitBytes), largest->memoryBytes);
     holder.share = static_cast<double>(holder.memoryBytes.value_or(0)) / static_cast<double>(largest->memoryBytes);
-  } else if (ask.memoryUnits > 0) {
-    holder.memoryBytes = std::min(ask.bytesOn(0, ask.unitBytes), kMaxCardBytes);
+  } else if (request.memoryUnits > 0) {
+    holder.memoryBytes = std::min(request.bytesOn(0, request.unitBytes), kMaxCardBytes);
   }
-  if (scheme != Scheme::VolcanoGpushare || ask.cores > 0) holder.cores = ask.cores;
-  book.holdUnplaced(vendor, {pod, nullptr, scheme, {std::move(holder)}});
+  if (scheme != Scheme::VolcanoGpushare || request.cores > 0) holder.cores = request.cores;
+  builder.holdUnplaced(vendor, {pod, nullptr, scheme, {std::move(holder)}});
 }
 
-void enterAssignment(Book& book, const Shared<Pod>& pod, const Assignment& assignment, RecordFinisher finish) {
-  AssignmentReader reader(book, pod, assignment, finish);
+void enterAssignment(NodeLedgerBuilder& builder, const Shared<Pod>& pod, const Assignment& assignment,
+                     RecordFinisher finish) {
+  AssignmentReader reader(builder, pod, assignment, finish);
   std::map<std::string_view, std::int64_t> soundByContainer;
   for (std::size_t index = 0; index < assignment.groups.size(); ++index) {
     const PodContainer* container = assignment.groups[index].second;
@@ -260,17 +265,18 @@ void enterAssignment(Book& book, const Shared<Pod>& pod, const Assignment& assig
   const bool isEmpty =
       std::ranges::all_of(assignment.groups, [](const auto& group) { return trim(group.first, ":").empty(); });
   std::int64_t& nameless = soundByContainer[""];
-  for (const Ask& ask : assignment.asks) {
+  for (const GpuRequest& request : assignment.requests) {
     // Older schedulers assign nothing to init containers.
-    if (ask.role != ContainerRole::App) continue;
-    std::int64_t missing = ask.cards - soundByContainer[ask.container];
+    if (request.role != ContainerRole::App) continue;
+    std::int64_t missing = request.cards - soundByContainer[request.container];
     const std::int64_t covered = std::clamp<std::int64_t>(missing, 0, nameless);
     nameless -= covered;
     if ((missing -= covered) <= 0) continue;
     if (isEmpty)
-      reportFault(book, *pod, Fault::Missing,
-                  fmt::format("it asks {} for {}", schemeName(assignment.scheme), ask.text()), assignment.annotation);
-    holdAskUnplaced(book, pod, assignment.scheme, assignment.vendor, ask, missing);
+      reportAssignment(builder, *pod, AssignmentError::Missing,
+                       fmt::format("it asks {} for {}", schemeName(assignment.scheme), request.text()),
+                       assignment.annotation);
+    holdRequestUnplaced(builder, pod, assignment.scheme, assignment.vendor, request, missing);
   }
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/function_ref.h"
-#include "ledger/schemes/scheme_reader.h"
+#include "ledger/schemes/definition.h"
 
 // What Volcano's two schemes and HAMi have in common.
 namespace gpumuster::ledger {
@@ -26,12 +26,13 @@ const Labels::value_type* firstOf(const auto& annotations, const std::vector<std
 }
 
 /// Adds a registration to its card, or says what is wrong with it. `memoryBytes` is the hardware's, if that is known.
-void enterRegistration(Book& book, const std::string& vendor, std::string_view key, Result<Registration> registration,
+void enterRegistration(NodeLedgerBuilder& builder, const std::string& vendor, std::string_view key,
+                       Result<Registration> registration,
                        FunctionRef<std::optional<std::int64_t>(const Registration&)> memoryBytes);
 /// A card that its device plugin does not offer is still accounted, and takes no new share.
 void noteIfWithdrawn(const Node& node, Registration& registration, CardAccount& account);
 /// Reports a node's annotation, or one record of it, as malformed.
-void reportRegistration(Book& book, std::string_view key, const Error& error);
+void reportRegistration(NodeLedgerBuilder& builder, std::string_view key, const Error& error);
 /// "NVIDIA-Tesla T4" gives "Tesla T4".
 std::string productOf(std::string_view type);
 std::vector<Partition> partitionsOf(const std::vector<MigGeometry>& geometries);
@@ -58,7 +59,7 @@ struct Assignment {
   const Labels::value_type* annotation = nullptr;
   /// Each group's text, and its container or null.
   std::vector<std::pair<std::string_view, const PodContainer*>> groups;
-  Asks asks;
+  GpuRequests requests;
 };
 
 /// Amends the holder that a record stands for, and gives the instance that it takes, if any.
@@ -67,16 +68,17 @@ using RecordFinisher =
 
 /// Enters each sound record and reports the others. What the pod asks for beyond the sound ones is held with the card
 /// unknown.
-void enterAssignment(Book& book, const Shared<Pod>& pod, const Assignment& assignment, RecordFinisher finish);
+void enterAssignment(NodeLedgerBuilder& builder, const Shared<Pod>& pod, const Assignment& assignment,
+                     RecordFinisher finish);
 
-/// Holds `count` of what the ask wants, with the card unknown.
-void holdAskUnplaced(Book& book, const Shared<Pod>& pod, Scheme scheme, const std::string& vendor, const Ask& ask,
-                     std::int64_t count);
+/// Holds `count` of what the request wants, with the card unknown.
+void holdRequestUnplaced(NodeLedgerBuilder& builder, const Shared<Pod>& pod, Scheme scheme, const std::string& vendor,
+                         const GpuRequest& request, std::int64_t count);
 
 /// The findings about a pod's assignment. `evidence` is the annotation.
-enum class Fault : std::uint8_t { Malformed, UnknownCard, ExceedsCard, Missing, Conflict, Mismatch };
-void reportFault(Book& book, const Pod& pod, Fault fault, const std::string& detail,
-                 const Labels::value_type* evidence);
+enum class AssignmentError : std::uint8_t { Malformed, UnknownCard, ExceedsCard, Missing, Conflict, Mismatch };
+void reportAssignment(NodeLedgerBuilder& builder, const Pod& pod, AssignmentError error, const std::string& detail,
+                      const Labels::value_type* evidence);
 
 /// The lists of accepted types that both read, with the lists of ids under the scheme's own keys.
 Shared<CardFilter> filterOf(const Labels& annotations, std::string_view idsKey, std::string_view notIdsKey,

@@ -13,15 +13,15 @@ constexpr std::string_view kNumber = "volcano.sh/gpu-number";
 constexpr std::string_view kGpuMemory = "volcano.sh/gpu-memory";
 constexpr std::string_view kIndexKey = "volcano.sh/gpu-index";
 
-void registerCards(Book& book) {
-  const Node& node = book.node();
+void registerCards(NodeLedgerBuilder& builder) {
+  const Node& node = builder.node();
   const std::int64_t count = std::min<std::int64_t>(node.capacity[kNumber].whole(), kMaxRecords);
   const std::int64_t units =
       count > 0 ? std::min(node.capacity[kGpuMemory].whole() / count, kMaxCardBytes / kMebibyte) : 0;
   if (units == 0) return;
   const auto unhealthy = split(labelValue(node.annotations, "volcano.sh/gpu-unhealthy-ids"), ",");
   // The driver numbers the cards in the order of the bus, as the report lists them.
-  auto& cards = book.cards();
+  auto& cards = builder.cards();
   for (std::size_t at = 0, index = 0; index < static_cast<std::size_t>(count); ++at) {
     if (at == cards.size()) cards.push_back({{.evidence = Evidence::Registration, .model = {.vendor = "nvidia"}}});
     CardAccount& account = cards[at];
@@ -40,43 +40,44 @@ void registerCards(Book& book) {
   }
 }
 
-void addAsks(const Pod& pod, const AskContext& /*context*/, Asks& asks) {
+void addRequests(const Pod& pod, const RequestContext& /*context*/, GpuRequests& requests) {
   for (const PodContainer& container : pod.devices->containers) {
     const std::int64_t memory = amountOf(container, kGpuMemory, kMaxCardBytes);
     const std::int64_t number = amountOf(container, kNumber, kMaxUnits);
     if (memory > 0) {
-      asks.push_back({Scheme::VolcanoGpushare, container.name, container.role, std::string(kGpuMemory), 1, memory});
-      asks.back().memoryName = kGpuMemory;
+      requests.push_back({Scheme::VolcanoGpushare, container.name, container.role, std::string(kGpuMemory), 1, memory});
+      requests.back().memoryName = kGpuMemory;
     } else if (number > 0) {
-      asks.push_back({.scheme = Scheme::VolcanoGpushare,
-                      .container = container.name,
-                      .role = container.role,
-                      .resource = std::string(kNumber),
-                      .cards = number,
-                      .cores = 100});
+      requests.push_back({.scheme = Scheme::VolcanoGpushare,
+                          .container = container.name,
+                          .role = container.role,
+                          .resource = std::string(kNumber),
+                          .cards = number,
+                          .cores = 100});
     }
   }
 }
 
 // Empty, after a finding, unless all of the annotation is sound.
-std::vector<CardAccount*> assignedCards(Book& book, const Pod& pod) {
+std::vector<CardAccount*> assignedCards(NodeLedgerBuilder& builder, const Pod& pod) {
   const auto* annotation = firstOf(pod.devices->annotations, {kIndexKey});
-  const auto fail = [&](Fault fault, const std::string& detail) {
-    reportFault(book, pod, fault, detail, annotation);
+  const auto fail = [&](AssignmentError error, const std::string& detail) {
+    reportAssignment(builder, pod, error, detail, annotation);
     return std::vector<CardAccount*>();
   };
-  if (annotation == nullptr) return fail(Fault::Missing, fmt::format("it has no {}", kIndexKey));
+  if (annotation == nullptr) return fail(AssignmentError::Missing, fmt::format("it has no {}", kIndexKey));
   std::vector<CardAccount*> assigned;
   for (const auto field : fieldsOf(annotation->second, ',')) {
     const auto index = readField(field, "a card's index", 0, INT64_MAX);
-    if (!index) return fail(Fault::Malformed, index.error().message);
-    const auto card = std::ranges::find_if(book.cards(), [&](const CardAccount& one) {
+    if (!index) return fail(AssignmentError::Malformed, index.error().message);
+    const auto card = std::ranges::find_if(builder.cards(), [&](const CardAccount& one) {
       const Registration* registration = one.registration(Scheme::VolcanoGpushare);
       return registration != nullptr && registration->index == *index;
     });
-    if (card == book.cards().end()) return fail(Fault::UnknownCard, fmt::format("there is no card {}", *index));
+    if (card == builder.cards().end())
+      return fail(AssignmentError::UnknownCard, fmt::format("there is no card {}", *index));
     if (std::ranges::find(assigned, &*card) != assigned.end())
-      return fail(Fault::Malformed, fmt::format("card {} is listed twice", *index));
+      return fail(AssignmentError::Malformed, fmt::format("card {} is listed twice", *index));
     assigned.push_back(&*card);
   }
   return assigned;
@@ -84,47 +85,58 @@ std::vector<CardAccount*> assignedCards(Book& book, const Pod& pod) {
 
 // All that asks for memory is on the one card; whole cards go to the containers in turn, and init containers use
 // theirs.
-void enterPod(Book& book, const Shared<Pod>& pod, const Asks& asks) {
-  std::vector<CardAccount*> assigned = assignedCards(book, *pod);
+void enterPod(NodeLedgerBuilder& builder, const Shared<Pod>& pod, const GpuRequests& requests) {
+  std::vector<CardAccount*> assigned = assignedCards(builder, *pod);
   if (!assigned.empty()) {
     const Registration& card = *assigned.front()->registration(Scheme::VolcanoGpushare);
     if (const std::int64_t wanted = pod->request[kGpuMemory].whole(); wanted > card.memoryBytes / card.unitBytes) {
-      reportFault(
-          book, *pod, Fault::ExceedsCard,
+      reportAssignment(
+          builder, *pod, AssignmentError::ExceedsCard,
           fmt::format("{} memory of card {}, which has {}", wanted, card.index, card.memoryBytes / card.unitBytes),
           firstOf(pod->devices->annotations, {kIndexKey}));
       assigned.clear();
     }
   }
   std::size_t taken = 0;
-  for (const Ask& ask : asks) {
-    std::size_t next = ask.memoryUnits > 0 ? 0 : taken;
-    std::int64_t left = ask.cards;
+  for (const GpuRequest& request : requests) {
+    std::size_t next = request.memoryUnits > 0 ? 0 : taken;
+    std::int64_t left = request.cards;
     for (; left > 0 && next < assigned.size(); --left) {
       CardAccount& account = *assigned[next++];
       const Registration& card = *account.registration(Scheme::VolcanoGpushare);
-      Holder holder{ask.container, ask.role, 1, ask.bytesOn(card.memoryBytes, card.unitBytes)};
+      Holder holder{request.container, request.role, 1, request.bytesOn(card.memoryBytes, card.unitBytes)};
       holder.share = static_cast<double>(holder.memoryBytes.value_or(0)) / static_cast<double>(card.memoryBytes);
-      if (ask.cores > 0) holder.cores = ask.cores;
-      book.hold(account, {pod, nullptr, Scheme::VolcanoGpushare, {std::move(holder)}});
+      if (request.cores > 0) holder.cores = request.cores;
+      builder.hold(account, {pod, nullptr, Scheme::VolcanoGpushare, {std::move(holder)}});
     }
-    if (ask.memoryUnits == 0 && ask.role != ContainerRole::Init) taken = next;
-    if (left > 0) holdAskUnplaced(book, pod, Scheme::VolcanoGpushare, "nvidia", ask, left);
+    if (request.memoryUnits == 0 && request.role != ContainerRole::Init) taken = next;
+    if (left > 0) holdRequestUnplaced(builder, pod, Scheme::VolcanoGpushare, "nvidia", request, left);
   }
 }
 
-void enterHolders(Book& book) {
-  for (const auto& pod : book.pods()) {
-    Asks asks;
-    addAsks(*pod, {book.config()}, asks);
-    if (!asks.empty()) enterPod(book, pod, asks);
+void enterHolders(NodeLedgerBuilder& builder) {
+  for (const auto& pod : builder.pods()) {
+    GpuRequests requests;
+    addRequests(*pod, {builder.config()}, requests);
+    if (!requests.empty()) enterPod(builder, pod, requests);
   }
+}
+
+bool isPlaceholder(std::string_view resource, const SharingConfig& /*config*/) {
+  return resource.starts_with("volcano.sh/gpu-");
 }
 
 }  // namespace
 }  // namespace volcano_gpushare
 
-const SchemeReader kVolcanoGpushareReader{volcano_gpushare::registerCards, volcano_gpushare::enterHolders,
-                                          volcano_gpushare::addAsks};
+SchemeDefinition volcanoGpushareScheme() {
+  return {.scheme = Scheme::VolcanoGpushare,
+          .scheduler = "volcano",
+          .podKeys = {"volcano.sh/gpu-"},
+          .registerCards = volcano_gpushare::registerCards,
+          .enterHolders = volcano_gpushare::enterHolders,
+          .addRequests = volcano_gpushare::addRequests,
+          .isPlaceholder = volcano_gpushare::isPlaceholder};
+}
 
 }  // namespace gpumuster::ledger

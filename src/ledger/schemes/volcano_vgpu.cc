@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "kube/kinds/config_map.h"
 #include "ledger/schemes/vgpu.h"
 
 namespace gpumuster::ledger {
@@ -12,17 +13,17 @@ namespace {
 constexpr std::string_view kRegisterKey = "volcano.sh/node-vgpu-register";
 constexpr std::string_view kAssignmentKey = "volcano.sh/vgpu-ids-new";
 
-Result<Registration> readRegistration(std::string_view text, std::int64_t index, Book& book) {
+Result<Registration> readRegistration(std::string_view text, std::int64_t index, NodeLedgerBuilder& builder) {
   const auto fields = fieldsOf(text, ',');
   if (fields.size() < 5) return invalid("a record is 'card,slots,memory,type,healthy' and then the mode");
-  const VgpuConfig& config = book.config().volcano;
+  const VgpuConfig& config = builder.config().of(Scheme::VolcanoVgpu);
   Registration card{Scheme::VolcanoVgpu, std::string(fields[0]), std::string(fields[3]), "hami-core", index};
   card.slots = TRY(readField(fields[1], "the slots", 0, kMaxUnits));
   const std::int64_t units =
       TRY(readField(fields[2], "the memory", 1, kMaxCardBytes / kMebibyte / config.memoryFactor));
-  const CardAccount* known = book.find(card.id);
-  card.unitBytes = kMebibyte * memoryFactorOf(known != nullptr ? &known->card : nullptr, book.node(), card.type, units,
-                                              config.memoryFactor);
+  const CardAccount* known = builder.find(card.id);
+  card.unitBytes = kMebibyte * memoryFactorOf(known != nullptr ? &known->card : nullptr, builder.node(), card.type,
+                                              units, config.memoryFactor);
   card.memoryBytes = std::min(units * card.unitBytes, kMaxCardBytes);
   card.resource = config.countResource;
   card.healthy = fields[4] == "true";
@@ -34,37 +35,37 @@ Result<Registration> readRegistration(std::string_view text, std::int64_t index,
   return card;
 }
 
-void registerCards(Book& book) {
+void registerCards(NodeLedgerBuilder& builder) {
   std::int64_t index = 0;
-  for (const auto record : split(labelValue(book.node().annotations, kRegisterKey), ":")) {
-    enterRegistration(book, "nvidia", kRegisterKey, readRegistration(record, index++, book),
+  for (const auto record : split(labelValue(builder.node().annotations, kRegisterKey), ":")) {
+    enterRegistration(builder, "nvidia", kRegisterKey, readRegistration(record, index++, builder),
                       [](const Registration& card) { return std::optional(card.memoryBytes); });
   }
 }
 
-void addAsks(const Pod& pod, const AskContext& context, Asks& asks) {
-  const VgpuConfig& config = context.config.volcano;
+void addRequests(const Pod& pod, const RequestContext& context, GpuRequests& requests) {
+  const VgpuConfig& config = context.config.of(Scheme::VolcanoVgpu);
   const auto filter = filterOf(pod.devices->annotations, "volcano.sh/vgpu-use-gpuuuid", "volcano.sh/vgpu-nouse-gpuuuid",
                                "volcano.sh/vgpu-mode");
   for (const PodContainer& container : pod.devices->containers) {
-    Ask ask{Scheme::VolcanoVgpu,
-            container.name,
-            container.role,
-            config.countResource,
-            amountOf(container, config.countResource, kMaxUnits),
-            amountOf(container, config.memoryResource, kMaxCardBytes)};
-    if (container.role != ContainerRole::App || (ask.cards == 0 && ask.memoryUnits == 0)) continue;
-    ask.cards = std::max<std::int64_t>(ask.cards, 1);
+    GpuRequest request{Scheme::VolcanoVgpu,
+                       container.name,
+                       container.role,
+                       config.countResource,
+                       amountOf(container, config.countResource, kMaxUnits),
+                       amountOf(container, config.memoryResource, kMaxCardBytes)};
+    if (container.role != ContainerRole::App || (request.cards == 0 && request.memoryUnits == 0)) continue;
+    request.cards = std::max<std::int64_t>(request.cards, 1);
     if (const std::int64_t percent = amountOf(container, config.percentResource, 100); percent > 0) {
-      ask.memoryUnits = 0;
-      ask.millionths = percent * kWholeInMillionths / 100;
+      request.memoryUnits = 0;
+      request.millionths = percent * kWholeInMillionths / 100;
     }
-    ask.memoryName = config.memoryResource;
-    ask.coresName = config.coresResource;
-    ask.unitBytes = config.memoryFactor * kMebibyte;
-    ask.cores = amountOf(container, config.coresResource, kMaxUnits);
-    ask.filter = filter;
-    asks.push_back(std::move(ask));
+    request.memoryName = config.memoryResource;
+    request.coresName = config.coresResource;
+    request.unitBytes = config.memoryFactor * kMebibyte;
+    request.cores = amountOf(container, config.coresResource, kMaxUnits);
+    request.filter = filter;
+    requests.push_back(std::move(request));
   }
 }
 
@@ -89,35 +90,64 @@ Result<std::optional<Partition>> chargeInstance(const VgpuConfig& config, const 
 // There is a group for each container that asks for a vGPU, and none for the others.
 void addGroups(const PodDevices& pod, Assignment& assignment) {
   const bool isOnlyOne = std::ranges::count(pod.containers, ContainerRole::App, &PodContainer::role) == 1;
-  // The asks are in the order of their containers.
+  // The requests are in the order of their containers.
   auto next = pod.containers.begin();
   for (const auto text : split(labelValue(pod.annotations, kAssignmentKey), ";")) {
     const std::size_t group = assignment.groups.size();
     const PodContainer* container = isOnlyOne && group == 0 ? &pod.containers.back() : nullptr;
-    if (group < assignment.asks.size()) {
-      next = std::ranges::find(next, pod.containers.end(), assignment.asks[group].container, &PodContainer::name);
+    if (group < assignment.requests.size()) {
+      next = std::ranges::find(next, pod.containers.end(), assignment.requests[group].container, &PodContainer::name);
       container = &*next;
     }
     assignment.groups.emplace_back(text, container);
   }
 }
 
-void enterHolders(Book& book) {
-  for (const auto& pod : book.pods()) {
+void enterHolders(NodeLedgerBuilder& builder) {
+  for (const auto& pod : builder.pods()) {
     Assignment assignment{Scheme::VolcanoVgpu, "nvidia", firstOf(pod->devices->annotations, {kAssignmentKey})};
-    addAsks(*pod, {book.config()}, assignment.asks);
+    addRequests(*pod, {builder.config()}, assignment.requests);
     addGroups(*pod->devices, assignment);
-    if (!assignment.asks.empty()) book.settle(*pod, book.config().volcano.countResource);
-    enterAssignment(book, pod, assignment,
+    if (!assignment.requests.empty()) builder.settle(*pod, builder.config().of(Scheme::VolcanoVgpu).countResource);
+    enterAssignment(builder, pod, assignment,
                     [&](const Record& record, std::size_t, const Registration& card, Holder& holder) {
-                      return chargeInstance(book.config().volcano, record, card, holder);
+                      return chargeInstance(builder.config().of(Scheme::VolcanoVgpu), record, card, holder);
                     });
   }
+}
+
+struct DeviceConfigMap : ConfigMap {};
+
+bool isInUse(const Fleet& fleet) { return anyNodeHasAnnotation(fleet, "volcano.sh/node-vgpu-"); }
+
+VgpuConfig readConfig(const ConfigMap* map, std::vector<Finding>& findings) {
+  return readVgpuConfig(map, "gpuMemoryFactor",
+                        {"volcano.sh/vgpu-number", "volcano.sh/vgpu-memory", "volcano.sh/vgpu-memory-percentage",
+                         "volcano.sh/vgpu-cores"},
+                        findings);
+}
+
+bool isPlaceholder(std::string_view resource, const SharingConfig& config) {
+  return config.of(Scheme::VolcanoVgpu).names(resource);
 }
 
 }  // namespace
 }  // namespace volcano_vgpu
 
-const SchemeReader kVolcanoVgpuReader{volcano_vgpu::registerCards, volcano_vgpu::enterHolders, volcano_vgpu::addAsks};
+SchemeDefinition volcanoVgpuScheme() {
+  return {.scheme = Scheme::VolcanoVgpu,
+          .scheduler = "volcano",
+          .podKeys = {"volcano.sh/vgpu-"},
+          .nodeDomains = {"volcano.sh"},
+          .configKind = kube::namedConfigMapKind<volcano_vgpu::DeviceConfigMap>("volcano-vgpu-device-config",
+                                                                                volcano_vgpu::isInUse),
+          .findConfig = findTrustedConfig<volcano_vgpu::DeviceConfigMap>,
+          .readConfig = volcano_vgpu::readConfig,
+          .learnsUnitFromCards = true,
+          .registerCards = volcano_vgpu::registerCards,
+          .enterHolders = volcano_vgpu::enterHolders,
+          .addRequests = volcano_vgpu::addRequests,
+          .isPlaceholder = volcano_vgpu::isPlaceholder};
+}
 
 }  // namespace gpumuster::ledger

@@ -1,0 +1,50 @@
+#include "akash/inventory_json.h"
+
+#include "base/json.h"
+
+namespace gpumuster::akash {
+namespace {
+
+Json pairJson(const ResourcePair& pair) {
+  return {{"allocatable", pair.allocatable.text()},
+          {"allocated", pair.allocated.text()},
+          {"capacity", pair.capacity.text()}};
+}
+
+Json withInfo(const ResourcePair& pair, Json info) {
+  return {{"quantity", pairJson(pair)}, {"info", info.empty() ? Json() : std::move(info)}};
+}
+
+Json nodeJson(const InventoryNode& node) {
+  const auto socket = [](const CpuSocket& one) {
+    return Json{{"id", std::to_string(one.id)}, {"vendor", one.vendor}, {"model", one.model}, {"vcores", one.threads}};
+  };
+  const auto card = [](const CatalogEntry& one) {
+    return Json{{"vendor", one.vendor},     {"vendor_id", one.vendorId},  {"name", one.name},
+                {"model_id", one.deviceId}, {"interface", one.interface}, {"memory_size", one.memorySize}};
+  };
+  return {{"name", node.name},
+          {"resources",
+           {{"cpu", withInfo(node.cpu, jsonArray(node.cpuInfo.sockets, socket))},
+            {"memory", withInfo(node.memory, Json())},
+            {"gpu", withInfo(node.gpu, jsonArray(node.gpuInfo, card))},
+            {"ephemeral_storage", pairJson(node.ephemeralStorage)},
+            {"volumes_attached", pairJson({})},
+            {"volumes_mounted", pairJson({})}}},
+          {"capabilities", {{"storage_classes", node.storageClasses}}}};
+}
+
+Json storageJson(const InventoryStorage& storage) {
+  return withInfo(storage.quantity, {{"class", storage.storageClass}, {"iops", ""}});
+}
+
+}  // namespace
+
+std::string renderInventory(const Inventory& inventory, bool pretty) {
+  return toJsonText({{"nodes", Json::array()}, {"storage", jsonArray(inventory.storage, storageJson)}}, pretty ? 2 : -1,
+                    {{"nodes", inventory.nodes.size(), [&](const auto& add) {
+                        for (const auto& node : inventory.nodes) add(nodeJson(node));
+                      }}});
+}
+
+}  // namespace gpumuster::akash

@@ -1,0 +1,131 @@
+#include <algorithm>
+
+#include "api/records/findings.h"
+#include "api/records/fit.h"
+#include "api/records/holding.h"
+#include "api/records/pod.h"
+#include "api/view.h"
+#include "base/text.h"
+#include "fit/pending_pod.h"
+
+namespace gpumuster::api {
+namespace {
+
+struct WhyPod {
+  std::string source;
+  /// The row points into these two.
+  Shared<ledger::Ledger> ledger;
+  Shared<Pod> pod;
+  PodRow row;
+  Findings findings;
+  fit::WaitingCause cause;
+};
+
+Shared<Pod> findPod(const Fleet& fleet, std::string_view namespaceName, std::string_view name) {
+  const auto isIt = [&](const Shared<Pod>& pod) { return pod->name == name && pod->namespaceName == namespaceName; };
+  if (const auto waiting = std::ranges::find_if(fleet.waiting, isIt); waiting != fleet.waiting.end()) return *waiting;
+  for (const auto& state : fleet.nodes) {
+    if (const auto bound = std::ranges::find_if(state->pods, isIt); bound != state->pods.end()) return *bound;
+  }
+  return nullptr;
+}
+
+fit::WaitingCause explainBound(const PodRow& row, const Findings& findings, bool requests) {
+  const Pod& pod = *row.pod;
+  if (!findings.empty()) return {"bad-assignment", findings.front().summary, findings.front().action};
+  if (row.holds.empty() && requests)
+    return {
+        "released",
+        fmt::format(
+            "it is bound to {}; its init containers have given their shares back, or it reserves a card for other pods",
+            pod.nodeName)};
+  if (row.holds.empty())
+    return {"no-gpu-asked", fmt::format("it is bound to {}, and asks for no GPU", pod.nodeName),
+            "give a container a limit such as nvidia.com/gpu: 1"};
+  if (pod.devices->phase != "Pending") return {"has-gpus", "it has its GPUs on " + pod.nodeName};
+  return {"starting", fmt::format("it has its GPUs on {}, and waits for the kubelet to start it", pod.nodeName),
+          "see the events in 'kubectl describe pod'"};
+}
+
+Result<WhyPod> explainPod(const Request& request) {
+  const ViewContext context = TRY(request.context());
+  const Shared<Pod> found = findPod(*context.fleet, request["namespace"], request["pod"]);
+  if (!found) {
+    return Error{ErrorKind::NotFound,
+                 fmt::format("{} is neither running nor waiting for a GPU in {}; it may have finished, or ask for "
+                             "none; see 'gpumuster pods'",
+                             printable(objectKey(request["namespace"], request["pod"]), 400), context.source)};
+  }
+  const auto pod = std::make_shared<Pod>(*found);
+  if (!pod->devices) pod->devices = std::make_shared<const PodDevices>();
+  WhyPod why{context.source, context.ledger(), pod};
+  const Query query{pod->nodeName, pod->namespaceName};
+  const auto rows = podRows(*why.ledger, query);
+  if (const auto listed = std::ranges::find(rows, found.get(), &PodRow::pod); listed != rows.end()) why.row = *listed;
+  why.row.pod = pod.get();
+  why.findings = findingsIn(*why.ledger, query);
+  std::erase_if(why.findings, [&](const Finding& one) { return one.pod != pod->name; });
+  why.cause = pod->nodeName.empty()
+                  ? fit::explainWaiting(found, *context.fleet, *context.supply())
+                  : explainBound(why.row, why.findings, !ledger::requestsOf(*pod, *why.ledger->config).empty());
+  return why;
+}
+
+Record<WhyPod> whyPodRecord() {
+  return sourcedRecord<WhyPod>("WhyPod")
+      .include(podRecord(), &WhyPod::row)
+      .field(
+          "code", [](const WhyPod& it) { return it.cause.code; }, "The cause. It never changes.")
+      .field("summary", [](const WhyPod& it) { return it.cause.summary; })
+      .field("action", [](const WhyPod& it) { return known(it.cause.action); })
+      .object(
+          "fit", [](const WhyPod& it) { return it.cause.answer; }, fitAnswerRecord(),
+          "It is null unless the pod waits.")
+      .list("findings", &WhyPod::findings, findingRecord());
+}
+
+std::string causeText(const PodRow& row, const fit::WaitingCause& cause, Format format) {
+  const Pod& pod = *row.pod;
+  const std::string name = objectKey(pod.namespaceName, pod.name);
+  std::string text =
+      sentence(!pod.nodeName.empty()  ? fmt::format("{} is bound.", name)
+               : row.requests.empty() ? fmt::format("{} is Pending.", name)
+                                      : fmt::format("{} is Pending. It wants {}.", name, requestsText(row.requests)),
+               format);
+  if (!row.holds.empty()) text += '\n' + renderTable(podTable({row}, format), format);
+  text += heading("Why", format) + listItem(cause.summary, format);
+  for (const auto& reason : cause.answer ? cause.answer->reasons : std::vector<fit::Reason>()) {
+    if (reason.summary != cause.summary) text += listItem(reason.summary, format);
+    for (const auto& near : reason.nearest) text += listItem(near.node + ": " + join(near.lacks, "; "), format, 1);
+  }
+  if (!cause.action.empty()) text += heading("Next", format) + listItem(cause.action, format);
+  if (!pod.devices->holdUp.empty())
+    text += heading(pod.nodeName.empty() ? "The scheduler says" : "The kubelet says", format) +
+            listItem(pod.devices->holdUp, format);
+  return cause.answer ? text + uncheckedText(*cause.answer, format) : text;
+}
+
+std::string whyPodText(const WhyPod& why, Format format) {
+  if (format != Format::Csv) return causeText(why.row, why.cause, format) + sourceFooter(why.source, format);
+  return Table{{"NAMESPACE", "POD", "CODE", "WHY", "NEXT"},
+               {{why.pod->namespaceName, why.pod->name, why.cause.code, why.cause.summary, why.cause.action}}}
+      .csv();
+}
+
+}  // namespace
+
+View whyPodView() {
+  return defineView(
+      {.name = "why-pod",
+       .summary = "Explain why a pod has no GPU",
+       .description = "Why a pod is waiting for a GPU, or which GPUs it holds.",
+       .tool = "explain_gpu_pod",
+       .operationId = "explainPod",
+       .route = "why/{namespace}/{pod}",
+       .parameters = {{.name = "namespace", .description = "The pod's namespace", .isRequired = true},
+                      {.name = "pod", .description = "The pod's name", .isRequired = true, .toolName = "pod_name"}},
+       .isSearch = true},
+      explainPod, whyPodRecord(), whyPodText);
+}
+
+}  // namespace gpumuster::api

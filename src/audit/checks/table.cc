@@ -1,0 +1,17 @@
+#include "audit/check.h"
+#include "base/listed.h"
+
+namespace gpumuster::audit {
+
+// A node's findings of one severity, and the manual, follow this order.
+std::span<const Check> allChecks() {
+  static const std::vector<Check> kChecks{
+      LISTED(Check, cardCountsCheck),   LISTED(Check, migCountsCheck),         LISTED(Check, missingLabelsCheck),
+      LISTED(Check, untrueLabelsCheck), LISTED(Check, contestedLabelsCheck),   LISTED(Check, schedulerGaugesCheck),
+      LISTED(Check, stuckHoldersCheck), LISTED(Check, overcommittedNodeCheck), LISTED(Check, idleHoldersCheck),
+      LISTED(Check, staleReportCheck),  LISTED(Check, driverSkewCheck),
+  };
+  return kChecks;
+}
+
+}  // namespace gpumuster::audit

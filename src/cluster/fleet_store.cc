@@ -1,0 +1,237 @@
+#include "cluster/fleet_store.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "model/health_record.h"
+#include "model/heartbeats.h"
+
+namespace gpumuster {
+namespace {
+
+bool isOfGpus(const ResourceSlice& slice) { return slice.pool.starts_with(kGpuDriverPrefix); }
+
+template <class T>
+void setMembership(std::vector<Shared<T>>& members, const Object& object, bool present) {
+  const auto member = object.as<T>();
+  if (member == nullptr) return;
+  if (present) {
+    members.push_back(member);
+  } else {
+    std::erase(members, member);
+  }
+}
+
+}  // namespace
+
+const FleetStore::Index& FleetStore::index(ObjectKind kind) const {
+  static const Index kNone;
+  const auto found = objects_.find(kind);
+  return found == objects_.end() ? kNone : found->second;
+}
+
+std::optional<Object> FleetStore::get(ObjectKind kind, const std::string& key) const {
+  const Index& all = index(kind);
+  const auto found = all.find(key);
+  return found == all.end() ? std::nullopt : std::optional(*found);
+}
+
+template <class T>
+Shared<T> FleetStore::find(const std::string& key) const {
+  const auto object = get(kindOf<T>(), key);
+  return object ? object->template as<T>() : nullptr;
+}
+
+template <class T>
+std::vector<Shared<T>> FleetStore::sortedByName() const {
+  std::vector<Shared<T>> sorted;
+  for (const Object& object : index(kindOf<T>())) sorted.push_back(object.as<T>());
+  std::ranges::sort(sorted, [](const auto& a, const auto& b) { return a->name < b->name; });
+  return sorted;
+}
+
+Object FleetStore::withLastGoodContent(const Object& object) const {
+  const auto latest = object.as<StoredReport>();
+  if (latest == nullptr || latest->report) return object;
+  const auto earlier = find<StoredReport>(latest->name);
+  if (!earlier) return object;
+  return std::make_shared<const StoredReport>(
+      StoredReport{earlier->name, earlier->ownerUids, earlier->report, latest->error, earlier->created});
+}
+
+void FleetStore::updateSlot(const Object& object, bool present) {
+  if (const kube::Kind& kind = kube::infoOf(object.kind()); kind.nodeOf == nullptr)
+    kind.use == kube::Use::Ledger ? others_.reset() : labelInputs_.reset();
+  const std::string* name = kube::nodeNameOf(object);
+  if (name == nullptr) return;
+  Slot& slot = slots_[*name];
+  slot.state = nullptr;
+  setMembership(slot.pods, object, present);
+  setMembership(slot.heartbeats, object, present);
+  setMembership(slot.features, object, present);
+  setMembership(slot.slices, object, present);
+  setMembership(slot.claims, object, present);
+  if (const auto stored = object.as<StoredReport>(); stored != nullptr && stored->report)
+    slot.deleted = present || failuresIn(*stored->report).empty() ? nullptr : stored;
+  if (slot.isUnused() && !index(kindOf<Node>()).contains(*name)) slots_.erase(*name);
+}
+
+void FleetStore::updatePool(const std::string& name, const Object& object, bool present) {
+  Pool& pool = pools_[name];
+  setMembership(pool.slices, object, present);
+  setMembership(pool.claims, object, present);
+  for (const auto& slice : pool.slices) {
+    if (const auto slot = slots_.find(slice->nodeName); slot != slots_.end()) slot->second.state = nullptr;
+  }
+  if (pool.slices.empty() && pool.claims.empty()) pools_.erase(name);
+}
+
+void FleetStore::updateGroups(const std::string& key, const Object& object, bool present) {
+  fleet_ = nullptr;
+  updateSlot(object, present);
+  const auto list = [&](auto& sorted, const auto& member) {
+    present ? void(sorted[key] = member) : void(sorted.erase(key));
+  };
+  if (const auto pod = object.as<Pod>(); pod != nullptr && pod->awaitsDevices()) list(waiting_, pod);
+  if (const auto slice = object.as<ResourceSlice>(); slice != nullptr && isOfGpus(*slice))
+    updatePool(slice->pool, object, present);
+  if (const auto claim = object.as<ResourceClaim>()) {
+    list(claims_, claim);
+    for (const Grant& grant : claim->grants) updatePool(grant.pool, object, present);
+  }
+}
+
+bool FleetStore::put(const Object& object) {
+  const Object kept = withLastGoodContent(object);
+  const std::string key = kept.key();
+  if (const auto held = get(kept.kind(), key); held && kube::isSameVersion(*held, kept)) return false;
+  remove(kept.kind(), key);
+  index(kept.kind()).insert(kept);
+  updateGroups(key, kept, true);
+  return true;
+}
+
+void FleetStore::erase(ObjectKind kind, const std::string& key) {
+  remove(kind, key);
+  if ((kind != kindOf<Node>() && kind != kindOf<StoredReport>()) || index(kindOf<Node>()).contains(key)) return;
+  const auto slot = slots_.find(key);
+  if (slot == slots_.end()) return;
+  slot->second.deleted = nullptr;
+  if (slot->second.isUnused()) slots_.erase(slot);
+}
+
+void FleetStore::remove(ObjectKind kind, const std::string& key) {
+  const auto found = index(kind).find(key);
+  if (found != index(kind).end()) updateGroups(key, index(kind).extract(found).value(), false);
+}
+
+void FleetStore::replace(ObjectKind kind, const std::vector<Object>& objects) {
+  std::vector<std::string> vanished;
+  if (!index(kind).empty()) {
+    const Index listed(objects.begin(), objects.end());
+    for (const Object& held : index(kind)) {
+      if (!listed.contains(held)) vanished.push_back(held.key());
+    }
+  }
+  for (const auto& object : objects) put(object);
+  for (const auto& key : vanished) erase(kind, key);
+}
+
+void FleetStore::setCephUsage(std::vector<CephUsage> usage) {
+  ceph_ = std::move(usage);
+  fleet_ = nullptr;
+}
+
+void FleetStore::setTakenAt(std::optional<WallTime> time) {
+  takenAt_ = time;
+  fleet_ = nullptr;
+}
+
+void FleetStore::setExternalHealth(Shared<ExternalHealthIndex> externalHealth) {
+  for (const auto& [name, slot] : slots_) {
+    if (externalHealth_->byNode.contains(name) || externalHealth->byNode.contains(name)) slot.state = nullptr;
+  }
+  externalHealth_ = std::move(externalHealth);
+  fleet_ = nullptr;
+}
+
+std::vector<Shared<CephCluster>> FleetStore::cephClusters() const { return sortedByName<CephCluster>(); }
+
+bool FleetStore::hasGpuSlices() const {
+  return std::ranges::any_of(pools_, [](const auto& entry) { return !entry.second.slices.empty(); });
+}
+
+std::vector<Shared<ResourceClaim>> FleetStore::claimsOn(const Slot& slot) const {
+  std::vector<Shared<ResourceClaim>> claims = slot.claims;
+  for (const auto& slice : slot.slices) std::ranges::copy(pools_.at(slice->pool).claims, std::back_inserter(claims));
+  std::ranges::sort(claims, {}, [](const auto& claim) { return std::tie(claim->namespaceName, claim->name); });
+  claims.erase(std::unique(claims.begin(), claims.end()), claims.end());
+  return claims;
+}
+
+Shared<ObjectSet> FleetStore::others() const {
+  if (others_) return others_;
+  ObjectSet set;
+  for (const kube::Kind& kind : kube::allKinds()) {
+    if (kind.use != kube::Use::Ledger || kind.nodeOf != nullptr) continue;
+    std::vector<Object>& objects = set.byKind[kind.id] = {index(kind.id).begin(), index(kind.id).end()};
+    std::ranges::sort(objects, {}, &Object::key);
+  }
+  return others_ = std::make_shared<const ObjectSet>(std::move(set));
+}
+
+Shared<NodeState> FleetStore::node(const std::string& name) const {
+  const auto found = slots_.find(name);
+  if (found == slots_.end()) return nullptr;
+  const Slot& slot = found->second;
+  if (slot.state) return slot.state;
+
+  NodeState state{find<Node>(name), find<StoredReport>(name), nullptr, slot.pods, slot.features, slot.slices,
+                  claimsOn(slot)};
+  if (!state.node) return nullptr;
+  if (const auto said = externalHealth_->byNode.find(name); said != externalHealth_->byNode.end())
+    state.external = said->second;
+  std::ranges::sort(state.pods, {}, [](const auto& pod) { return std::tie(pod->namespaceName, pod->name); });
+  std::ranges::sort(state.features, {}, [](const auto& one) { return std::tie(one->name, one->namespaceName); });
+  std::ranges::sort(state.slices, {}, [](const auto& slice) { return std::tie(slice->name); });
+  if (state.stored) state.heartbeat = heartbeatOf(*state.node, *state.stored, slot.heartbeats);
+  if (slot.deleted && NodeState{state.node, slot.deleted}.report() != nullptr)
+    state.deletedReport = slot.deleted->report;
+  return slot.state = std::make_shared<const NodeState>(std::move(state));
+}
+
+Shared<LabelInputs> FleetStore::labelInputs() const {
+  if (labelInputs_) return labelInputs_;
+  return labelInputs_ = std::make_shared<const LabelInputs>(
+             LabelInputs{sortedByName<StorageClass>(), sortedByName<RuleObject>(), sortedByName<FeatureGroup>(),
+                         sortedByName<Namespace>(), sortedByName<ClusterPolicy>(), sortedByName<ConfigMap>(),
+                         sortedByName<DaemonSet>()});
+}
+
+std::vector<Shared<NodeFeature>> FleetStore::orphanedFeatures() const {
+  std::vector<Shared<NodeFeature>> orphans;
+  for (const auto& [name, slot] : slots_) {
+    if (slot.features.empty() || name.empty() || get(kindOf<Node>(), name)) continue;
+    orphans.insert(orphans.end(), slot.features.begin(), slot.features.end());
+  }
+  return orphans;
+}
+
+Shared<Fleet> FleetStore::fleet() const {
+  if (fleet_) return fleet_;
+  Fleet built{.storageClasses = labelInputs()->storageClasses,
+              .volumes = sortedByName<PersistentVolume>(),
+              .ceph = ceph_,
+              .labelInputs = labelInputs(),
+              .others = others(),
+              .externalHealth = externalHealth_,
+              .takenAt = takenAt_};
+  for (const auto& entry : waiting_) built.waiting.push_back(entry.second);
+  for (const auto& entry : claims_) built.claims.push_back(entry.second);
+  for (const auto& [name, slot] : slots_) {
+    if (auto state = slot.state ? slot.state : node(name)) built.nodes.push_back(std::move(state));
+  }
+  return fleet_ = std::make_shared<const Fleet>(std::move(built));
+}
+
+}  // namespace gpumuster

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "kube/kind_table.h"
+#include "model/fleet.h"
+
+namespace gpumuster {
+
+/// The objects that exist now, grouped by node. A change costs the work of one node, and objects may arrive in any
+/// order: a pod can come before its node. Not thread-safe; what it hands out is immutable.
+class FleetStore {
+ public:
+  /// Adds or replaces, and says whether that changed anything. A malformed report keeps the content of the version
+  /// before it.
+  bool put(const Object& object);
+  /// The failures in a report stay known until its node has another.
+  void erase(ObjectKind kind, const std::string& key);
+  /// Makes `objects` all that there is of their kind.
+  void replace(ObjectKind kind, const std::vector<Object>& objects);
+  void setCephUsage(std::vector<CephUsage> usage);
+  void setTakenAt(std::optional<WallTime> time);
+  void setExternalHealth(Shared<ExternalHealthIndex> externalHealth);
+
+  [[nodiscard]] std::optional<Object> get(ObjectKind kind, const std::string& key) const;
+  /// Null unless the Node exists.
+  [[nodiscard]] Shared<NodeState> node(const std::string& name) const;
+  [[nodiscard]] Shared<LabelInputs> labelInputs() const;
+  [[nodiscard]] std::vector<Shared<CephCluster>> cephClusters() const;
+  [[nodiscard]] bool hasGpuSlices() const;
+  /// The NodeFeatures that name a node which does not exist.
+  [[nodiscard]] std::vector<Shared<NodeFeature>> orphanedFeatures() const;
+  /// The same pointer until something changes.
+  [[nodiscard]] Shared<Fleet> fleet() const;
+
+ private:
+  /// Objects are found by their keys, which are not stored.
+  struct ByKey {
+    using is_transparent = void;
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): only used within one expression.
+    static const std::string& key(const std::string& given) { return given; }
+    static std::string key(const Object& object) { return object.key(); }
+    std::size_t operator()(const auto& one) const { return hashOf(key(one)); }
+    bool operator()(const auto& a, const auto& b) const { return key(a) == key(b); }
+  };
+  using Index = std::unordered_set<Object, ByKey, ByKey>;
+
+  /// What refers to a node's name, whether or not the Node exists.
+  struct Slot {
+    std::vector<Shared<Pod>> pods;
+    std::vector<Shared<Heartbeat>> heartbeats;
+    std::vector<Shared<NodeFeature>> features;
+    std::vector<Shared<ResourceSlice>> slices;
+    std::vector<Shared<ResourceClaim>> claims;
+    /// A report that held a failure when it was deleted.
+    Shared<StoredReport> deleted;
+    /// Assembled on first use.
+    mutable Shared<NodeState> state;
+
+    [[nodiscard]] bool isUnused() const {
+      return pods.empty() && heartbeats.empty() && features.empty() && slices.empty() && claims.empty() && !deleted;
+    }
+  };
+
+  /// A claim names its devices by pool, and a pool's slices name their node.
+  struct Pool {
+    std::vector<Shared<ResourceSlice>> slices;
+    std::vector<Shared<ResourceClaim>> claims;
+  };
+
+  Index& index(ObjectKind kind) { return objects_[kind]; }
+  [[nodiscard]] const Index& index(ObjectKind kind) const;
+  template <class T>
+  [[nodiscard]] Shared<T> find(const std::string& key) const;
+  template <class T>
+  [[nodiscard]] std::vector<Shared<T>> sortedByName() const;
+  [[nodiscard]] Object withLastGoodContent(const Object& object) const;
+  [[nodiscard]] std::vector<Shared<ResourceClaim>> claimsOn(const Slot& slot) const;
+  [[nodiscard]] Shared<ObjectSet> others() const;
+  void remove(ObjectKind kind, const std::string& key);
+  void updateGroups(const std::string& key, const Object& object, bool present);
+  void updatePool(const std::string& name, const Object& object, bool present);
+  void updateSlot(const Object& object, bool present);
+
+  std::map<ObjectKind, Index> objects_;
+  std::map<std::string, Slot> slots_;
+  std::map<std::string, Pool> pools_;
+  std::map<std::string, Shared<Pod>> waiting_;
+  std::map<std::string, Shared<ResourceClaim>> claims_;
+  std::vector<CephUsage> ceph_;
+  std::optional<WallTime> takenAt_;
+  Shared<ExternalHealthIndex> externalHealth_ = std::make_shared<const ExternalHealthIndex>();
+  mutable Shared<Fleet> fleet_;
+  mutable Shared<ObjectSet> others_;
+  mutable Shared<LabelInputs> labelInputs_;
+};
+
+}  // namespace gpumuster

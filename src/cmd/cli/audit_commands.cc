@@ -1,0 +1,86 @@
+#include "cmd/cli/audit_commands.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "akash/capacity.h"
+#include "api/views/audit.h"
+#include "audit/takeover.h"
+#include "base/gzip.h"
+#include "base/log.h"
+#include "base/outputs.h"
+#include "base/text.h"
+#include "cmd/common/process.h"
+#include "sources/saved_files.h"
+
+namespace gpumuster::cmd {
+namespace {
+
+sources::Scope scopeWithLabelInputs(const akash::LabelSettings& settings) {
+  sources::Scope scope{.pluginConfigMap = settings.pluginConfigMap, .withPluginConfig = settings.families.gfd};
+  std::ranges::copy(settings.families.neededKinds(), std::back_inserter(scope.kinds));
+  scope.kinds.push_back(kindOf<DaemonSet>());
+  return scope;
+}
+
+Result<> reserveSnapshotFile(const std::string& path, const std::string& neighbour) {
+  constexpr const char* kSeveral = "to read several files, give each its own --from, or name their folder";
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  if (status.st_size > 0) {
+    const auto isSnapshot = sources::isSnapshotFile(path);
+    if (!isSnapshot) return isSnapshot.error().in("will not replace " + path).withAdvice("save with -o NEW-FILE");
+    if (!*isSnapshot)
+      return invalid("will not replace {}, which is not a snapshot and may be an input; save with -o NEW-FILE; {}",
+                     path, kSeveral);
+    if (std::error_code unknown; neighbour != "-" && std::filesystem::is_regular_file(neighbour, unknown) &&
+                                 !std::filesystem::equivalent(neighbour, path, unknown))
+      return invalid("will not replace {0}, which may be meant as an input like {1}; to replace it, write -o {0}; {2}",
+                     path, neighbour, kSeveral);
+  }
+  reserveOutput(status, fmt::format("will not replace {}, which is also an input; save with -o NEW-FILE, outside "
+                                    "any --from folder",
+                                    path));
+  return {};
+}
+
+}  // namespace
+
+Result<YesNo> runTakeoverAudit(api::Format format, const std::string& node, const Inputs& inputs) {
+  const akash::LabelSettings settings = TRY(loadLabelSettings(inputs));
+  sources::SourceOptions options = inputs.sources;
+  options.scan.nfdConfigs = inputs.settings.nfdConfigs;
+  const sources::DataSources dataSources = TRY(sources::selectSources(options));
+  const auto fleet = TRY(readFleetShowingProgress(dataSources, options.scan, scopeWithLabelInputs(settings)));
+  if (!node.empty() && !fleet->node(node)) return sources::noSuchNode(node, dataSources.description);
+  const audit::Report report = audit::auditTakeover(*fleet, settings, node);
+  TRY(print(api::auditAnswer(report, dataSources.description), format));
+  return answerTo(report.verdict);
+}
+
+Result<YesNo> runSnapshot(const std::string& path, const std::string& neighbour, const Inputs& inputs) {
+  if (path != "-") TRY(reserveSnapshotFile(path, neighbour));
+  const akash::LabelSettings settings = TRY(loadLabelSettings(inputs));
+  cluster::Recorder recorder;
+  sources::SourceOptions options = inputs.sources;
+  options.recorder = &recorder;
+  const sources::DataSources dataSources = TRY(sources::selectSources(options));
+  sources::Scope scope = scopeWithLabelInputs(settings);
+  scope.cephClusters = [](const std::vector<Shared<StorageClass>>& classes) {
+    Names clusters;
+    for (const auto& one : classes) {
+      if (akash::isCeph(*one)) clusters.insert(one->cephCluster);
+    }
+    return clusters;
+  };
+  const auto fleet = TRY(readFleetShowingProgress(dataSources, options.scan, scope));
+  const std::string text = recorder.snapshot(*fleet, dataSources.description, dataSources.now());
+  TRY(path == "-" ? print(text) : replaceFile(path, path.ends_with(".gz") ? gzip(text) : text));
+  if (path != "-") log::info("saved {} to {}", counted(std::ssize(fleet->nodes), "node"), path);
+  for (const auto& [name, scrape] : dataSources.schedulerScrapes)
+    log::warning("the scheduler's gauges in {} are not saved; give them to 'audit --metrics'", name);
+  for (const Unchecked& server : fleet->externalHealth->unread) log::warning("{}", server.reason);
+  return fleet->externalHealth->unread.empty() ? YesNo(true) : YesNo();
+}
+
+}  // namespace gpumuster::cmd

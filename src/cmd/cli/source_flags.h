@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cmd/cli/commands.h"
+#include "cmd/common/flags.h"
+
+namespace gpumuster::cmd {
+
+/// With `takesSeveral`, one --from may name several paths; a command with arguments of its own cannot allow that.
+void addFromFlag(CLI::App& command, sources::SourceOptions& options, bool takesSeveral);
+/// The cluster, files, this machine and Prometheus.
+void addSourceFlags(CLI::App& command, sources::SourceOptions& options);
+/// Prometheus, and how what it says is judged and acted on.
+void addHealthFlags(CLI::App& command, sources::SourceOptions& options);
+void addSettingsFlags(CLI::App& command, sources::SettingsOptions& settings);
+
+}  // namespace gpumuster::cmd

@@ -1,0 +1,29 @@
+#include "gpus/capacity.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace gpumuster {
+
+std::int64_t DeviceCapacity::devices() const {
+  const std::int64_t perDevice = replicas.value_or(1);
+  if (shared > 0) return plain + (isUncertain() ? 1 : shared / perDevice);
+  return (plain + perDevice - 1) / perDevice;
+}
+
+DeviceCapacity capacityOf(const Node& node, std::string_view resource) {
+  const std::string name(resource);
+  const auto bounded = [](std::int64_t number) { return std::min<std::int64_t>(number, INT32_MAX); };
+  DeviceCapacity capacity{bounded(node.capacity[name].whole()), bounded(node.capacity[name + ".shared"].whole())};
+  if (isLeftOver(node, name)) capacity.plain = 0;
+  if (const auto replicas = parseInteger(labelValue(node.labels, name + ".replicas")))
+    capacity.replicas = std::max<std::int64_t>(bounded(*replicas), 1);
+  return capacity;
+}
+
+bool isLeftOver(const Node& node, std::string_view resource) {
+  return node.allocatable[resource].isZero() && !node.capacity[std::string(resource) + ".shared"].isZero();
+}
+
+}  // namespace gpumuster

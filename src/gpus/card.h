@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gpus/catalog.h"
+#include "model/report.h"
+
+namespace gpumuster {
+
+/// How a card is known, from the best source to the weakest.
+enum class Evidence : std::uint8_t { Report, Registration, AkashLabels, GfdLabels, Capacity };
+
+constexpr std::string_view evidenceName(Evidence evidence) {
+  switch (evidence) {
+    case Evidence::Report:
+      return "report";
+    case Evidence::Registration:
+      return "registration";
+    case Evidence::AkashLabels:
+      return "akash-labels";
+    case Evidence::GfdLabels:
+      return "gfd-labels";
+    case Evidence::Capacity:
+      break;
+  }
+  return "capacity";
+}
+
+/// One physical GPU. Empty text means "not known".
+struct Card {
+  Evidence evidence = Evidence::Report;
+  /// Its ids and its name in Akash's terms: the catalog's entry, or else a guess.
+  CatalogEntry model;
+  bool catalogued = false;
+  /// The maker's name for it.
+  std::string product;
+  std::string pciAddress;
+  std::string uuid;
+  /// As the driver reports it, else the nominal size.
+  std::optional<std::int64_t> memoryBytes;
+  std::optional<std::int64_t> numaNode;
+  std::string driver;
+  std::string driverVersion;
+  std::optional<bool> migEnabled;
+  std::vector<MigInstance> migInstances;
+  /// What keeps the driver from describing it.
+  std::string problem;
+  bool lost = false;
+  /// It has failed a health check, and is among those that are withheld for that.
+  bool withheld = false;
+
+  [[nodiscard]] CardId id() const { return {uuid, pciAddress}; }
+  [[nodiscard]] bool inService() const { return !lost && !withheld; }
+};
+
+}  // namespace gpumuster

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "gpus/card.h"
+#include "model/objects.h"
+
+// What a Node's own labels and capacity say about its cards, for clusters where no daemon runs.
+namespace gpumuster {
+
+/// A larger count is taken to be this: anyone who can label a node can write any number.
+constexpr std::int64_t kMaxInferredCards = 256;
+
+std::vector<Card> cardsFromAkashLabels(const LabelSet& labels, const Catalog& catalog);
+
+/// For each vendor: Akash's labels, else GPU Feature Discovery's, else the capacity.
+std::vector<Card> inferredCards(const Node& node, const Catalog& catalog);
+
+}  // namespace gpumuster

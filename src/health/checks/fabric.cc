@@ -1,0 +1,70 @@
+#include <fmt/format.h>
+
+#include "health/check.h"
+#include "health/nvml_codes.h"
+
+namespace gpumuster::health {
+namespace {
+
+constexpr std::string_view kCheckFabricManager =
+    "check that Fabric Manager runs in the driver's version, and read its log";
+
+constexpr FindingCode kFabricNotReady{.name = "fabric-not-ready",
+                                      .when = "The card has not joined its NVLink fabric.",
+                                      .remedy = Remedy::Inspect,
+                                      .action = kCheckFabricManager,
+                                      .escalation = {{10min, Severity::Failed}}};
+
+constexpr FindingCode kFabricUnhealthy{.name = "fabric-unhealthy",
+                                       .severity = Severity::Failed,
+                                       .when = "NVML's status or summary calls the fabric unhealthy.",
+                                       .remedy = Remedy::Inspect,
+                                       .action = kCheckFabricManager};
+
+constexpr FindingCode kFabricDegraded{.name = "fabric-degraded",
+                                      .when = "NVML's summary or mask calls the fabric limited.",
+                                      .action = kCheckFabricManager};
+
+constexpr FindingCode kFabricManagerDown{.name = "fabric-manager-down",
+                                         .when = "A machine with NVSwitches has no Fabric Manager process.",
+                                         .remedy = Remedy::Inspect,
+                                         .action = "start nvidia-fabricmanager, in the driver's version",
+                                         .escalation = {{10min, Severity::Failed}}};
+
+void checkFabric(const CardUnderTest& card) {
+  constexpr double kJoined = 3;
+  constexpr std::uint64_t kTrue = 1;
+  const double state = card.orZero(Gauge::FabricState);
+  const double status = card.orZero(Gauge::FabricStatus);
+  const double summary = card.orZero(Gauge::FabricSummary);
+  const std::uint64_t mask = maskOf(card[Gauge::FabricMask]);
+  const std::string evidence =
+      fmt::format("fabric state {:.0f}, status {:.0f}, summary {:.0f}, mask {:#x}", state, status, summary, mask);
+  const auto says = [&](int bit) { return (mask >> bit & 3) == kTrue; };
+  if (state > 0 && state < kJoined) {
+    card.raise(kFabricNotReady, "it has not joined the NVLink fabric, so CUDA cannot start", evidence);
+  } else if (state == kJoined && (status != 0 || summary == 2)) {
+    card.raise(kFabricUnhealthy, "its NVLink fabric is unhealthy", evidence);
+  } else if (summary == 3 || says(0) || says(2) || says(4) || says(6) || (mask >> 8 & 0xf) > kTrue) {
+    card.raise(kFabricDegraded, "its NVLink fabric is degraded", evidence);
+  }
+}
+
+void checkFabricManager(const MachineUnderTest& machine) {
+  if (machine.sample.fabricManagerRuns != false) return;
+  machine.findings.push_back(
+      kFabricManagerDown.finding({.summary = "Fabric Manager does not run, so CUDA cannot start on this NVSwitch board",
+                                  .evidence = {"no process is called nv-fabricmanager"}}));
+}
+
+}  // namespace
+
+Check fabricCheck() {
+  return {.title = "NVLink fabric",
+          .codes = {kFabricNotReady, kFabricUnhealthy, kFabricDegraded, kFabricManagerDown},
+          .inputs = {{"fabric", "each NVIDIA card's fabric state", {Gauge::FabricState}, true}},
+          .onCard = checkFabric,
+          .onMachine = checkFabricManager};
+}
+
+}  // namespace gpumuster::health

@@ -1,0 +1,70 @@
+#include <fmt/format.h>
+
+#include "health/check.h"
+
+namespace gpumuster::health {
+namespace {
+
+constexpr std::string_view kCheckCooling = "check the fans, the airflow and the inlet temperature";
+
+constexpr FindingCode kTemperature{
+    .name = "temperature",
+    .when =
+        "The card is at its highest operating temperature or, where that is not known, at `--warn-temperature`. "
+        "It has failed at its slowdown temperature.",
+    .remedy = Remedy::Inspect,
+    .action = kCheckCooling,
+    .upTo = Severity::Failed,
+    .samplesToClear = kSamplesToClearFlapping};
+
+constexpr FindingCode kMemoryTemperature{.name = "memory-temperature",
+                                         .when = "The memory is at its highest operating temperature.",
+                                         .remedy = Remedy::Inspect,
+                                         .action = kCheckCooling,
+                                         .samplesToClear = kSamplesToClearFlapping};
+
+void checkCoreTemperature(const CardUnderTest& card) {
+  const auto celsius = card[Gauge::Temperature];
+  const auto raise = [&](bool fails, const std::string& limit) {
+    Finding& finding =
+        card.raise(kTemperature, fails ? "the card is hot enough to be slowed down" : "the card runs hot",
+                   celsius ? fmt::format("{:.0f} C, and {}", *celsius, limit) : limit);
+    if (fails) finding.severity = Severity::Failed;
+  };
+  const auto margin = card[Gauge::TemperatureMargin];
+  // Some cool cards give a margin of zero for "not measured".
+  constexpr double kLowestRealLimit = 70;
+  const bool hasMargin = margin && (margin > 0 || celsius >= kLowestRealLimit);
+  const double slowdown = card.orZero(Gauge::SlowdownTemperature);
+  const double highest = card.orZero(Gauge::MaxTemperature);
+  const double fallback = card.limits.fallbackCelsius;
+  if (hasMargin) {
+    if (margin <= 0)
+      raise(margin <= -2, fmt::format("a margin of {:.0f} C to its highest operating temperature", *margin));
+  } else if (slowdown > 0 && celsius >= slowdown - (highest > 0 ? 0 : 3)) {
+    raise(celsius >= slowdown, fmt::format("it slows down at {:.0f} C", slowdown));
+  } else if (highest > 0 && celsius >= highest) {
+    raise(false, fmt::format("its highest operating temperature is {:.0f} C", highest));
+  } else if (highest <= 0 && slowdown <= 0 && celsius >= fallback) {
+    raise(false, fmt::format("its own limits are not known, so --warn-temperature {:.0f} applies", fallback));
+  }
+}
+
+void checkTemperatures(const CardUnderTest& card) {
+  checkCoreTemperature(card);
+  const double celsius = card.orZero(Gauge::MemoryTemperature);
+  if (const double most = card.orZero(Gauge::MaxMemoryTemperature); most > 0 && celsius >= most)
+    card.raise(kMemoryTemperature, "its memory runs hot",
+               fmt::format("{:.0f} C, and the limit is {:.0f} C", celsius, most));
+}
+
+}  // namespace
+
+Check temperatureCheck() {
+  return {.title = "Temperature",
+          .codes = {kTemperature, kMemoryTemperature},
+          .inputs = {{"temperature", "each card's temperature", {Gauge::Temperature, Gauge::TemperatureMargin}}},
+          .onCard = checkTemperatures};
+}
+
+}  // namespace gpumuster::health

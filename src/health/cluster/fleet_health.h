@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "health/cluster/node_health.h"
+#include "ledger/ledger.h"
+
+namespace gpumuster::health {
+
+/// A check that was left open, and where.
+struct OpenCheck {
+  std::string check;
+  std::string reason;
+  std::vector<std::string> nodes;
+};
+
+/// Adds the node to the entry with that check and reason.
+void addOpenCheck(std::vector<OpenCheck>& all, const Unchecked& unchecked, const std::string& node);
+
+struct FleetHealth {
+  Verdict verdict = Verdict::Ok;
+  /// Those with a card or a fault.
+  std::vector<NodeHealth> machines;
+  /// The worst first.
+  std::vector<Finding> findings;
+  std::vector<OpenCheck> unchecked;
+};
+
+/// Of all machines, or only of the one called `only`. A failed finding makes it failed. Otherwise it is unknown if a
+/// named server could not be read, no GPU is known, or some card has no fresh evidence.
+FleetHealth assessFleet(const Fleet& fleet, const ledger::Ledger& ledger, WallTime now, std::string_view only = {});
+
+/// The finding with its node, and with the pods that the ledger, or else an exporter, has on the card. Either may be
+/// null.
+Finding locate(Finding finding, const std::string& node, const ledger::NodeLedger* ledger,
+               const ExternalHealth* external);
+
+}  // namespace gpumuster::health

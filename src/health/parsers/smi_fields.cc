@@ -1,0 +1,204 @@
+#include "health/parsers/smi_fields.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <unordered_map>
+
+#include "base/text.h"
+#include "health/nvml_codes.h"
+#include "health/parsers/captures.h"
+
+namespace gpumuster::health {
+namespace {
+
+constexpr std::size_t kMaxProcesses = 1024;
+
+struct SmiField {
+  /// Each is a list of alternatives: XML's, the text's, and those of other drivers.
+  std::string_view parents;
+  std::string_view names;
+  Gauge gauge;
+};
+
+constexpr std::string_view kPowerParents = "gpu_power_readings power_readings gpu_ceiling_power_limit";
+constexpr auto kSmiFields = std::to_array<SmiField>({
+    {"temperature", "gpu_temp gpu_current_temp", Gauge::Temperature},
+    {"temperature", "gpu_temp_tlimit gpu_t_limit_temp gpu_current_t_limit_temp", Gauge::TemperatureMargin},
+    {"temperature", "gpu_temp_max_gpu_threshold gpu_max_operating_temp", Gauge::MaxTemperature},
+    {"temperature", "gpu_temp_slow_threshold gpu_slowdown_temp", Gauge::SlowdownTemperature},
+    {"temperature", "memory_temp memory_current_temp", Gauge::MemoryTemperature},
+    {"temperature", "gpu_temp_max_mem_threshold memory_max_operating_temp", Gauge::MaxMemoryTemperature},
+    {kPowerParents, "power_draw average_power_draw instant_power_draw instantaneous_power_draw", Gauge::Power},
+    {kPowerParents, "current_power_limit enforced_power_limit", Gauge::PowerLimit},
+    {"utilization", "gpu_util gpu", Gauge::Utilization},
+    {"utilization", "memory_util memory", Gauge::MemoryUtilization},
+    {"fb_memory_usage", "used", Gauge::MemoryUsed},
+    {"fb_memory_usage", "free", Gauge::MemoryFree},
+    {"fb_memory_usage", "total", Gauge::MemoryTotal},
+    {"clocks", "sm_clock sm", Gauge::SmClock},
+    {"clocks", "mem_clock memory", Gauge::MemoryClock},
+    {"remapped_rows", "remapped_row_corr correctable_error", Gauge::RowsCorrected},
+    {"remapped_rows", "remapped_row_unc uncorrectable_error", Gauge::RowsUncorrected},
+    {"remapped_rows", "remapped_row_pending pending", Gauge::RemapPending},
+    {"remapped_rows", "remapped_row_failure remapping_failure_occurred", Gauge::RemapFailed},
+    {"retired_pages", "single_bit_ecc", Gauge::PagesCorrected},
+    {"retired_pages", "double_bit_ecc", Gauge::PagesUncorrected},
+    {"multiple_single_bit_retirement", "retired_count", Gauge::PagesCorrected},
+    {"double_bit_retirement", "retired_count", Gauge::PagesUncorrected},
+    {"retired_pages", "pending_retirement pending_blacklist pending_page_blacklist pending", Gauge::PagesPending},
+    {"link_widths link_width", "current_link_width current", Gauge::PcieWidth},
+    {"link_widths link_width", "max_link_width max", Gauge::PcieMaxWidth},
+    {"pcie_gen pcie_generation", "current_link_gen current", Gauge::PcieGeneration},
+    {"pcie_gen pcie_generation", "max_link_gen max", Gauge::PcieMaxGeneration},
+    {"pci", "replay_counter replays_since_reset", Gauge::PcieReplays},
+});
+
+bool isOneOf(std::string_view alternatives, std::string_view name) {
+  for (auto words = cut(alternatives, " "); !words.first.empty(); words = cut(words.second, " ")) {
+    if (words.first == name) return true;
+  }
+  return false;
+}
+
+const std::unordered_multimap<std::string_view, const SmiField*>& smiFieldsByName() {
+  static const auto kFields = [] {
+    std::unordered_multimap<std::string_view, const SmiField*> fields;
+    for (const SmiField& field : kSmiFields) {
+      for (const std::string_view name : split(field.names, " ")) fields.emplace(name, &field);
+    }
+    return fields;
+  }();
+  return kFields;
+}
+
+std::optional<double> smiNumber(std::string_view value) {
+  if (value == "Yes" || value == "No") return value == "Yes" ? 1 : 0;
+  const auto number = leadingNumber(value);
+  const double unit = value.ends_with("MiB") ? 1 << 20 : value.ends_with("MHz") ? 1e6 : 1;
+  return number && std::abs(*number * unit) < 1e15 ? std::optional(*number * unit) : std::nullopt;
+}
+
+bool saysInapplicable(std::string_view value) { return contains(value, "N/A") || contains(value, "Not Supported"); }
+
+std::optional<double> recoveryActionOf(std::string_view value) {
+  const std::string words = lowerCase(value);
+  if (words == "none") return 0;
+  if (contains(words, "drain")) return contains(words, "reset") ? 4 : 3;
+  if (contains(words, "reboot")) return 2;
+  if (contains(words, "imex")) return 5;
+  return contains(words, "reset") || contains(words, "flr") ? std::optional(1) : std::nullopt;
+}
+
+}  // namespace
+
+std::string fieldName(std::string_view label) {
+  std::string name = lowerCase(trim(label));
+  std::ranges::replace_if(name, std::not_fn(isAlphanumeric), '_');
+  return name;
+}
+
+int errorCodeOf(std::string_view message) {
+  const std::string words = lowerCase(message);
+  if (contains(words, "requires reset")) return kErrorResetRequired;
+  return contains(words, "is lost") || contains(words, "fallen off") ? kErrorLost : kErrorUnknown;
+}
+
+SmiCard::SmiCard(std::string_view address) : sample_{{"", canonicalPciAddress(address)}} {}
+
+// The first value stands, since an average comes before the instant's.
+void SmiCard::note(Gauge gauge, std::string_view value, bool adds) {
+  const auto number = smiNumber(value);
+  if (number && (adds || !sample_.readings[gauge])) sample_.readings.add(gauge, *number);
+  if (saysInapplicable(value)) sample_.readings.markInapplicable(gauge);
+}
+
+void SmiCard::addClockReason(std::string_view name, std::string_view value) {
+  constexpr std::array kBits{
+      "idle",       "applications_clocks_setting", "sw_power_cap",        "hw_slowdown",
+      "sync_boost", "sw_thermal_slowdown",         "hw_thermal_slowdown", "hw_power_brake_slowdown"};
+  if (saysInapplicable(value)) sample_.readings.markInapplicable(Gauge::ClockReasons);
+  if (value != "Active" && value != "Not Active") return;
+  auto mask = static_cast<unsigned>(sample_.readings[Gauge::ClockReasons].value_or(0));
+  for (std::size_t bit = 0; bit < kBits.size(); ++bit) {
+    if (value == "Active" && name.ends_with(kBits.at(bit))) mask |= 1U << bit;
+  }
+  sample_.readings.set(Gauge::ClockReasons, mask);
+}
+
+void SmiCard::addEcc(std::string_view parent, std::string_view name, std::string_view value) {
+  if (name == "volatile" || name == "aggregate") isLifetime_ = name == "aggregate";
+  if (name == "sram_threshold_exceeded") note(Gauge::SramExceeded, value);
+  if (name == "unrepairable_memory") note(Gauge::Unrepairable, value);
+  if (name.ends_with("_repair_pending")) note(Gauge::RepairPending, value, true);
+  const bool isCounter = parent == "volatile" || parent == "aggregate";
+  if ((isCounter && contains(name, "_uncorrectable")) || (parent == "double_bit" && name == "total"))
+    note(isLifetime_ ? Gauge::EccUncorrectedEver : Gauge::EccUncorrected, value, true);
+  if (!isLifetime_ && ((isCounter && contains(name, "_correctable")) || (parent == "single_bit" && name == "total")))
+    note(Gauge::EccCorrected, value, true);
+}
+
+void SmiCard::addFabric(std::string_view name, std::string_view value) {
+  constexpr std::array kMaskFields{"bandwidth", "route_recovery_in_progress", "route_unhealthy",
+                                   "access_timeout_recovery"};
+  const std::string word = lowerCase(value);
+  Readings& readings = sample_.readings;
+  if (saysInapplicable(value))
+    return readings.markInapplicable(name == "state" ? Gauge::FabricState : Gauge::FabricSummary);
+  if (name == "state")
+    readings.set(Gauge::FabricState, word == "completed"     ? 3
+                                     : word == "in progress" ? 2
+                                     : word == "not started" ? 1
+                                                             : 0);
+  if (name == "status") readings.set(Gauge::FabricStatus, word == "success" ? 0 : kErrorUnknown);
+  if (name == "summary")
+    readings.set(Gauge::FabricSummary, word == "unhealthy" ? 2 : word.starts_with("limited") ? 3 : 1);
+  const auto* field = std::ranges::find(kMaskFields, name);
+  if (field != kMaskFields.end() && (word == "true" || word == "degraded"))
+    readings.add(Gauge::FabricMask, 1 << 2 * (field - kMaskFields.begin()));
+}
+
+void SmiCard::addProcess(std::string_view name, std::string_view value) {
+  auto& processes = sample_.processes;
+  if (processes.size() > kMaxProcesses) return;
+  if (name == "pid" || name == "process_id") processes.push_back({parseInteger(value).value_or(0)});
+  if (processes.empty()) return;
+  if (name == "process_name" || name == "name") processes.back().name = printable(value, 200);
+  if (const auto bytes = smiNumber(value); bytes && name.starts_with("used_"))
+    processes.back().memoryBytes = std::llround(*bytes);
+}
+
+void SmiCard::addInstance(std::string_view parent, std::string_view name, std::string_view value) {
+  if (name == "index" && sample_.instances.size() < kMaxCards) sample_.instances.emplace_back();
+  if (sample_.instances.empty() || !parent.ends_with("fb_memory_usage")) return;
+  if (name == "used") sample_.instances.back().usedBytes = smiNumber(value);
+  if (name == "total") sample_.instances.back().totalBytes = smiNumber(value);
+}
+
+void SmiCard::add(std::string_view section, std::string_view parent, std::string_view name, std::string_view value) {
+  // Any tenant can name a process.
+  if (section == "processes") return addProcess(name, value);
+  if (section.starts_with("accounted_processes")) return;
+  if (const int code = value.size() > 6 ? errorCodeOf(value) : kErrorUnknown; code != kErrorUnknown) {
+    sample_.readings.set(Gauge::DriverError, code);
+    sample_.error = printable(value, 200);
+  }
+  if (section.starts_with("mig_device")) return addInstance(parent, name, value);
+  if (section == "clocks_event_reasons" || section == "clocks_throttle_reasons") return addClockReason(name, value);
+  if (section == "ecc_errors") return addEcc(parent, name, value);
+  if (section == "fabric") return addFabric(name, value);
+  if (section.empty()) {
+    if (name == "product_name") sample_.product = printable(value, 200);
+    if ((name == "uuid" || name == "gpu_uuid") && value.starts_with("GPU-")) sample_.id.uuid = printable(value, 80);
+    if (name == "gpu_recovery_action") sample_.readings.set(Gauge::RecoveryAction, recoveryActionOf(value));
+    if (name == "remapped_rows") note(Gauge::RemapPending, value);
+  }
+  if (section == "gpu_reset_status" && name.ends_with("reset_required") && value == "Yes")
+    sample_.readings.set(Gauge::RecoveryAction, 1);
+  if (section.starts_with("module_")) return;
+  for (auto [field, end] = smiFieldsByName().equal_range(name); field != end; ++field) {
+    if (isOneOf(field->second->parents, parent)) note(field->second->gauge, value);
+  }
+}
+
+}  // namespace gpumuster::health

@@ -1,0 +1,75 @@
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "kube/kinds/kind.h"
+
+namespace gpumuster::kube {
+namespace {
+
+using json::Value;
+
+Taint readTaint(Value object) {
+  Labels fields = readLabels(object);
+  return {fields["key"], fields["value"], fields["effect"], fields["timeAdded"]};
+}
+
+Node readNode(Value root) {
+  Node node;
+  const auto readIdentity = [&](Value value) {
+    Metadata metadata = readMetadata(value);
+    node.name = metadata.name;
+    node.uid = metadata.uid;
+    node.resourceVersion = metadata.resourceVersion;
+    node.labels = metadata.labels;
+    node.annotations = metadata.annotations;
+  };
+  const auto readSpec = [&](std::string_view key, Value value) {
+    if (key == "unschedulable") node.cordoned = value.boolean();
+    if (key == "taints") value.items([&](Value taint) { node.taints.push_back(readTaint(taint)); });
+  };
+  const auto readNodeCondition = [&](Value condition) {
+    Labels fields = readLabels(condition);
+    if (fields["type"] == "Ready") node.ready = lowerCase(fields["status"]) == "true";
+    if (fields["type"] == kHealthCondition) node.health = {fields["status"], fields["reason"], fields["message"]};
+  };
+  const auto readStatus = [&](std::string_view key, Value value) {
+    if (key == "capacity") node.capacity = readResources(value);
+    if (key == "allocatable") node.allocatable = readResources(value);
+    if (key == "conditions") value.items(readNodeCondition);
+  };
+  root.fields([&](std::string_view key, Value value) {
+    if (key == "metadata") readIdentity(value);
+    if (key == "spec") value.fields(readSpec);
+    if (key == "status") value.fields(readStatus);
+  });
+  // As the API server would default it, for a hand-written file.
+  if (node.allocatable == Resources()) node.allocatable = node.capacity;
+  node.capacity.pool();
+  node.allocatable.pool();
+  return node;
+}
+
+bool isReadAnnotation(std::string_view key) {
+  constexpr std::array kDomains{"gpumuster.dev", "nfd.node.kubernetes.io", "feature.node.kubernetes.io", "nvidia.com"};
+  return std::ranges::any_of(kDomains, [&](const char* domain) { return isInDomain(key, domain); });
+}
+
+}  // namespace
+
+Kind nodeKind() {
+  return {.id = kindOf<Node>(),
+          .apiVersion = "v1",
+          .name = "Node",
+          .plural = "nodes",
+          .use = Use::Fleet,
+          .isBulky = true,
+          .decode = [](const Encoded& object) { return Object::of(readNode(object.root)); },
+          .snapshotFields = R"({"spec": {"unschedulable": 1, "taints": 1},
+                 "status": {"capacity": 1, "allocatable": 1, "conditions": {"type": 1, "status": 1, "reason": 1}}})",
+          .keepsAnnotation = isReadAnnotation,
+          .nodeOf = [](const Object& object) { return &object.get<Node>().name; },
+          .isSame = isEqual<Node>};
+}
+
+}  // namespace gpumuster::kube

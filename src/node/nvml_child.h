@@ -1,0 +1,11 @@
+#pragma once
+
+#include "base/error.h"
+
+namespace gpumuster::node {
+
+/// For a child. It prints a report before each card and at the end, with the cards not yet reached marked as
+/// unanswered. So the last line is a true account wherever it hangs or crashes. The cards' readings follow.
+Result<> askNvml(const char* library, const char* devices);
+
+}  // namespace gpumuster::node

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <dlfcn.h>
+
+#include <array>
+#include <string>
+
+#include "base/text.h"
+#include "node/host_root.h"
+#include "node/nvml_abi.h"
+
+namespace gpumuster::node {
+
+/// An opened libnvidia-ml.so.1. For a child only.
+class Library {
+ public:
+  explicit Library(void* handle) : handle_(handle) {}
+
+  /// Any function may be missing from an older driver.
+  template <class... Args>
+  int call(const char* name, Args... args) const {
+    const auto function = reinterpret_cast<int (*)(Args...)>(dlsym(handle_, name));
+    return function != nullptr ? function(args...) : nvml::kFunctionNotFound;
+  }
+
+  /// For functions that end in a buffer and its size.
+  template <class... Args>
+  int text(const char* name, std::string& result, Args... args) const {
+    std::array<char, nvml::kTextBufferSize + 1> buffer{};
+    const int code = call(name, args..., buffer.data(), nvml::kTextBufferSize);
+    if (code == nvml::kSuccess) result = reportText(buffer.data());
+    return code;
+  }
+
+  [[nodiscard]] std::string describe(int code) const {
+    const auto function = reinterpret_cast<const char* (*)(int)>(dlsym(handle_, "nvmlErrorString"));
+    const char* text = function != nullptr ? function(code) : nullptr;
+    return fmt::format("{} (NVML error {})", printable(text != nullptr ? text : "failed", 100), code);
+  }
+
+ private:
+  void* handle_;
+};
+
+}  // namespace gpumuster::node

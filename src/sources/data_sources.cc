@@ -1,0 +1,227 @@
+#include "sources/data_sources.h"
+
+#include <algorithm>
+#include <future>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "cluster/ceph.h"
+#include "cluster/fleet_store.h"
+#include "kube/lister.h"
+#include "net/url.h"
+#include "sources/external_health.h"
+#include "sources/local_machine.h"
+#include "sources/saved_files.h"
+
+namespace gpumuster::sources {
+namespace {
+
+constexpr std::size_t kMaxSkipsLogged = 20;
+
+Result<> readFiles(const SourceOptions& options, DataSources& dataSources) {
+  const std::vector<std::string>& paths = options.files;
+  std::vector<Object>& objects = dataSources.saved;
+  std::vector<std::string> skipped;
+  for (const auto& path : paths) {
+    SavedObjects saved = TRY(readSavedObjects(path, options.recorder));
+    if (saved.snapshot) dataSources.snapshot = std::move(saved.snapshot);
+    std::ranges::move(saved.schedulerScrapes, std::back_inserter(dataSources.schedulerScrapes));
+    std::ranges::move(saved.captures, std::back_inserter(dataSources.captures));
+    std::ranges::move(saved.objects, std::back_inserter(objects));
+    std::ranges::move(saved.skipped, std::back_inserter(skipped));
+    for (auto& inventory : saved.inventories) {
+      if (!options.takesInventory)
+        return invalid("{} holds an Akash inventory, which only 'audit', 'fit' and 'sdl render' read", path);
+      if (dataSources.inventory)
+        return invalid("{} holds a second Akash inventory; ask about one provider at a time", path);
+      dataSources.inventory = std::move(inventory);
+    }
+  }
+  const auto has = [&](ObjectKind kind) { return std::ranges::find(objects, kind, &Object::kind) != objects.end(); };
+  if (objects.empty() && !skipped.empty()) return invalid("{}", skipped.front());
+  for (std::size_t i = 0; i < std::min(skipped.size(), kMaxSkipsLogged); ++i) log::warning("skipping {}", skipped[i]);
+  if (skipped.size() > kMaxSkipsLogged) log::warning("skipping {} more", skipped.size() - kMaxSkipsLogged);
+
+  const bool hasHealthInput =
+      options.isOfHealth && (!dataSources.captures.empty() || dataSources.snapshot || options.prometheus.isNamed());
+  if (!dataSources.cluster && !dataSources.local && !dataSources.inventory && !hasHealthInput && !has(kindOf<Node>())) {
+    return unavailable("no Node is in {}; save one with 'kubectl get nodes,pods -A -o json'", join(paths, ", "));
+  }
+  if (options.needsPods && !dataSources.snapshot && has(kindOf<Node>()) && !has(kindOf<Pod>()))
+    log::warning("the saved files hold no pods, so their nodes count as idle");
+  return {};
+}
+
+// Where a fleet's objects go as they are read.
+struct Intake : FleetStore {
+  cluster::Recorder* recorder = nullptr;
+
+  void take(const Object& object) {
+    put(object);
+    if (recorder != nullptr) recorder->keep(object);
+  }
+};
+
+using Listed = Result<std::vector<Object>>;
+
+Result<> takeListed(Intake& store, const kube::Collection& collection, const Listed& objects) {
+  if (objects) {
+    for (const auto& object : *objects) store.take(object);
+    return {};
+  }
+  const bool essential = collection.kind == kindOf<Node>() || collection.kind == kindOf<Pod>() ||
+                         (collection.kind == kindOf<ResourceClaim>() && store.hasGpuSlices());
+  const Error& error = objects.error();
+  if (essential || (error.kind != ErrorKind::Denied && error.kind != ErrorKind::NotFound)) return error;
+  // A cluster with nothing installed has no CRD, and that is fine.
+  if (error.kind == ErrorKind::Denied)
+    log::warning("going on without {}: {}", kube::displayName(collection.kind), error.message);
+  return {};
+}
+
+Result<> listInto(Intake& store, kube::Api& api, const kube::Collection& collection, const Progress& progress) {
+  kube::ObjectTap tap;
+  if (store.recorder != nullptr)
+    tap = [&](const Object& object, std::string_view text) { store.recorder->note(object, text); };
+  return takeListed(
+      store, collection,
+      kube::listAll(api, collection, [&](std::size_t count) { progress(collection.plural(), count); }, tap));
+}
+
+Result<> listForLedger(kube::Api& api, Intake& store, const Progress& progress) {
+  for (const kube::Kind& kind : kube::allKinds()) {
+    if (kind.use == kube::Use::Ledger && (kind.isInUse == nullptr || kind.isInUse(*store.fleet())))
+      TRY(listInto(store, api, kube::Collection::of(kind.id), progress));
+  }
+  return {};
+}
+
+kube::Collection collectionIn(const Scope& scope, ObjectKind kind) {
+  if (scope.node.empty()) return kube::Collection::of(kind);
+  if (kind == kindOf<Node>() || kind == kindOf<StoredReport>()) return kube::Collection::named(kind, scope.node);
+  kube::Collection collection = kube::Collection::of(kind);
+  if (kind == kindOf<NodeFeature>() && !labelSyntaxError(kNodeNameLabel, scope.node))
+    collection.selector = "labelSelector=" + net::percentEncode(fmt::format("{}={}", kNodeNameLabel, scope.node));
+  if (kind == kindOf<Pod>()) collection.selector += net::percentEncode(",spec.nodeName=" + scope.node);
+  return collection;
+}
+
+Result<> listCluster(kube::Api& api, const Scope& scope, Intake& store, const Progress& progress) {
+  // The two longest lists are read side by side, unless a recorder must see each object.
+  std::future<Listed> reports;
+  for (const ObjectKind kind : scope.kinds) {
+    if (kind == kindOf<Pod>() && store.recorder == nullptr &&
+        std::ranges::count(scope.kinds, kindOf<StoredReport>()) > 0) {
+      reports = std::async(std::launch::async, [&] {
+        return kube::listAll(api, collectionIn(scope, kindOf<StoredReport>()), [](std::size_t) {});
+      });
+    }
+    const kube::Collection collection = collectionIn(scope, kind);
+    TRY(kind == kindOf<StoredReport>() && reports.valid() ? takeListed(store, collection, reports.get())
+                                                          : listInto(store, api, collection, progress));
+    if (const auto name = kind == kindOf<ClusterPolicy>() && scope.withPluginConfig
+                              ? store.labelInputs()->pluginConfigMap(scope.pluginConfigMap)
+                              : std::nullopt) {
+      TRY(listInto(store, api, kube::Collection::named(kindOf<ConfigMap>(), name->name, name->namespaceName),
+                   progress));
+    }
+  }
+  return scope.withLedger ? listForLedger(api, store, progress) : Result<>();
+}
+
+// A class that cannot be measured is no reason to fail: it carries the problem.
+Result<> measureCeph(kube::Client& client, const Names& ids, Intake& store, const Progress& progress) {
+  if (ids.empty()) return {};
+  TRY(listInto(store, client, kube::Collection::of(kindOf<CephCluster>()), progress));
+  std::vector<CephUsage> usage;
+  for (const auto& id : ids) {
+    auto pools = cluster::askCeph(client, id, store.cephClusters(), {});
+    usage.push_back(pools ? CephUsage{id, std::move(*pools)} : CephUsage{id, std::nullopt, pools.error().message});
+  }
+  store.setCephUsage(std::move(usage));
+  return {};
+}
+
+// Any ConfigMap may hold a secret, so a snapshot gets only the device plugin's.
+void takeSaved(const std::vector<Object>& objects, const Scope& scope, Intake& store) {
+  std::vector<Shared<ConfigMap>> configMaps;
+  for (const Object& object : objects) {
+    const auto map = store.recorder != nullptr ? object.as<ConfigMap>() : nullptr;
+    map ? configMaps.push_back(map) : void(store.take(object));
+  }
+  const auto plugins = configMaps.empty() ? std::nullopt : store.labelInputs()->pluginConfigMap(scope.pluginConfigMap);
+  for (const auto& map : configMaps) {
+    if (plugins && map->name == plugins->name) store.take(map);
+  }
+}
+
+}  // namespace
+
+Error noSuchNode(const std::string& name, const std::string& description) {
+  return {ErrorKind::NotFound,
+          fmt::format("there is no node {} in {}; see 'gpumuster nodes'", printable(name, 300), description)};
+}
+
+DataSources noDataSources(const SourceOptions& options) {
+  return {.prometheus = options.prometheus,
+          .limits = options.scan.limits,
+          .maxWithheldPercent = options.maxWithheldPercent,
+          .recorder = options.recorder};
+}
+
+Result<DataSources> selectSources(const SourceOptions& options) {
+  DataSources dataSources = noDataSources(options);
+  dataSources.local = options.local;
+  std::vector<std::string> names;
+  const bool clusterNamed = !options.kubeconfig.empty() || !options.context.empty();
+  if (clusterNamed ||
+      (!options.local && options.files.empty() && !(options.isOfHealth && options.prometheus.isNamed()))) {
+    auto client =
+        std::make_unique<kube::Client>(kube::ConfigSearch::fromEnvironment(options.kubeconfig, options.context));
+    const auto name = client->describe();
+    if (!name && name.error().kind == ErrorKind::Unconfigured) {
+      // That is kubectl's reading too, but it may well be a slip.
+      if (const std::string listed = environment("KUBECONFIG"); !listed.empty() && listed != "/dev/null") {
+        log::warning("KUBECONFIG is {}, but {}", listed, name.error().message);
+      }
+      dataSources.local = true;
+      names.emplace_back("this machine (no cluster is configured)");
+    } else {
+      dataSources.cluster = std::move(client);
+      names.push_back(name.value_or("the cluster"));
+    }
+  }
+  if (!options.files.empty()) TRY(readFiles(options, dataSources));
+  for (const auto& file : options.files) names.push_back(file == "-" ? "standard input" : file);
+  if (options.local)
+    names.push_back(options.scan.root == "/" ? "this machine" : "the machine under " + options.scan.root);
+  if (options.prometheus.isNamed())
+    names.push_back("Prometheus at " + TRY(Prometheus::at(options.prometheus)).origin());
+  dataSources.description = join(names, " and ");
+  return dataSources;
+}
+
+Result<Shared<Fleet>> readFleetOnce(const DataSources& dataSources, const node::ScanOptions& scan, const Scope& scope,
+                                    const Progress& progress) {
+  Intake store;
+  store.recorder = dataSources.recorder;
+  if (dataSources.local) {
+    const node::Scan machine = TRY(node::scanOnce(scan));
+    for (const auto& object : localObjects(node::HostRoot(scan.root), machine)) store.take(object);
+  }
+  takeSaved(dataSources.saved, scope, store);
+  if (dataSources.takenAt()) {
+    store.setTakenAt(dataSources.takenAt());
+    store.setCephUsage(dataSources.snapshot->ceph);
+    store.setExternalHealth(std::make_shared<const ExternalHealthIndex>(dataSources.snapshot->externalHealth));
+  }
+  if (dataSources.cluster) TRY(listCluster(*dataSources.cluster, scope, store, progress));
+  if (dataSources.cluster && scope.cephClusters) {
+    TRY(measureCeph(*dataSources.cluster, scope.cephClusters(store.labelInputs()->storageClasses), store, progress));
+  }
+  if (ExternalHealthSource external(dataSources); !external.isEmpty() && scope.withLedger)
+    store.setExternalHealth(external.consult(*store.fleet(), {}));
+  return health::Withholder(dataSources.maxWithheldPercent).apply(store.fleet());
+}
+
+}  // namespace gpumuster::sources

@@ -1,0 +1,81 @@
+#include "sources/external_counts.h"
+
+#include "akash/inventory_reader.h"
+#include "audit/checks/scheduler_gauges.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "health/parsers/captures.h"
+#include "sources/external_health.h"
+
+namespace gpumuster::sources {
+namespace {
+
+bool isUrl(std::string_view place) { return place.starts_with("http://") || place.starts_with("https://"); }
+
+// A URL with no path stands for the usual one. What a server does wrong is Unavailable, and never Invalid.
+Result<> readPlace(const std::string& place, const char* usualPath,
+                   FunctionRef<Result<>(const std::string& text, const std::string& name)> use) {
+  constexpr std::size_t kMaxBytes = 512 << 20;
+  if (!isUrl(place)) return use(TRY(readSavedText(place, kMaxBytes)), place).in(place);
+  const net::Url url = TRY(net::parseUrl(place, "http"));
+  const std::string whole = url.target.size() <= 1 ? std::string(trim(place, "/")) + usualPath : place;
+  const auto text = net::download(whole, Deadline::after(30s), kMaxBytes);
+  const auto used = text ? use(*text, url.origin()).in(url.origin()) : text.error();
+  return used ? used : unavailable("{}", used.error().message);
+}
+
+Result<> takeScrape(const std::string& text, const std::string& name, DataSources& dataSources,
+                    ExternalCounts& externalCounts) {
+  const std::vector<std::string> wanted = audit::schedulerGaugeNames();
+  std::vector<health::Series> gauges;
+  bool isOwn = false;
+  TRY(health::readScrape(text, [&](const health::Series& series) {
+    isOwn = isOwn || series.name() == "gpumuster_build_info";
+    if (isAmong(wanted, series.name())) gauges.push_back(series);
+  }));
+  if (isOwn) {
+    externalCounts.passedOver.push_back({"metrics", name + " is gpumuster's own, so it is not an independent count"});
+    return {};
+  }
+  auto captures = TRY(health::readExporter(text)).value_or(health::HealthSamples());
+  std::erase_if(captures, [](const HealthSample& one) { return one.cards.empty(); });
+  if (gauges.empty() && captures.empty())
+    externalCounts.unread.push_back({"metrics", name + " holds no series of Volcano, HAMi or a GPU exporter"});
+  for (HealthSample& one : captures) dataSources.captures.emplace_back(std::move(one)).source = name;
+  std::ranges::move(gauges, std::back_inserter(externalCounts.gauges));
+  return {};
+}
+
+}  // namespace
+
+Result<ExternalCounts> readExternalCounts(const ExternalCountOptions& options, DataSources& dataSources) {
+  ExternalCounts externalCounts{dataSources.inventory};
+  const auto heed = [&](const char* check, Result<> outcome) {
+    if (outcome || outcome.error().kind == ErrorKind::Invalid) return outcome;
+    externalCounts.unread.push_back({check, outcome.error().message});
+    return Result<>();
+  };
+  const auto takeInventory = [&](const std::string& text, const std::string&) -> Result<> {
+    externalCounts.inventory = TRY(akash::readInventory(text));
+    return externalCounts.inventory ? Result<>()
+                                    : invalid("this is not an Akash inventory or a provider's status as JSON");
+  };
+  if (!options.akash.empty()) TRY(heed("akash", readPlace(options.akash, "/v1/inventory", takeInventory)));
+  for (const std::string& place : options.metrics)
+    TRY(heed("metrics", readPlace(place, "/metrics", [&](const auto& text, const auto& name) {
+               return takeScrape(text, name, dataSources, externalCounts);
+             })));
+  for (const auto& [name, text] : dataSources.schedulerScrapes)
+    TRY(takeScrape(text, name, dataSources, externalCounts).in(name));
+
+  // If it cannot be read, asking it for the exporters' series will say so.
+  if (const auto prometheus = prometheusOf(dataSources, {})) {
+    const auto asked = prometheus->query(
+        prometheus->select(audit::schedulerGaugeNames()) + " unless on (job, instance) gpumuster_build_info",
+        [&](const health::Series& series) { externalCounts.gauges.push_back(series); }, {});
+    dataSources.prometheus.mayLackExporters = asked && !externalCounts.gauges.empty();
+  }
+  return externalCounts;
+}
+
+}  // namespace gpumuster::sources
