@@ -153,6 +153,8 @@ struct FreeCapacity {
   std::string countResource;
   /// Of a registered card: the compute that is left, in percent.
   std::int64_t cores = kMaxUnits;
+  /// Of a device plugin's MIG instances.
+  std::string migProfile;
 };
 
 struct NodeLedger {

@@ -252,14 +252,19 @@ class Pool {
     const bool isMixed =
         std::ranges::any_of(cards_, [&](const CardAccount* one) { return one->card.model.name != example.model.name; });
     if (!isMixed || units < most) {
-      return builder_.offer({scheme_, resource_, isMixed ? "" : example.model.name, sized({}, nullptr).share,
-                             std::min({units, most, kMaxUnits}), isMixed ? 0 : example.memoryBytes.value_or(0)});
+      return offer({scheme_, resource_, isMixed ? "" : example.model.name, sized({}, nullptr).share,
+                    std::min({units, most, kMaxUnits}), isMixed ? 0 : example.memoryBytes.value_or(0)});
     }
     for (CardAccount* one : cards_) {
       if (one->scheme == scheme_ && one->card.inService() && unitsLeftOn(one) > 0)
-        builder_.offer({scheme_, resource_, one->card.model.name, sized({}, one).share, unitsLeftOn(one),
-                        one->card.memoryBytes.value_or(0)});
+        offer({scheme_, resource_, one->card.model.name, sized({}, one).share, unitsLeftOn(one),
+               one->card.memoryBytes.value_or(0)});
     }
+  }
+
+  void offer(FreeCapacity capacity) {
+    capacity.migProfile = profile_;
+    builder_.offer(std::move(capacity));
   }
 
   NodeLedgerBuilder& builder_;
