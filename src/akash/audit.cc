@@ -16,8 +16,10 @@ bool AuditSubject::usesAkash() const {
 
 std::span<const AuditCheck> allAuditChecks() {
   static const std::vector<AuditCheck> kChecks{
+      // clang-format off
       LISTED(AuditCheck, inventoryCheck),
       LISTED(AuditCheck, storageCheck),
+      // clang-format on
   };
   return kChecks;
 }

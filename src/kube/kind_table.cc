@@ -19,6 +19,7 @@ std::vector<Kind> withSchemeKinds(std::vector<Kind> kinds) {
 
 std::span<const Kind> allKinds() {
   static const std::vector<Kind> kKinds = withSchemeKinds({
+      // clang-format off
       LISTED(Kind, nodeKind),
       LISTED(Kind, podKind),
       LISTED(Kind, nodeReportKind),
@@ -35,6 +36,7 @@ std::span<const Kind> allKinds() {
       LISTED(Kind, cephClusterKind),
       LISTED(Kind, resourceSliceKind),
       LISTED(Kind, resourceClaimKind),
+      // clang-format on
   });
   return kKinds;
 }

@@ -6,10 +6,23 @@ namespace gpumuster::api {
 // `--help`, the tools and the reference follow this order.
 std::span<const View> allViews() {
   static const std::vector<View> kViews{
-      LISTED(View, statusView), LISTED(View, nodesView),       LISTED(View, gpusView),    LISTED(View, podsView),
-      LISTED(View, usageView),  LISTED(View, strandedView),    LISTED(View, pendingView), LISTED(View, healthView),
-      LISTED(View, auditView),  LISTED(View, utilizationView), LISTED(View, mapView),     LISTED(View, whyNodeView),
-      LISTED(View, whyPodView), LISTED(View, fitView),         LISTED(View, inspectView),
+      // clang-format off
+      LISTED(View, statusView),
+      LISTED(View, nodesView),
+      LISTED(View, gpusView),
+      LISTED(View, podsView),
+      LISTED(View, usageView),
+      LISTED(View, strandedView),
+      LISTED(View, pendingView),
+      LISTED(View, healthView),
+      LISTED(View, auditView),
+      LISTED(View, utilizationView),
+      LISTED(View, mapView),
+      LISTED(View, whyNodeView),
+      LISTED(View, whyPodView),
+      LISTED(View, fitView),
+      LISTED(View, inspectView),
+      // clang-format on
   };
   return kViews;
 }

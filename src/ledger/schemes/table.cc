@@ -9,12 +9,14 @@ namespace gpumuster::ledger {
 // device plugins come last, and take what the others have not settled.
 std::span<const SchemeDefinition> allSchemes() {
   static const std::vector<SchemeDefinition> kSchemes{
+      // clang-format off
       LISTED(SchemeDefinition, hamiScheme),
       LISTED(SchemeDefinition, volcanoVgpuScheme),
       LISTED(SchemeDefinition, draScheme),
       LISTED(SchemeDefinition, kaiScheme),
       LISTED(SchemeDefinition, volcanoGpushareScheme),
       LISTED(SchemeDefinition, devicePluginScheme),
+      // clang-format on
   };
   return kSchemes;
 }
