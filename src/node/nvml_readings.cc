@@ -134,6 +134,8 @@ class Sampler {
     nvml::RepairStatus repair{nvml::versionOf<nvml::RepairStatus>(1)};
     if (note(library_.call("nvmlDeviceGetRepairStatus", handle_, &repair), {Gauge::RepairPending}))
       readings_.set(Gauge::RepairPending, (repair.channelPending | repair.tpcPending) != 0 ? 1 : 0);
+    // Its argument is a struct of one unsigned.
+    read(Gauge::Unrepairable, "nvmlDeviceGetUnrepairableMemoryFlag_v1");
   }
 
   void pcie() {

@@ -118,12 +118,13 @@ def test_this_machine_is_judged_by_nvml_and_its_log(machine):
     assert gist(local()) == ("unknown", [])
     machine.boot()
     assert gist(local()) == ("ok", [])
-    machine.describe_h100s("ok reasons=4", "ok reasons=64", "ok links=0", "ok pending=1", "lost", "ok", "ok", "ok")
+    machine.describe_h100s("ok reasons=4", "ok reasons=64", "ok links=0", "ok pending=1", "lost", "ok", "ok",
+                           "ok unrepairable=1")
     machine.log(xid(5, 48))
     machine.log(xid(6, 79), priority=12)
     assert [(one["pci_address"], one["code"]) for one in local()["findings"]] == [
         (address_of(1), "thermal-slowdown"), (address_of(2), "nvlink-down"), (address_of(3), "row-remap-pending"),
-        (address_of(4), "card-lost"), (address_of(5), "xid-hardware")]
+        (address_of(4), "card-lost"), (address_of(5), "xid-hardware"), (address_of(7), "memory-worn-out")]
 
     machine.boot()
     machine.describe_h100s(*["ok"] * 7)

@@ -77,8 +77,8 @@ static_assert(offsetof(abi::FabricInfo3, healthSummary) == offsetof(nvmlGpuFabri
 #endif
 
 const std::map<std::string, long long> kHealthy{
-    {"temperature", 40}, {"margin", 47}, {"milliwatts", 70'000}, {"reasons", 1}, {"load", 0},    {"uncorrected", 0},
-    {"pending", 0},      {"lanes", 16},  {"replays", 0},         {"links", 18},  {"recovery", 0}};
+    {"temperature", 40}, {"margin", 47}, {"milliwatts", 70'000}, {"reasons", 1}, {"load", 0},     {"uncorrected", 0},
+    {"pending", 0},      {"lanes", 16},  {"replays", 0},         {"links", 18},  {"recovery", 0}, {"unrepairable", 0}};
 
 struct nvmlGpuInstance_st {
   unsigned id = 0;
@@ -316,6 +316,10 @@ nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned* corrRows, 
   *corrRows = *uncRows = *failureOccurred = 0;
   return give(device, "pending", isPending);
 }
+
+// Older headers lack it, so it gets its name from the assembler. Its struct is one unsigned.
+nvmlReturn_t giveUnrepairable(nvmlDevice_t device, unsigned* flag) asm("nvmlDeviceGetUnrepairableMemoryFlag_v1");
+nvmlReturn_t giveUnrepairable(nvmlDevice_t device, unsigned* flag) { return give(device, "unrepairable", flag); }
 
 nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned* currLinkWidth) {
   return give(device, "lanes", currLinkWidth);

@@ -32,8 +32,6 @@ void checkEcc(const CardUnderTest& card) {
   }
   if (card[Gauge::SramExceeded] > 0)
     card.raise(kSramWornOut, "its SRAM has had too many errors", "the SRAM threshold is exceeded");
-  if (card[Gauge::Unrepairable] > 0)
-    card.raise(kSramWornOut, "its memory cannot be repaired", "the flag for unrepairable memory is set");
 }
 
 }  // namespace

@@ -16,6 +16,7 @@ std::span<const Check> allChecks() {
       LISTED(Check, powerCheck),
       LISTED(Check, eccCheck),
       LISTED(Check, memoryRepairCheck),
+      LISTED(Check, unrepairableMemoryCheck),
       LISTED(Check, pcieCheck),
       LISTED(Check, nvlinkCheck),
       LISTED(Check, fabricCheck),

@@ -87,6 +87,13 @@ TEST(CardRules, EachReadingGetsItsFinding) {
   EXPECT_EQ(gistOf(findingsOfCard(sampleWith({{Temperature, 80}}), {}, {.fallbackCelsius = 85})), "");
 }
 
+TEST(CardRules, UnrepairableMemoryCallsForAReplacement) {
+  EXPECT_EQ(gistOf(findingsOfCard(sampleWith({{Unrepairable, 0}}), {}, {})), "");
+  const auto findings = findingsOfCard(sampleWith({{Unrepairable, 1}}), {}, {});
+  ASSERT_EQ(gistOf(findings), "failed memory-worn-out");
+  EXPECT_EQ(findings.front().remedy, Remedy::Replace);
+}
+
 TEST(CardRules, LinksMatterOnlyOnABoardThatHasThem) {
   const auto judge = [](const char* product, double up, double neighbours) {
     const std::array cards{sampleWith({{LinksUp, up}}, product),
