@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/listed.h"
+#include "kube/kinds/device_class.h"
 #include "ledger/schemes/definition.h"
 
 namespace gpumuster::kube {
@@ -36,6 +37,7 @@ std::span<const Kind> allKinds() {
       LISTED(Kind, cephClusterKind),
       LISTED(Kind, resourceSliceKind),
       LISTED(Kind, resourceClaimKind),
+      LISTED(Kind, deviceClassKind),
       // clang-format on
   });
   return kKinds;
