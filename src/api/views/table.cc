@@ -11,6 +11,7 @@ std::span<const View> allViews() {
       LISTED(View, nodesView),
       LISTED(View, gpusView),
       LISTED(View, podsView),
+      LISTED(View, modelsView),
       LISTED(View, usageView),
       LISTED(View, strandedView),
       LISTED(View, pendingView),
