@@ -14,7 +14,10 @@ add_custom_command(
   DEPENDS ${inputs}
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 
+add_custom_target(akash_wire_sources DEPENDS ${generated})
+
 add_library(akash_wire STATIC ${generated})
+add_dependencies(akash_wire akash_wire_sources)
 target_include_directories(akash_wire SYSTEM PUBLIC ${out})
 target_link_libraries(akash_wire PUBLIC grpc_libraries)
 set_target_properties(akash_wire PROPERTIES UNITY_BUILD OFF)

@@ -7,11 +7,11 @@ build_packages=(
   libpugixml-dev libre2-dev libsimdjson-dev libssl-dev libyaml-dev nlohmann-json3-dev protobuf-compiler
   protobuf-compiler-grpc zlib1g-dev
 )
+unit_test_packages=(libboost-context1.81-dev libgmock-dev libgtest-dev librapidcheck-dev)
 # shellcheck disable=SC2034
 test_packages=(
-  bzip2 chromium chromium-driver curl dpkg-dev file jq libboost-context1.81-dev libfaketime libgmock-dev libgtest-dev
-  librapidcheck-dev microsocks openssl python3-grpcio python3-jsonschema python3-pytest python3-selenium python3-yaml time
-  tinyproxy-bin xz-utils
+  "${unit_test_packages[@]}" bzip2 chromium chromium-driver curl dpkg-dev file jq libfaketime microsocks openssl
+  python3-grpcio python3-jsonschema python3-pytest python3-selenium python3-yaml time tinyproxy-bin xz-utils
 )
 
 # Installs those of the named packages that are missing: as root, with sudo, or else by telling the user how.
@@ -54,6 +54,14 @@ build_preset() {
 install_build_tools() {
   install_packages "${build_packages[@]}"
   command -v npm >/dev/null || install_packages nodejs npm
+}
+
+# Makes build-dev/, unless it is there. Ninja configures it again whenever that is needed.
+configure_dev_build() {
+  [[ ! -f build-dev/build.ninja ]] || return 0
+  install_build_tools
+  install_packages clang-19 "${unit_test_packages[@]}"
+  cmake --preset dev >&2
 }
 
 # install_node_modules DIRECTORY: those of its lock file, unless they are there.

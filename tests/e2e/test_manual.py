@@ -2,10 +2,11 @@
 
 import re
 import subprocess
+import sys
 
 import pytest
 
-from harness.program import BUILD, GPUMUSTER, GPUMUSTER_NODE, ROOT, isolated_environment, output_of
+from harness.program import BUILD, GPUMUSTER, GPUMUSTER_NODE, ROOT, isolated_environment, output_of, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -14,10 +15,6 @@ def shell(command, tmp_path):
     command = command.replace("build/gpumuster", "gpumuster").replace("/tmp/", f"{tmp_path}/")
     return subprocess.run(f'PATH="{BUILD}:$PATH"; {command}', shell=True, cwd=ROOT, env=isolated_environment(),
                           text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=60, check=False)
-
-
-def sources(*folders):
-    return "".join(path.read_text() for folder in folders for path in (ROOT / "src" / folder).glob("*.[ch]*"))
 
 
 def test_each_shown_output_is_what_its_command_prints(tmp_path):
@@ -39,7 +36,8 @@ def test_each_command_on_the_examples_gives_an_answer(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["audit", "commands", "configuration", "findings", "health", "limits", "metrics", "security"])
+    "name", ["audit", "commands", "configuration", "findings", "health", "limits", "metrics", "runbooks", "security",
+             "troubleshooting", "tutorial"])
 def test_each_flag_that_a_page_names_exists(name):
     known = output_of(GPUMUSTER, "man").replace("\\-", "-") + output_of(GPUMUSTER_NODE, "--help")
     flags = set(re.findall(r"`(--[a-z-]+)", (ROOT / f"docs/{name}.md").read_text()))
@@ -56,15 +54,27 @@ def test_each_link_leads_somewhere():
             assert anchor in anchors, (page.name, anchor)
 
 
-def test_each_finding_code_and_metric_is_listed():
-    # That table's rows look like findings, but name programs.
-    text = re.sub(r"kOldWriterNames = .*?;", "", sources("audit", "health", "triage"), flags=re.DOTALL)
-    codes = set(re.findall(r'(?:\.code = |Severity::\w+,\s+|[({])"([a-z]+(?:-[a-z]+)+)",\s+(?:\.|"|Severity)', text))
-    listed = set(re.findall(r"`([a-z-]+)`", (ROOT / "docs/findings.md").read_text()))
-    assert len(codes) > 40 and codes - listed <= {"kernel-log", "early-kernel-log", "akash-accounts", "report-age"}
-    manual = (ROOT / "docs/metrics.md").read_text() + (ROOT / "docs/ledger.md").read_text()
-    metrics = re.findall(r'family\("gpumuster_(\w+)"', sources("serve", "apps/controller", "apps/node"))
-    assert len(metrics) > 15 and [name for name in metrics if name not in manual] == []
+def test_what_is_generated_is_up_to_date():
+    result = run(sys.executable, "-m", "reference", BUILD, "--check", env={"PYTHONPATH": ROOT / "scripts"})
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+
+
+def test_each_finding_code_and_metric_in_the_source_is_listed():
+    text = "".join(path.read_text() for path in (ROOT / "src").rglob("*.[ch]*"))
+    codes = set(re.findall(r'FindingCode k\w+\{\s*(?:\.name = )?"([a-z-]+)"', text))
+    listed = set(re.findall(r"^\| `([a-z-]+)`", (ROOT / "docs/findings.md").read_text(), re.MULTILINE))
+    assert len(codes) > 70 and codes <= listed
+    metrics = re.findall(r'family\(\s*"(gpumuster_\w+)"', text)
+    assert len(metrics) > 15 and [name for name in metrics if name not in (ROOT / "docs/metrics.md").read_text()] == []
+
+
+def test_each_alert_has_a_runbook_and_each_command_an_example():
+    alerts = re.findall(r"- alert: (\w+)", (ROOT / "deploy/monitoring/alerts.yaml").read_text())
+    assert alerts == re.findall(r"^## (\w+)", (ROOT / "docs/runbooks.md").read_text(), re.MULTILINE)
+    commands = re.findall(r"^  ([a-z]+) ", output_of(GPUMUSTER, "--help"), re.MULTILINE)
+    assert len(commands) > 20
+    for command in commands:
+        assert f"Example: gpumuster {command}" in output_of(GPUMUSTER, command, "--help")
 
 
 def test_bash_completes_commands_flags_and_values(tmp_path):

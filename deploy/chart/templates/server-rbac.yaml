@@ -8,17 +8,20 @@ kind: ServiceAccount
 {{ include "gpumuster.metadata" (list . $name .Release.Namespace) }}
 {{ include "gpumuster.boundRole" (list . $name "" "server") }}
 rules:
-  - {apiGroups: [""], resources: [nodes, pods, persistentvolumes], verbs: [list, watch]}
-  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
+  # scripts/generate writes the rules below, for the kinds that are always read.
+  - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [gpumuster.dev], resources: [nodereports], verbs: [list, watch]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [persistentvolumes], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [hami-scheduler-device], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [volcano-vgpu-device-config], verbs: [list, watch]}
+  # End of the generated rules.
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
-  # For the ledger.
-  - {apiGroups: [resource.k8s.io], resources: [resourceslices, resourceclaims], verbs: [list, watch]}
-  - apiGroups: [""]
-    resources: [configmaps]
-    resourceNames: [volcano-vgpu-device-config, hami-scheduler-device]
-    verbs: [list, watch]
   # To review the tokens of those who call /api, /mcp and /metrics. A review stores nothing.
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}

@@ -119,9 +119,9 @@ void writePending(const ledger::Ledger& ledger, MetricsText& text) {
       text.sample(valueOf(amounts), {{"namespace", key.first}, {"scheme", key.second}});
   };
   write("gpumuster_pending_pods", "Unbound pods that want GPUs.", [](const auto& amounts) { return amounts.first; });
-  write("gpumuster_pending_gpus", "The cards that they want, whole or in part.",
+  write("gpumuster_pending_gpus", "The cards that unbound pods want, whole or in part.",
         [](const auto& amounts) { return amounts.second.slots; });
-  write("gpumuster_pending_gpu_memory_bytes", "The memory that they want, where they name an amount.",
+  write("gpumuster_pending_gpu_memory_bytes", "The memory that unbound pods want, where they name an amount.",
         [](const auto& amounts) { return amounts.second.memoryBytes; });
 }
 

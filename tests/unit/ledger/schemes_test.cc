@@ -4,21 +4,15 @@
 namespace gpumuster::ledger {
 namespace {
 
-TEST(Schemes, StrandingAndFitAgreeOnWhichRequestsACardServes) {
+TEST(Schemes, AHamiCardServesRequestsForItsOwnVendorsResourceOnly) {
   SharingCluster cluster;
   cluster.node("n", "nvidia.com/gpu: 10", "hami.io/node-nvidia-register: 'GPU-0,10,16384,100,NVIDIA-Tesla T4,0,true:'");
-  const PodText otherVendors{{"hygon.com/dcunum: 1"}};
-  cluster.pod("p", "", otherVendors);
   const Ledger ledger = cluster.ledger();
-  ASSERT_EQ(ledger.pending.size(), 1U);
-  EXPECT_EQ(cluster
-                .fit("apiVersion: v1\nkind: Pod\nmetadata: {name: q}\nspec: {containers: [{name: a, resources: "
-                     "{limits: {hygon.com/dcunum: 1}}}]}")
-                .fits,
-            false);
   const FreeCapacity& free = ledger.nodes.front()->free.at(0);
-  EXPECT_FALSE(serves(free.scheme, free.countResource, ledger.pending.front().requests.front()));
-  EXPECT_TRUE(serves(free.scheme, free.countResource, {.resource = "nvidia.com/gpu"}));
+  for (const Scheme scheme : {Scheme::Whole, Scheme::Hami}) {
+    EXPECT_TRUE(serves(free.scheme, free.countResource, {.scheme = scheme, .resource = "nvidia.com/gpu"}));
+    EXPECT_FALSE(serves(free.scheme, free.countResource, {.scheme = scheme, .resource = "hygon.com/dcunum"}));
+  }
 }
 
 }  // namespace

@@ -1,103 +1,49 @@
-// The fields of /api/v1 that the page reads. ../../openapi.json describes them all.
-
-export type Health = "ok" | "warning" | "unknown" | "failed";
-export type Severity = "info" | "warning" | "failed";
-
-export interface MapCard {
-  model: string;
-  health: Health;
-  held: number;
-}
-
-export interface MapNode {
-  name: string;
-  ready: boolean;
-  cordoned: boolean;
-  health: Health;
-  report: string;
-  namespaces: string[];
-  held_on_unknown_cards: number;
-  cards: MapCard[];
-}
-
-export interface FleetMap {
-  source: string;
-  taken_at: string | null;
-  nodes: MapNode[];
-}
-
-export interface Usage {
-  model?: string | null;
-  namespace?: string;
-  cards: number | null;
-  pods: number;
-  held: number;
-  free: number | null;
-  stranded: number | null;
-  pending_pods: number | null;
-}
-
-export interface UsageTable {
-  rows: Usage[];
-  total: Usage;
-}
+// The answers of /api/v1. scripts/generate writes the types below.
 
 export interface Account {
+  capacity: number;
   allocatable: number;
   requested: number;
+  available: number;
 }
 
-export interface NodeRow {
-  name: string;
-  ready: boolean;
-  cordoned: boolean;
-  cards: number;
-  cards_held: number;
-  cards_free: number;
-  cpu_millicores: Account;
-  memory_bytes: Account;
-  report: { status: string; heartbeat: string | null };
+export interface Audit {
+  source: Source;
+  verdict: Verdict;
+  findings: Finding[];
+  unchecked: Unchecked[];
 }
 
-export interface Holder {
-  namespace: string;
+export interface Diagnostic {
+  code: string;
+  line: number;
+  column: number;
+  message: string;
+  text: string;
+  suggestion: string;
+}
+
+export interface ErrorAnswer {
+  error: string;
+}
+
+export interface Fault {
+  code: string;
+  severity: Severity;
+  node: string | null;
+  gpu: string | null;
+  namespace: string | null;
   pod: string | null;
-  container: string | null;
-  workload: string | null;
-  scheme: string;
-  share: number;
-  memory_bytes: number | null;
-  mig_profile: string | null;
-  claim: string | null;
-}
-
-export interface CardId {
-  uuid: string | null;
+  summary: string;
+  evidence: string[];
+  action: string;
+  remedy: Remedy | null;
   pci_address: string | null;
-}
-
-export interface Card extends CardId {
-  model: string | null;
-  product: string | null;
-  memory_bytes: number | null;
-  driver_version: string | null;
-  health: Health | null;
-  problem: string | null;
-  withdrawn: string | null;
-  evidence: string;
-  holders: Holder[];
-  free: { share: number | null };
-}
-
-export interface Cards {
-  gpus: Card[];
-  unplaced_holders: Holder[];
-}
-
-export interface Load extends CardId {
-  utilization_percent: number | null;
-  temperature_celsius: number | null;
-  power_watts: number | null;
+  xid: number | null;
+  sxid: number | null;
+  since: string | null;
+  pods: string[];
+  possible_pods: string[];
 }
 
 export interface Finding {
@@ -110,29 +56,297 @@ export interface Finding {
   summary: string;
   evidence: string[];
   action: string;
-  pci_address?: string | null;
-  since?: string | null;
-  pods?: string[];
-  possible_pods?: string[];
 }
 
-export interface Unchecked {
-  check: string;
-  reason: string;
-  nodes?: string[];
+export interface Fit {
+  source: Source;
+  fits: boolean | null;
+  placements: Placement[];
+  reasons: Reason[];
+  changes: {
+    service: string;
+    what: string;
+    from: string | null;
+    to: string | null;
+    summary: string;
+  }[];
+  unchecked: {
+    check: string;
+    reason: string;
+  }[];
+  copies?: number;
+  copies_exact?: boolean;
+  warnings: Diagnostic[];
 }
 
-/** The answer of `health` or `audit`. */
-export interface Judgement {
-  verdict: Health;
-  findings: Finding[];
-  unchecked: Unchecked[];
-}
-
-export interface Want {
-  resource: string;
-  count: number;
+export interface Gpu {
+  node: string;
+  uuid: string | null;
+  pci_address: string | null;
+  vendor: string | null;
+  model: string | null;
+  product: string | null;
+  vendor_id: string | null;
+  device_id: string | null;
+  catalogued: boolean;
+  interface: string | null;
   memory_bytes: number | null;
+  numa_node: number | null;
+  driver: string | null;
+  driver_version: string | null;
+  mig_enabled: boolean | null;
+  mig_instances: {
+    uuid: string | null;
+    profile: string | null;
+    memory_bytes: number | null;
+  }[];
+  health: "ok" | "warning" | "failed" | null;
+  lost: boolean;
+  problem: string | null;
+  evidence: string;
+  holders: Holder[];
+  scheme: Scheme | null;
+  schedulable_memory_bytes: number | null;
+  schedulable: boolean;
+  withdrawn: string | null;
+  allocated: {
+    share: number;
+    memory_bytes: number;
+    cores_percent: number;
+    slots: number;
+  };
+  free: {
+    share: number | null;
+    memory_bytes: number | null;
+    cores_percent: number | null;
+  };
+}
+
+export interface Gpus {
+  source: Source;
+  gpus: Gpu[];
+  unplaced_holders: UnplacedHolder[];
+  findings: Finding[];
+  notes: Note[];
+}
+
+export interface Health {
+  source: Source;
+  verdict: Verdict;
+  cards: {
+    failed: number;
+    unknown: number;
+    warning: number;
+    ok: number;
+  };
+  withheld_cards: number;
+  findings: Fault[];
+  unchecked: Unchecked[];
+  gpus: {
+    node: string | null;
+    uuid: string | null;
+    pci_address: string | null;
+    product: string | null;
+    health: Verdict;
+  }[];
+}
+
+export interface Holder {
+  namespace: string;
+  pod: string | null;
+  workload: string | null;
+  container: string | null;
+  scheme: Scheme;
+  count: number;
+  share: number;
+  memory_bytes: number | null;
+  cores_percent: number | null;
+  mig_profile: string | null;
+  claim: string | null;
+}
+
+export interface Inspection {
+  namespace: string;
+  pod: string;
+  container: string;
+  node: string;
+  other_containers: string[];
+  verdict: Verdict;
+  gpus: {
+    uuid: string | null;
+    pci_address: string | null;
+    product: string | null;
+    utilization_percent: number | null;
+    memory_used_bytes: number | null;
+    memory_total_bytes: number | null;
+    temperature_celsius: number | null;
+    power_watts: number | null;
+    power_limit_watts: number | null;
+    clock_reasons: string[] | null;
+    mig_instances: {
+      memory_used_bytes: number | null;
+      memory_total_bytes: number | null;
+    }[];
+    processes: {
+      pid: number;
+      name: string | null;
+      memory_bytes: number | null;
+    }[];
+  }[];
+  granted: {
+    uuid: string | null;
+    pci_address: string | null;
+    product: string | null;
+    driver_version: string | null;
+    scheme: Scheme;
+    count: number;
+    share: number;
+    memory_bytes: number | null;
+    mig_profile: string | null;
+  }[];
+  findings: Fault[];
+  unchecked: Unchecked[];
+  output: string | null;
+}
+
+export interface InvalidWorkload {
+  error: string;
+  errors: Diagnostic[];
+  warnings: Diagnostic[];
+}
+
+export interface Label {
+  kind: "label" | "annotation" | "resource" | "taint";
+  key: string;
+  value: string | null;
+  computed: string | null;
+  state: "current" | "pending" | "untrue" | "kept" | "inherited" | "foreign" | "absent";
+  origin: string | null;
+  reasons: string[];
+}
+
+export interface Load {
+  node: string | null;
+  uuid: string | null;
+  pci_address: string | null;
+  product: string | null;
+  utilization_percent: number | null;
+  memory_used_bytes: number | null;
+  memory_total_bytes: number | null;
+  temperature_celsius: number | null;
+  power_watts: number | null;
+  power_limit_watts: number | null;
+  clock_reasons: string[] | null;
+  pods: string[];
+}
+
+export interface FleetMap {
+  source: Source;
+  taken_at: string | null;
+  nodes: MapNode[];
+}
+
+export interface MapCard {
+  model: string;
+  health: Verdict;
+  held: number;
+}
+
+export interface MapNode {
+  name: string;
+  ready: boolean;
+  cordoned: boolean;
+  health: Verdict;
+  report: ReportStatus;
+  namespaces: string[];
+  held_on_unknown_cards: number;
+  cards: MapCard[];
+}
+
+export interface MigProfile {
+  profile: string | null;
+  instances: number | null;
+  held: number;
+  free: number | null;
+}
+
+export interface Model {
+  model: string | null;
+  memory_size: string | null;
+  cards: number;
+  held: number;
+  free: number;
+  mig_profiles: MigProfile[];
+}
+
+export interface Models {
+  source: Source;
+  models: Model[];
+}
+
+export interface NodeRow {
+  name: string;
+  ready: boolean;
+  cordoned: boolean;
+  cards: number;
+  cards_held: number;
+  cards_free: number;
+  models: {
+    vendor: string | null;
+    model: string | null;
+    memory_size: string | null;
+    cards: number;
+  }[];
+  gpus: Account;
+  cpu_millicores: Account;
+  memory_bytes: Account;
+  ephemeral_storage_bytes: Account;
+  pods: number;
+  report: {
+    status: ReportStatus;
+    heartbeat: string | null;
+    problems: {
+      section: string;
+      reason: string;
+      since: string;
+    }[];
+  };
+  akash: {
+    in_inventory: boolean;
+    reason: string | null;
+    storage_classes: string[];
+  };
+}
+
+export interface Nodes {
+  source: Source;
+  nodes: NodeRow[];
+}
+
+export interface Note {
+  code: string;
+  summary: string;
+  action: string;
+  nodes: string[];
+}
+
+export interface Pending {
+  source: Source;
+  total: {
+    pods: number;
+    count: number;
+    memory_bytes: number;
+  };
+  pods: Pod[];
+}
+
+export interface Placement {
+  service: string;
+  group: string | null;
+  node: string;
+  count: number;
+  gpu_vendor: string | null;
+  gpu_model: string | null;
 }
 
 export interface Pod {
@@ -141,49 +355,224 @@ export interface Pod {
   workload: string | null;
   node: string | null;
   phase: string | null;
+  created: string | null;
   message: string | null;
   share: number;
   memory_bytes: number;
-  gpus: (CardId & { model: string | null; container: string | null; scheme: string; share: number })[];
+  cores_percent: number;
+  gpus: PodGpu[];
   wants: Want[];
 }
 
-export interface Fit {
-  fits: boolean | null;
-  placements: { service: string; group: string | null; node: string; count: number; gpu_model: string | null }[];
-  reasons: { summary: string; nearest: { node: string; lacks: string[] }[] }[];
-  changes: { summary: string }[];
-  unchecked: Unchecked[];
-  copies?: number;
-  copies_exact?: boolean;
-  warnings?: Diagnostic[];
+export interface PodGpu {
+  uuid: string | null;
+  pci_address: string | null;
+  model: string | null;
+  container: string | null;
+  scheme: Scheme;
+  count: number;
+  share: number;
+  memory_bytes: number | null;
+  cores_percent: number | null;
+  mig_profile: string | null;
+  claim: string | null;
 }
 
-export interface Diagnostic {
-  line: number;
-  column: number;
-  message: string;
-  text: string;
-  suggestion: string;
-}
-
-export interface WhyPod extends Pod {
-  summary: string;
-  action: string | null;
-  fit: Fit | null;
+export interface Pods {
+  source: Source;
+  pods: Pod[];
   findings: Finding[];
 }
 
-export interface Label {
-  kind: string;
-  key: string;
-  value: string | null;
-  computed: string | null;
-  state: string;
-  reasons: string[];
+export interface Reason {
+  code: string;
+  constraints: string[];
+  services: string[];
+  summary: string;
+  nearest: {
+    node: string;
+    lacks: string[];
+  }[];
+  action: string | null;
+}
+
+export type Remedy = "none" | "restart-application" | "reset" | "reboot" | "inspect" | "replace";
+
+export type ReportStatus = "fresh" | "stale" | "undated" | "malformed" | "none";
+
+export type Scheme = string;
+
+export type Severity = "info" | "warning" | "failed";
+
+export type Source = string;
+
+export interface Status {
+  source: Source;
+  nodes: {
+    total: number;
+    ready: number;
+    cordoned: number;
+    with_gpus: number;
+  };
+  gpus: {
+    cards: number;
+    allocatable: number;
+    requested: number;
+    free: number;
+  };
+  ledger: {
+    held: number;
+    free: number;
+    stranded: number;
+    pending_pods: number;
+  };
+  models: {
+    vendor: string | null;
+    model: string | null;
+    memory_size: string | null;
+    interface: string | null;
+    catalogued: boolean;
+    cards: number;
+    nodes: number;
+  }[];
+  akash: {
+    nodes: number;
+    cards: number;
+    storage_classes: {
+      name: string;
+      offered: boolean;
+      measured: boolean;
+      reason: string | null;
+    }[];
+  };
+  findings: Finding[];
+  notes: Note[];
+}
+
+export interface Stranded {
+  source: Source;
+  total: number;
+  typical_pod: {
+    cpu_millicores: number;
+    memory_bytes: number;
+    share: number;
+  };
+  stranded: {
+    node: string;
+    model: string | null;
+    gpus: number;
+    cause: "fragmentation" | "cpu" | "memory" | "pods";
+    yardstick: "pending" | "typical";
+    summary: string;
+  }[];
+}
+
+export interface Unchecked {
+  check: string;
+  reason: string;
+  nodes: string[];
+}
+
+export interface UnplacedHolder {
+  namespace: string;
+  pod: string | null;
+  workload: string | null;
+  container: string | null;
+  scheme: Scheme;
+  count: number;
+  share: number;
+  memory_bytes: number | null;
+  cores_percent: number | null;
+  mig_profile: string | null;
+  claim: string | null;
+  node: string;
+}
+
+export interface Usage {
+  source: Source;
+  by: "model" | "namespace" | "node";
+  rows: UsageRow[];
+  total: UsageRow;
+}
+
+export interface UsageRow {
+  model?: string | null;
+  namespace?: string;
+  node?: string;
+  cards: number | null;
+  pods: number;
+  held: number;
+  memory_bytes: number;
+  free: number | null;
+  stranded: number | null;
+  pending_pods: number | null;
+  pending_gpus: number | null;
+}
+
+export interface Utilization {
+  source: Source;
+  cards: number;
+  measured_cards: number;
+  mean_utilization_percent: number | null;
+  unchecked: Unchecked[];
+  gpus: Load[];
+}
+
+export type Verdict = "ok" | "warning" | "unknown" | "failed";
+
+export interface Want {
+  container: string | null;
+  scheme: Scheme;
+  resource: string;
+  count: number;
+  memory_bytes: number | null;
+  memory_percent: number | null;
+  cores_percent: number | null;
 }
 
 export interface WhyNode {
+  node: string;
   entries: Label[];
-  problems: { message: string }[];
+  problems: {
+    reason: string;
+    message: string;
+  }[];
 }
+
+export interface WhyPod {
+  source: Source;
+  namespace: string;
+  pod: string;
+  workload: string | null;
+  node: string | null;
+  phase: string | null;
+  created: string | null;
+  message: string | null;
+  share: number;
+  memory_bytes: number;
+  cores_percent: number;
+  gpus: PodGpu[];
+  wants: Want[];
+  code: string;
+  summary: string;
+  action: string | null;
+  fit: {
+    fits: boolean | null;
+    placements: Placement[];
+    reasons: Reason[];
+    changes: {
+      service: string;
+      what: string;
+      from: string | null;
+      to: string | null;
+      summary: string;
+    }[];
+    unchecked: {
+      check: string;
+      reason: string;
+    }[];
+  } | null;
+  findings: Finding[];
+}
+
+// End of the generated types.

@@ -1,5 +1,5 @@
 import { useResource } from "../api/resource";
-import type { FleetMap, UsageTable } from "../api/types";
+import type { FleetMap, Usage } from "../api/types";
 import type { Route } from "../route";
 import { Attention } from "./Attention";
 import { MapPanel } from "./MapPanel";
@@ -7,8 +7,8 @@ import { Summary } from "./Summary";
 import { ModelTotals, NamespaceTotals } from "./Totals";
 
 export function FleetPage({ route, map }: { route: Route; map: FleetMap }) {
-  const byModel = useResource<UsageTable>("usage?by=model");
-  const byNamespace = useResource<UsageTable>("usage?by=namespace");
+  const byModel = useResource<Usage>("usage?by=model");
+  const byNamespace = useResource<Usage>("usage?by=namespace");
   return (
     <>
       <h1 class="unseen">Fleet</h1>

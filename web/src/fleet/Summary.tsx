@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
 
-import type { Health, MapNode, Usage } from "../api/types";
+import type { Verdict, MapNode, UsageRow } from "../api/types";
 import { Badge } from "../parts/Cell";
 import { Stats } from "../parts/Stats";
 import { href } from "../route";
@@ -8,7 +8,7 @@ import { amount, counted, joined, NOTHING, percent } from "../text";
 import { heldOn, WORST_FIRST } from "./cells";
 
 function tally(nodes: MapNode[]) {
-  const byHealth: Record<Health, number> = { failed: 0, warning: 0, unknown: 0, ok: 0 };
+  const byHealth: Record<Verdict, number> = { failed: 0, warning: 0, unknown: 0, ok: 0 };
   let cards = 0;
   let held = 0;
   for (const node of nodes) {
@@ -19,9 +19,9 @@ function tally(nodes: MapNode[]) {
   return { cards, held, byHealth };
 }
 
-export function Summary({ nodes, total }: { nodes: MapNode[]; total?: Usage }) {
+export function Summary({ nodes, total }: { nodes: MapNode[]; total?: UsageRow }) {
   const { cards, held, byHealth } = useMemo(() => tally(nodes), [nodes]);
-  const inWords = (health: Health) => `${amount(byHealth[health])} ${health}`;
+  const inWords = (health: Verdict) => `${amount(byHealth[health])} ${health}`;
   const [worst, ...rest] = WORST_FIRST.filter((health) => byHealth[health] > 0);
   const waiting = <a href={href(["pods"], { state: "waiting" })}>see why</a>;
   return (

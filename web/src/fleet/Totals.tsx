@@ -1,7 +1,7 @@
 import { useMemo } from "preact/hooks";
 
 import type { Resource } from "../api/resource";
-import type { MapNode, Usage, UsageTable } from "../api/types";
+import type { MapNode, UsageRow, Usage } from "../api/types";
 import { Loaded } from "../parts/Loaded";
 import { Panel } from "../parts/Panel";
 import { type Column, Table } from "../parts/Table";
@@ -12,21 +12,21 @@ const FIRST_ROWS = 8;
 
 interface Props {
   route: Route;
-  usage: Resource<UsageTable>;
+  usage: Resource<Usage>;
 }
 
-const figure = (title: string, read: (row: Usage) => number | null): Column<Usage> => ({
+const figure = (title: string, read: (row: UsageRow) => number | null): Column<UsageRow> => ({
   title,
   cell: (row) => amount(read(row)),
   isNumber: true,
 });
 
-const largestFirst = (rows: Usage[]) => [...rows].sort((a, b) => (b.cards ?? b.held) - (a.cards ?? a.held));
+const largestFirst = (rows: UsageRow[]) => [...rows].sort((a, b) => (b.cards ?? b.held) - (a.cards ?? a.held));
 
 export function ModelTotals({ route, usage, nodes }: Props & { nodes: MapNode[] }) {
   // The map calls a card that is in no catalog by its product's name, and the totals do not.
   const mapped = useMemo(() => new Set(nodes.flatMap((node) => node.cards.map((card) => card.model))), [nodes]);
-  const name = ({ model }: Usage) =>
+  const name = ({ model }: UsageRow) =>
     model && mapped.has(model) ? <a href={amended(route, { model })}>{model}</a> : (model ?? "unknown");
   const columns = [
     { title: "Model", cell: name },
@@ -46,7 +46,7 @@ export function ModelTotals({ route, usage, nodes }: Props & { nodes: MapNode[] 
 }
 
 export function NamespaceTotals({ route, usage }: Props) {
-  const name = ({ namespace = "" }: Usage) => <a href={amended(route, { namespace })}>{namespace}</a>;
+  const name = ({ namespace = "" }: UsageRow) => <a href={amended(route, { namespace })}>{namespace}</a>;
   const columns = [
     { title: "Namespace", cell: name },
     figure("Pods", (row) => row.pods),

@@ -1,12 +1,12 @@
 // What the map shows of a node.
 
-import type { Health, MapNode } from "../api/types";
+import type { Verdict, MapNode } from "../api/types";
 import type { Look } from "../parts/Cell";
 import { amount, counted, joined } from "../text";
 
 export type Colouring = "use" | "health";
 
-export const WORST_FIRST: Health[] = ["failed", "warning", "unknown", "ok"];
+export const WORST_FIRST: Verdict[] = ["failed", "warning", "unknown", "ok"];
 
 /** Shares are rounded, so a sum of them may miss 0 or 1 by a little. */
 const TOLERANCE = 1e-3;
@@ -36,7 +36,7 @@ export function cellsOf(node: MapNode, colouring: Colouring): { look: Look; fill
 }
 
 export function healthOfCards(node: MapNode) {
-  const count = (health: Health) => node.cards.filter((card) => card.health === health).length;
+  const count = (health: Verdict) => node.cards.filter((card) => card.health === health).length;
   return joined(
     WORST_FIRST.map((health) => count(health) > 0 && `${count(health)} ${health}`),
     ", ",

@@ -1,5 +1,5 @@
 import { useResource } from "../api/resource";
-import type { Card, Cards, Holder, Load } from "../api/types";
+import type { Gpu, Gpus, Holder, Load } from "../api/types";
 import { Badge } from "../parts/Cell";
 import { PodLink } from "../parts/links";
 import { Loaded } from "../parts/Loaded";
@@ -30,7 +30,7 @@ function Holders({ holders }: { holders: Holder[] }) {
   );
 }
 
-function identity(card: Card) {
+function identity(card: Gpu) {
   return (
     <>
       {card.product ?? card.model ?? "unknown"}
@@ -45,7 +45,7 @@ function identity(card: Card) {
   );
 }
 
-function address(card: Card) {
+function address(card: Gpu) {
   return (
     <code>
       {card.pci_address ?? card.uuid ?? NOTHING}
@@ -54,7 +54,7 @@ function address(card: Card) {
   );
 }
 
-function health(card: Card) {
+function health(card: Gpu) {
   return (
     <>
       <Badge state={card.health ?? "unknown"} />
@@ -63,12 +63,12 @@ function health(card: Card) {
   );
 }
 
-function holdersOf({ holders, free }: Card) {
+function holdersOf({ holders, free }: Gpu) {
   if (holders.length > 0) return <Holders holders={holders} />;
   return free.share === null ? NOT_KNOWN : NOTHING;
 }
 
-function loadOf(card: Card, loads: Load[]) {
+function loadOf(card: Gpu, loads: Load[]) {
   const load = loads.find((one) =>
     card.uuid ? one.uuid === card.uuid : card.pci_address && one.pci_address === card.pci_address,
   );
@@ -81,12 +81,12 @@ function loadOf(card: Card, loads: Load[]) {
   ]);
 }
 
-function columnsFor(cards: Card[], loads: Load[]): Column<Card>[] {
+function columnsFor(cards: Gpu[], loads: Load[]): Column<Gpu>[] {
   const isMeasured = cards.some((card) => loadOf(card, loads));
   return [
     { title: "Card", cell: identity },
     { title: "Health", cell: health },
-    ...(isMeasured ? [{ title: "Load", cell: (card: Card) => loadOf(card, loads) || NOTHING }] : []),
+    ...(isMeasured ? [{ title: "Load", cell: (card: Gpu) => loadOf(card, loads) || NOTHING }] : []),
     {
       title: "Free",
       cell: ({ free }) => (free.share === null ? NOT_KNOWN : percent(free.share)),
@@ -98,7 +98,7 @@ function columnsFor(cards: Card[], loads: Load[]): Column<Card>[] {
 }
 
 export function CardsPanel({ node }: { node: string }) {
-  const cards = useResource<Cards>(`gpus?node=${encodeURIComponent(node)}`);
+  const cards = useResource<Gpus>(`gpus?node=${encodeURIComponent(node)}`);
   const loads = useResource<{ gpus: Load[] }>(`utilization?node=${encodeURIComponent(node)}`);
   const currentLoads = loads.failure ? [] : (loads.value?.gpus ?? []);
   return (

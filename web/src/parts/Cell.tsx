@@ -1,7 +1,7 @@
-import type { Health, Severity } from "../api/types";
+import type { Verdict, Severity } from "../api/types";
 
 /** Each has a shape or sign of its own, in styles/cells.css. */
-export type Look = Health | Severity | "held" | "unplaced" | "idle" | "closed";
+export type Look = Verdict | Severity | "held" | "unplaced" | "idle" | "closed";
 
 /** `fill` is the part of a held card that is drawn as taken. */
 export function Cell({ look, fill = 1 }: { look: Look; fill?: number }) {
@@ -10,9 +10,9 @@ export function Cell({ look, fill = 1 }: { look: Look; fill?: number }) {
   return <i class={`cell ${look}`} style={style} />;
 }
 
-export const Mark = ({ state }: { state: Health | Severity }) => <i class={`cell mark ${state}`} aria-hidden="true" />;
+export const Mark = ({ state }: { state: Verdict | Severity }) => <i class={`cell mark ${state}`} aria-hidden="true" />;
 
-export function Badge({ state, text }: { state: Health | Severity; text?: string }) {
+export function Badge({ state, text }: { state: Verdict | Severity; text?: string }) {
   return (
     <span class="badge">
       <Mark state={state} />

@@ -1,0 +1,1 @@
+"""Turns what `gpumuster reference` prints into pages, types and RBAC rules. scripts/generate runs it."""
