@@ -1,8 +1,11 @@
-import type { Finding, Severity } from "../api/types";
+import type { Fault, Finding, Severity } from "../api/types";
 import { Badge } from "../parts/Cell";
 import { NodeLink, PodLink, SomeLinks } from "../parts/links";
 import { usePaging } from "../parts/paging";
 import { moment } from "../text";
+
+/** A finding of health has further fields. */
+export type AnyFinding = Finding & Partial<Fault>;
 
 const RANKS: Record<Severity, number> = { failed: 0, warning: 1, info: 2 };
 
@@ -13,7 +16,7 @@ export function Place({ finding: { node, namespace, pod } }: { finding: Finding 
   return namespace && pod ? <PodLink namespace={namespace} pod={pod} /> : <span class="quiet">fleet</span>;
 }
 
-function Entry({ finding }: { finding: Finding }) {
+function Entry({ finding }: { finding: AnyFinding }) {
   const { node, namespace, pod, since, possible_pods: possible = [] } = finding;
   const pods = finding.pods?.length ? finding.pods : node && namespace && pod ? [`${namespace}/${pod}`] : [];
   return (

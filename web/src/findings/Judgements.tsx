@@ -1,13 +1,13 @@
 import { useResource } from "../api/resource";
-import type { Finding, Judgement } from "../api/types";
+import type { Audit, Health } from "../api/types";
 import { Badge } from "../parts/Cell";
 import { Loaded } from "../parts/Loaded";
 import { Panel } from "../parts/Panel";
 import { joined, search } from "../text";
-import { FindingList } from "./FindingList";
+import { type AnyFinding, FindingList } from "./FindingList";
 import { NotChecked } from "./NotChecked";
 
-const wordsOf = (one: Finding) =>
+const wordsOf = (one: AnyFinding) =>
   joined([
     one.severity,
     one.code,
@@ -21,7 +21,7 @@ const wordsOf = (one: Finding) =>
   ]);
 
 function JudgementPanel(props: { title: string; question: string; route: string; query: string }) {
-  const judgement = useResource<Judgement>(props.route);
+  const judgement = useResource<Health | Audit>(props.route);
   const tools = (
     <>
       <span class="quiet">{props.question}</span>

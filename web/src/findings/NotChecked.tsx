@@ -1,9 +1,12 @@
 import type { Unchecked } from "../api/types";
 import { SomeLinks } from "../parts/links";
 
+/** A fit's have no nodes. */
+type OpenCheck = Omit<Unchecked, "nodes"> & { nodes?: string[] };
+
 /** Checks that were left out for one reason, on the same nodes, share a line. */
-function grouped(checks: Unchecked[]) {
-  const lines = new Map<string, Unchecked>();
+function grouped(checks: OpenCheck[]) {
+  const lines = new Map<string, OpenCheck>();
   for (const one of checks) {
     const key = JSON.stringify([one.reason, one.nodes]);
     const same = lines.get(key);
@@ -12,7 +15,7 @@ function grouped(checks: Unchecked[]) {
   return [...lines.values()];
 }
 
-export function NotChecked({ checks }: { checks: Unchecked[] }) {
+export function NotChecked({ checks }: { checks: OpenCheck[] }) {
   if (checks.length === 0) return null;
   return (
     <div class="unchecked">

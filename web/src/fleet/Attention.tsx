@@ -1,7 +1,7 @@
 import { useMemo } from "preact/hooks";
 
 import { useResource } from "../api/resource";
-import type { Judgement } from "../api/types";
+import type { Audit, Health } from "../api/types";
 import { Place, worstFirst } from "../findings/FindingList";
 import { Badge } from "../parts/Cell";
 import { Panel } from "../parts/Panel";
@@ -12,8 +12,8 @@ const MOST_SHOWN = 5;
 
 /** The worst findings of health and the audit, with a word on what they could not see. */
 export function Attention() {
-  const health = useResource<Judgement>("health");
-  const audit = useResource<Judgement>("audit");
+  const health = useResource<Health>("health");
+  const audit = useResource<Audit>("audit");
   const findings = useMemo(
     () => worstFirst([health.value, audit.value].flatMap((one) => one?.findings ?? [])),
     [health.value, audit.value],
