@@ -14,8 +14,9 @@ def meaning(code: Entry) -> str:
 
 def code_table(all_codes: list[Entry], with_remedy: bool = False) -> str:
     def row(code: Entry) -> list[str]:
-        severity = code["severity"] + (f", up to {code['upTo']}" if "upTo" in code else "")
-        remedy = [f"`{code['remedy']}`" if code["remedy"] else "varies"] if with_remedy else []
+        severity = code["severity"] + (f", up to {code['upTo']}" if code.get("upTo", code["severity"]) != code["severity"]
+                                       else "")
+        remedy = [f"`{code['remedy']}`" if code["remedy"] else "by case"] if with_remedy else []
         return [f"`{code['name']}`", severity, *remedy, meaning(code)]
 
     return table(["Code", "Severity", *(["Remedy"] if with_remedy else []), "When it is reported"], map(row, all_codes))
@@ -24,7 +25,7 @@ def code_table(all_codes: list[Entry], with_remedy: bool = False) -> str:
 def section(check: Entry, with_remedy: bool) -> str:
     needs = "".join(f"- `{one['name']}`: {one['description']}\n" for one in check.get("inputs", []))
     return paragraphs(f"### {check['title']}", code_table(check["codes"], with_remedy),
-                      needs and 'It needs these, and "Not checked" names any that is missing:', needs)
+                      needs and 'These checks need the following, and "Not checked" names any that is missing:', needs)
 
 
 def findings(reference: Entry) -> str:

@@ -1,13 +1,25 @@
 """The commands and their flags, and the views' tools and routes."""
 
+import re
+
 from .markdown import Entry, codes, paragraphs, table
+
+
+def placeholder(flag: Entry) -> str:
+    """CLI11 puts each validator's description after a colon, where only PORT and KEY are a placeholder's own."""
+    return "" if flag["isPositional"] else str(re.split(r":(?!PORT|KEY)", flag["value"])[0])
+
+
+def argument(flag: Entry) -> str:
+    name = str(flag["argument"]) + ("..." if flag["isList"] else "")
+    return name if flag["isRequired"] else f"[{name}]"
 
 
 def flag_row(flag: Entry) -> list[str]:
     text = flag["description"].rstrip(".") + "."
     if flag["choices"]:
         text += f" It takes {codes(flag['choices'].split())}."
-    return [codes([f"{', '.join(flag['names'])} {flag['value']}".strip()]), flag["default"], text]
+    return [codes([f"{', '.join(flag['names'])} {placeholder(flag)}".strip()]), flag["default"], text]
 
 
 def flag_table(all_flags: list[Entry]) -> str:
@@ -21,8 +33,7 @@ def flags(reference: Entry, daemon_help: str) -> str:
               if not flag["isPositional"] and every.count(flag) > 3 and flag not in every[:at]]
 
     def section(command: Entry) -> str:
-        arguments = [one["names"][0] if one["isRequired"] else f"[{one['names'][0]}]"
-                     for one in command["flags"] if one["isPositional"]]
+        arguments = [argument(one) for one in command["flags"] if one["argument"]]
         *notes, example = command["notes"].split("\n")
         others = [flag["names"][-1] for flag in command["flags"] if flag in shared]
         return paragraphs(

@@ -105,8 +105,8 @@ void explainAlone(PlacementProblem& problem, const Conflict& conflict, Reason& r
     reason.summary = isAmong(reason.constraints, "gpu-model") && item.options->empty()
                          ? fmt::format("{} needs {}, and no node offers such a GPU", demand.name(),
                                        choicesText(demand.constraints.gpus))
-                         : fmt::format("{} may use no node; the nearest is ruled out by: {}", demand.name(),
-                                       join(reason.constraints, ", "));
+                         : fmt::format("no node can run {}; {} comes closest, but {}", demand.name(),
+                                       reason.nearest.front().node, join(reason.nearest.front().lacks, ", and "));
     return;
   }
 

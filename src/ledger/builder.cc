@@ -42,7 +42,9 @@ void describeFrom(const GpuIdentity& identity, const Catalog& catalog, Card& car
   card.product = printable(identity.product, kMaxReportText);
   card.memoryBytes = identity.memoryBytes;
   const bool isNvidia = identity.vendor == "nvidia";
-  const CatalogEntry* entry = isNvidia ? matchNvidiaProduct(catalog, card.product, card.memoryBytes) : nullptr;
+  const auto bytes =
+      card.memoryBytes ? card.memoryBytes : memorySizeBytes(guessEntry("", "", card.product, {}).memorySize);
+  const CatalogEntry* entry = isNvidia ? matchNvidiaProduct(catalog, card.product, bytes) : nullptr;
   card.catalogued = entry != nullptr;
   card.model = entry != nullptr
                    ? *entry
@@ -269,11 +271,13 @@ NodeLedger NodeLedgerBuilder::close() && {
     deductUnplaced(one.holding);
   }
   limitFreeToCards();
+  double offered = 0;
+  for (const FreeCapacity& capacity : ledger_.free) offered += capacity.share * static_cast<double>(capacity.count);
   for (CardAccount& account : ledger_.cards) {
     const auto mayBeHere = [&](const Unplaced& one) {
       return one.vendor.empty() || one.vendor == account.card.model.vendor;
     };
-    if (account.scheme && ledger_.free.empty()) account.free = 0;
+    if (account.scheme) account.free = std::min(account.free.value_or(0), roundShare(offered));
     if (account.heldInDoubt || (account.free != 0 && std::ranges::any_of(ledger_.unplaced, mayBeHere)))
       account.free.reset();
   }

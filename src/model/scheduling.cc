@@ -31,7 +31,7 @@ Result<NodeRequirement> readRequirement(const yaml::Node& node, bool isField) {
 
 std::vector<std::pair<std::string, std::string>> unmodelledIn(const yaml::Node& spec) {
   std::vector<std::pair<std::string, std::string>> found;
-  const auto note = [&](bool present, const char* check, const char* what) {
+  const auto note = [&](bool present, const char* check, std::string_view what) {
     if (present) found.emplace_back(check, what);
   };
   const auto anyIn = [](const yaml::Node& list, const auto& test) { return std::ranges::any_of(list.children, test); };
@@ -53,7 +53,7 @@ std::vector<std::pair<std::string, std::string>> unmodelledIn(const yaml::Node& 
   note(!spec["resourceClaims"].children.empty(), "resourceClaims", "resourceClaims for devices");
   note(!spec["schedulingGates"].children.empty(), "schedulingGates", "schedulingGates");
   note(!isAmong(std::array{"", kDefaultScheduler}, spec["schedulerName"].text), "schedulerName",
-       "a schedulerName of its own");
+       "the scheduler " + spec["schedulerName"].text + ", whose queues and quotas may hold it back");
   note(!spec["runtimeClassName"].text.empty(), "runtimeClassName",
        "a runtimeClassName, which may add overhead or a node selector");
   note(!spec["priorityClassName"].text.empty(), "priorityClassName",

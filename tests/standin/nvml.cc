@@ -26,9 +26,9 @@
 #include <string_view>
 #include <vector>
 
-#include "host/nvml_abi.h"
+#include "node/nvml_abi.h"
 
-namespace abi = gpumuster::host::nvml;
+namespace abi = gpumuster::node::nvml;
 
 static_assert(sizeof(abi::PciInfo) == sizeof(nvmlPciInfo_t));
 static_assert(offsetof(abi::PciInfo, domain) == offsetof(nvmlPciInfo_t, domain));

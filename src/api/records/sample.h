@@ -12,7 +12,8 @@ namespace gpumuster::api {
 Record<CardSample> sampleRecord();
 
 /// The same as cells, under kSampleHeader.
-constexpr std::array kSampleHeader{"PCI ADDRESS", "UUID", "MODEL", "LOAD", "MEMORY", "TEMP", "POWER", "CLOCKS HELD BY"};
+inline constexpr std::array kSampleHeader{"PCI ADDRESS", "UUID", "MODEL", "LOAD",
+                                          "MEMORY",      "TEMP", "POWER", "CLOCKS HELD BY"};
 std::vector<std::string> sampleCells(const CardSample& sample, bool isShort);
 
 }  // namespace gpumuster::api

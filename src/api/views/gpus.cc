@@ -22,6 +22,7 @@ struct GpuList {
 
 struct GpuEntry : CardOnNode {
   const CardAccount& account;
+  std::string withdrawn;
 };
 
 struct UnplacedHolder : HeldPart {
@@ -32,6 +33,12 @@ GpuList listGpus(const ViewContext& context) {
   GpuList list{context.source, context.now, context.nodes(), findingsIn(*context.ledger(), context.query)};
   for (const auto& node : list.nodes) list.notes.addHardware(nodeRow(*node, context.now), *context.settings);
   return list;
+}
+
+// Empty if nothing keeps the card from new pods.
+std::string whyWithdrawn(const CardAccount& account, const Node& node) {
+  if (!account.withdrawn.empty() || node.takesPods()) return account.withdrawn;
+  return node.cordoned ? "its node is cordoned" : "its node is not ready";
 }
 
 std::optional<std::int64_t> freeBytesOf(const CardAccount& account) {
@@ -53,7 +60,9 @@ void forEachGpu(const GpuList& list, Each<GpuEntry> each) {
   for (const auto& node : list.nodes) {
     const health::NodeHealth health = health::assess(*node, list.now);
     for (std::size_t index = 0; index < node->cards.size(); ++index)
-      each({{node->cards[index].card, node->node().name, health.cards[index].verdict}, node->cards[index]});
+      each({{node->cards[index].card, node->node().name, health.cards[index].verdict},
+            node->cards[index],
+            whyWithdrawn(node->cards[index], node->node())});
   }
 }
 
@@ -92,9 +101,9 @@ Record<GpuList> gpusRecord() {
               schemeChoices())
           .field("schedulable_memory_bytes", [](const GpuEntry& it) { return it.account.capacityBytes(); })
           .field("schedulable",
-                 [](const GpuEntry& it) { return it.account.scheme && !it.card.lost && it.account.withdrawn.empty(); })
+                 [](const GpuEntry& it) { return it.account.scheme && !it.card.lost && it.withdrawn.empty(); })
           .field(
-              "withdrawn", [](const GpuEntry& it) { return known(it.account.withdrawn); }, "Why it is not on offer.")
+              "withdrawn", [](const GpuEntry& it) { return known(it.withdrawn); }, "Why it is not on offer.")
           .object(
               "allocated", [](const GpuEntry& it) { return it.account.held; }, allocated)
           .object(
@@ -135,8 +144,9 @@ std::string holdersCell(const CardAccount& account, Format format) {
   return join(names, ", ");
 }
 
-std::string remarkCell(const CardAccount& account) {
-  return !account.withdrawn.empty() && account.card.problem.empty() ? account.withdrawn : cardRemark(account.card);
+std::string remarkCell(const CardAccount& account, const Node& node) {
+  const std::string withdrawn = whyWithdrawn(account, node);
+  return !withdrawn.empty() && account.card.problem.empty() ? withdrawn : cardRemark(account.card);
 }
 
 void addCardRows(const ledger::NodeLedger& node, Format format, Table& table) {
@@ -147,7 +157,7 @@ void addCardRows(const ledger::NodeLedger& node, Format format, Table& table) {
         format == Format::Table && card.uuid.starts_with("GPU-") ? card.uuid.substr(0, 12) : card.uuid;
     table.rows.push_back({node.node().name, card.pciAddress, uuid, card.model.vendor, displayModel(card),
                           displayMemory(card), std::string(account.scheme ? ledger::schemeName(*account.scheme) : ""),
-                          freeCell(account), holdersCell(account, format), remarkCell(account)});
+                          freeCell(account), holdersCell(account, format), remarkCell(account, node.node())});
   }
 }
 

@@ -28,9 +28,9 @@ void checkReport(const Subject& subject, const ledger::NodeLedger& node, Report&
   } else if (state.heartbeat && state.heartbeat->isFromTheFuture(subject.now)) {
     raise("its NodeReport is stale", "its heartbeat is dated " + formatTimestamp(state.heartbeat->renewed));
   } else if (state.heartbeat && state.heartbeat->isStale(subject.now)) {
-    raise("its NodeReport is stale",
-          fmt::format("last heard from {} ago, and good for {}", formatDuration(subject.now - state.heartbeat->renewed),
-                      formatDuration(state.heartbeat->validFor)));
+    raise("its NodeReport is stale", fmt::format("its last heartbeat was {} ago, and was valid for {}",
+                                                 formatDuration(subject.now - state.heartbeat->renewed),
+                                                 formatDuration(state.heartbeat->validFor)));
   }
 }
 

@@ -420,7 +420,7 @@ class CommandLine {
 
   void addController() {
     CLI::App& command = addCommand(
-        {kServe, "controller", "Serve all of that, and keep the nodes' labels, health condition and taint up to date",
+        {kServe, "controller", "Do what serve does, and keep the nodes' labels, health condition and taint up to date",
          "gpumuster controller --labels nfd,gfd --dry-run"},
         [this] {
           server_.writesLabels = true;

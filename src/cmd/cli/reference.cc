@@ -17,9 +17,11 @@ namespace {
 
 Json flagEntry(const CLI::Option* option) {
   return {{"names", option->nonpositional() ? spellings(*option) : std::vector{option->get_name()}},
+          {"argument", option->get_positional() ? option->get_name(true) : ""},
           {"isPositional", !option->nonpositional()},
           {"isRequired", option->get_required()},
-          {"value", cut(option->get_type_name(), ":").first},
+          {"isList", option->get_items_expected_max() > 1},
+          {"value", option->get_type_name()},
           {"choices", choicesOf(*option)},
           {"default", option->get_default_str()},
           {"description", option->get_description()}};

@@ -71,8 +71,9 @@ void addLimitFlags(CLI::App& app, health::Limits& limits) {
   };
   add("--warn-temperature", limits.fallbackCelsius, "CELSIUS", 200, "Where a card warns whose own limits are not known")
       ->capture_default_str();
-  add("--expect-gpus", limits.cards, "N", 256, "A machine with GPUs fails if it has fewer");
-  add("--expect-ib-ports", limits.activePorts, "N", 256, "Or if it has fewer active InfiniBand ports");
+  add("--expect-gpus", limits.cards, "N", 256, "A machine with GPUs fails if it has fewer than this");
+  add("--expect-ib-ports", limits.activePorts, "N", 256,
+      "A machine with GPUs fails if it has fewer active InfiniBand ports");
   add("--expect-ib-rate", limits.portGigabits, "GBPS", 100'000, "A slower port does not count among those");
 }
 

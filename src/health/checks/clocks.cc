@@ -12,7 +12,8 @@ constexpr FindingCode kPowerBrake{.name = "power-brake",
                                   .when = "Clock reason 0x80 is set. The power cap, 0x4, is no finding.",
                                   .remedy = Remedy::Inspect,
                                   .action = "check the power supplies, their feeds and the card's power cables",
-                                  .samplesToClear = kSamplesToClearFlapping};
+                                  .samplesToClear = kSamplesToClearFlapping,
+                                  .clearedBy = Gauge::ClockReasons};
 
 constexpr FindingCode kThermalSlowdown{
     .name = "thermal-slowdown",
@@ -20,14 +21,16 @@ constexpr FindingCode kThermalSlowdown{
     .remedy = Remedy::Inspect,
     .action = "check the fans, the airflow and the inlet temperature",
     .upTo = Severity::Failed,
-    .samplesToClear = kSamplesToClearFlapping};
+    .samplesToClear = kSamplesToClearFlapping,
+    .clearedBy = Gauge::ClockReasons};
 
 constexpr FindingCode kHardwareSlowdown{.name = "hardware-slowdown",
                                         .when = "Clock reason 0x8 is set, without a reason of heat or power beside it.",
                                         .remedy = Remedy::Inspect,
                                         .action = "if it lasts, check the cooling and the power supplies",
                                         .samplesToClear = kSamplesToClearFlapping,
-                                        .escalation = {{6min, Severity::Failed}}};
+                                        .escalation = {{6min, Severity::Failed}},
+                                        .clearedBy = Gauge::ClockReasons};
 
 constexpr FindingCode kUnknownClockReason{.name = "clock-reason-unknown",
                                           .severity = Severity::Info,

@@ -19,7 +19,8 @@ constexpr FindingCode kEccHistory{.name = "ecc-history",
 constexpr FindingCode kSramWornOut{.name = "memory-worn-out",
                                    .severity = Severity::Failed,
                                    .when = "The SRAM has passed its threshold of errors.",
-                                   .remedy = Remedy::Replace};
+                                   .remedy = Remedy::Replace,
+                                   .clearedBy = Gauge::SramExceeded};
 
 void checkEcc(const CardUnderTest& card) {
   const auto errors = [&](Gauge gauge) { return counted(std::llround(card.orZero(gauge)), "uncorrected error"); };

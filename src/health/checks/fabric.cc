@@ -13,17 +13,20 @@ constexpr FindingCode kFabricNotReady{.name = "fabric-not-ready",
                                       .when = "The card has not joined its NVLink fabric.",
                                       .remedy = Remedy::Inspect,
                                       .action = kCheckFabricManager,
-                                      .escalation = {{10min, Severity::Failed}}};
+                                      .escalation = {{10min, Severity::Failed}},
+                                      .clearedBy = Gauge::FabricState};
 
 constexpr FindingCode kFabricUnhealthy{.name = "fabric-unhealthy",
                                        .severity = Severity::Failed,
                                        .when = "NVML's status or summary calls the fabric unhealthy.",
                                        .remedy = Remedy::Inspect,
-                                       .action = kCheckFabricManager};
+                                       .action = kCheckFabricManager,
+                                       .clearedBy = Gauge::FabricState};
 
 constexpr FindingCode kFabricDegraded{.name = "fabric-degraded",
                                       .when = "NVML's summary or mask calls the fabric limited.",
-                                      .action = kCheckFabricManager};
+                                      .action = kCheckFabricManager,
+                                      .clearedBy = Gauge::FabricState};
 
 constexpr FindingCode kFabricManagerDown{.name = "fabric-manager-down",
                                          .when = "A machine with NVSwitches has no Fabric Manager process.",

@@ -35,7 +35,8 @@ constexpr FindingCode kRepairPending{.name = "repair-pending",
 constexpr FindingCode kPagesWornOut{.name = "memory-worn-out",
                                     .severity = Severity::Failed,
                                     .when = "63 pages are retired, which is all that can be.",
-                                    .remedy = Remedy::Replace};
+                                    .remedy = Remedy::Replace,
+                                    .clearedBy = Gauge::PagesUncorrected};
 
 constexpr FindingCode kMemoryWearing{.name = "memory-wearing",
                                      .when = "512 rows, or more than 15 pages, are out of use for uncorrected errors.",

@@ -15,7 +15,8 @@ constexpr FindingCode kNvlinkDown{
         "On an SXM board, a card has fewer links up than a neighbour, and has failed if it has none. Where no card "
         "has any, it is a warning with no remedy.",
     .remedy = Remedy::Reset,
-    .upTo = Severity::Failed};
+    .upTo = Severity::Failed,
+    .clearedBy = Gauge::LinksUp};
 
 constexpr FindingCode kNvlinkErrors{
     .name = "nvlink-errors",

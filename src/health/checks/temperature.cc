@@ -15,13 +15,15 @@ constexpr FindingCode kTemperature{
     .remedy = Remedy::Inspect,
     .action = kCheckCooling,
     .upTo = Severity::Failed,
-    .samplesToClear = kSamplesToClearFlapping};
+    .samplesToClear = kSamplesToClearFlapping,
+    .clearedBy = Gauge::Temperature};
 
 constexpr FindingCode kMemoryTemperature{.name = "memory-temperature",
                                          .when = "The memory is at its highest operating temperature.",
                                          .remedy = Remedy::Inspect,
                                          .action = kCheckCooling,
-                                         .samplesToClear = kSamplesToClearFlapping};
+                                         .samplesToClear = kSamplesToClearFlapping,
+                                         .clearedBy = Gauge::MemoryTemperature};
 
 void checkCoreTemperature(const CardUnderTest& card) {
   const auto celsius = card[Gauge::Temperature];

@@ -7,7 +7,8 @@ constexpr FindingCode kUnrepairable{
     .name = "memory-worn-out",
     .severity = Severity::Failed,
     .when = "The driver has set its flag for memory that it cannot repair. Only recent drivers have that flag.",
-    .remedy = Remedy::Replace};
+    .remedy = Remedy::Replace,
+    .clearedBy = Gauge::Unrepairable};
 
 void checkUnrepairableMemory(const CardUnderTest& card) {
   if (card[Gauge::Unrepairable] > 0)

@@ -249,17 +249,36 @@ class Pool {
       units = std::min(units, most - unplacedUnits);
     if (std::min(units, most) <= 0) return;
     const Card& example = cards_.front()->card;
-    const bool isMixed =
-        std::ranges::any_of(cards_, [&](const CardAccount* one) { return one->card.model.name != example.model.name; });
-    if (!isMixed || units < most) {
-      return offer({scheme_, resource_, isMixed ? "" : example.model.name, sized({}, nullptr).share,
-                    std::min({units, most, kMaxUnits}), isMixed ? 0 : example.memoryBytes.value_or(0)});
-    }
+    const auto isOtherModel = [&](const CardAccount* one) { return one->card.model.name != example.model.name; };
+    const auto isOtherSize = [&](const CardAccount* one) {
+      return one->card.model.memorySize != example.model.memorySize;
+    };
+    const bool hasModels = std::ranges::any_of(cards_, isOtherModel);
+    const bool isMixed = hasModels || std::ranges::any_of(cards_, isOtherSize);
+    units = std::min({units, most, kMaxUnits});
+    if (isMixed) units -= offerByKind(most - units);
+    if (units > 0)
+      offer({scheme_, resource_, hasModels ? "" : example.model.name, sized({}, nullptr).share, units,
+             isMixed ? 0 : example.memoryBytes.value_or(0)});
+  }
+
+  // What each model and size has left even if all the `missing` units are its own. Returns the sum.
+  std::int64_t offerByKind(std::int64_t missing) {
+    std::map<std::pair<std::string, std::string>, FreeCapacity> kinds;
     for (CardAccount* one : cards_) {
-      if (one->scheme == scheme_ && one->card.inService() && unitsLeftOn(one) > 0)
-        offer({scheme_, resource_, one->card.model.name, sized({}, one).share, unitsLeftOn(one),
-               one->card.memoryBytes.value_or(0)});
+      if (one->scheme != scheme_ || !one->card.inService() || unitsLeftOn(one) <= 0) continue;
+      const Card& card = one->card;
+      const FreeCapacity first{
+          scheme_, resource_, card.model.name, sized({}, one).share, -missing, card.memoryBytes.value_or(0)};
+      kinds.try_emplace({card.model.name, card.model.memorySize}, first).first->second.count += unitsLeftOn(one);
     }
+    std::int64_t offered = 0;
+    for (const auto& [kind, capacity] : kinds) {
+      if (capacity.count <= 0) continue;
+      offered += capacity.count;
+      offer(capacity);
+    }
+    return offered;
   }
 
   void offer(FreeCapacity capacity) {

@@ -4,6 +4,12 @@
 namespace gpumuster::api {
 namespace {
 
+std::string rowsOf(const char* view, const SharingCluster& cluster) {
+  const Backend backend = backendOf({cluster.store.fleet(), share(akash::Settings())});
+  const std::string csv = must(ask(viewNamed(view), {}, permitAll, backend)).render(Format::Csv);
+  return csv.substr(csv.find('\n') + 1);
+}
+
 TEST(Models, CardsAndMigInstancesAreCountedWithWhatIsHeldAndFree) {
   SharingCluster cluster;
   cluster.node("whole", "nvidia.com/gpu: 3").report("whole", 3).pod("a", "whole", {{"nvidia.com/gpu: 1"}});
@@ -13,11 +19,35 @@ TEST(Models, CardsAndMigInstancesAreCountedWithWhatIsHeldAndFree) {
     card.migInstances = {{.uuid = "MIG-0", .profile = "3g.20gb"}, {.uuid = "MIG-1", .profile = "3g.20gb"}};
   });
   cluster.pod("b", "divided", {{"nvidia.com/mig-3g.20gb: 1"}});
-  const Backend backend = backendOf({cluster.store.fleet(), share(akash::Settings())});
-  EXPECT_EQ(must(ask(viewNamed("models"), {}, permitAll, backend)).render(Format::Csv),
-            "MODEL,MEMORY,MIG PROFILE,UNIT,TOTAL,HELD,FREE\n"
-            "a100,40Gi,,cards,4,1.43,2.43\n"
-            "a100,40Gi,3g.20gb,instances,2,1,1\n");
+  EXPECT_EQ(rowsOf("models", cluster),
+            "a100,40Gi,,cards,4,1.43,2.43,0.14\n"
+            "a100,40Gi,3g.20gb,instances,2,1,1,0\n");
+}
+
+TEST(Models, CardsShareARowOnlyWhileItIsNotKnownWhichAreHeld) {
+  SharingCluster cluster;
+  cluster.node("n", "nvidia.com/gpu: 4").report("n", 4, [](NodeReport& report) {
+    report.pci = reportWith({"10de:20b0", "10de:20b0", "10de:20b2", "10de:20b2"}).pci;
+    for (const std::size_t index : {2U, 3U}) report.nvml->devices[index].memoryBytes = 81920 * kMi;
+  });
+  EXPECT_EQ(rowsOf("models", cluster), "a100,40Gi,,cards,2,0,2,0\na100,80Gi,,cards,2,0,2,0\n");
+  cluster.pod("a", "n", {{"nvidia.com/gpu: 1"}});
+  EXPECT_EQ(rowsOf("models", cluster), "a100,40Gi or 80Gi,,cards,4,1,3,0\n");
+}
+
+TEST(Models, AProfileHasOneRowHoweverItIsSpelt) {
+  SharingCluster cluster;
+  cluster.node("n", "nvidia.com/mig-1g.5gb.me: 1").report("n", 1, [](NodeReport& report) {
+    report.nvml->devices.front().migEnabled = true;
+    report.nvml->devices.front().migInstances = {{.uuid = "MIG-0", .profile = "1g.5gb+me"}};
+  });
+  EXPECT_EQ(rowsOf("models", cluster), "a100,40Gi,,cards,1,0,0.14,0.86\na100,40Gi,1g.5gb.me,instances,1,0,1,0\n");
+}
+
+TEST(Models, WithoutAReportTheCapacityCountsTheInstances) {
+  SharingCluster cluster;
+  cluster.node("n", "nvidia.com/mig-1g.5gb: 7").pod("a", "n", {{"nvidia.com/mig-1g.5gb: 2"}});
+  EXPECT_THAT(rowsOf("models", cluster), testing::EndsWith(",1g.5gb,instances,7,2,5,0\n"));
 }
 
 }  // namespace

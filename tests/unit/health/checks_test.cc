@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "health/check.h"
 #include "health/diagnosis.h"
 #include "health/log_digest.h"
@@ -176,6 +178,11 @@ TEST_F(WatchedMachine, AFaultOutlastsASilentDriverAndEndsWhenTheCardIsSeenWell) 
   nvml = {.source = "NVML"};
   EXPECT_EQ(localSample(), "failed row-remap-pending");
   EXPECT_EQ(localSample({{RemapPending, 0}}), "");
+}
+
+TEST_F(WatchedMachine, AFailureOutlastsTheLossOfItsReading) {
+  localSample({{Unrepairable, 1}, {ClockReasons, 0x80}});
+  for (int minute = 0; minute < 5; ++minute) EXPECT_EQ(localSample(), "failed memory-worn-out, failed power-brake");
 }
 
 TEST_F(WatchedMachine, OnlyAZeroShowsAResetAndAResetReplacesNoCard) {
