@@ -14,8 +14,8 @@ def meaning(code: Entry) -> str:
 
 def code_table(all_codes: list[Entry], with_remedy: bool = False) -> str:
     def row(code: Entry) -> list[str]:
-        severity = code["severity"] + (f", up to {code['upTo']}" if code.get("upTo", code["severity"]) != code["severity"]
-                                       else "")
+        worst = code.get("upTo", code["severity"])
+        severity = code["severity"] + (f", up to {worst}" if worst != code["severity"] else "")
         remedy = [f"`{code['remedy']}`" if code["remedy"] else "by case"] if with_remedy else []
         return [f"`{code['name']}`", severity, *remedy, meaning(code)]
 

@@ -193,7 +193,8 @@ class GfdPlanner {
     if (sharing) {
       const std::string settings = sharing->source.empty() ? "the default settings" : sharing->source;
       want(resourceLabels(cards, *sharing), kResources, fmt::format("from {}, with {}", source, settings), claim_);
-      return fmt::format("it does not follow from {} with {} (MIG strategy {})", source, settings, sharing->migStrategy);
+      return fmt::format("it does not follow from {} with {} (MIG strategy {})", source, settings,
+                         sharing->migStrategy);
     }
 
     const std::string reason = sharing.error().message;

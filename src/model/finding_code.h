@@ -8,7 +8,7 @@
 
 namespace gpumuster {
 
-/// All that is fixed about one sort of finding. docs/reference/findings.md is generated from these.
+/// All that is fixed about one sort of finding. docs/findings.md is generated from these.
 struct FindingCode {
   /// It never changes once it is released. Several checks may report one name, and must then agree on its timing.
   std::string_view name;
@@ -24,9 +24,9 @@ struct FindingCode {
   /// The check chooses a remedy for each finding.
   bool remedyVaries = false;
 
-  /// The rest applies where health is followed over time. It ends only once this many samples in a row have lacked it.
+  /// The rest applies in the node's daemon. It ends only once this many samples in a row have lacked it.
   std::size_t samplesToClear = 1;
-  /// It becomes worse if it lasts.
+  /// It becomes worse if it lasts, as in `.escalation = {{10min, Severity::Failed}}`. That needs no `upTo`.
   struct Escalation {
     Duration after;
     Severity to;

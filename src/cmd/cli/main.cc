@@ -232,7 +232,7 @@ class CommandLine {
   void addManuals() {
     addCommand({kLearn, "completion", "Print a shell's completion script", "gpumuster completion bash"},
                [this] { return print(completionScript(app_, subject_)); })
-        .add_option("SHELL", subject_, "bash, zsh or fish")
+        .add_option("SHELL", subject_, "The shell")
         ->required()
         ->check(CLI::IsMember({"bash", "zsh", "fish"}));
     addCommand({kLearn, "man", "Print the manual page", "gpumuster man | man -l -"},

@@ -30,7 +30,8 @@ function NodeStats({ node }: { node: NodeRow }) {
 }
 
 export function NodePage({ route, name, map }: { route: Route; name: string; map: FleetMap }) {
-  const rows = useResource<{ nodes: NodeRow[] }>(`nodes?node=${encodeURIComponent(name)}`);
+  const answer = useResource<{ nodes: NodeRow[] }>(`nodes?node=${encodeURIComponent(name)}`);
+  const rows = answer.failure?.status === 404 ? { value: { nodes: [] }, refresh: answer.refresh } : answer;
   const row = rows.value?.nodes[0];
   const mapped = map.nodes.find((node) => node.name === name);
   return (
