@@ -15,6 +15,8 @@ struct Backend {
   std::function<Result<ViewContext>(const std::string& node)> context;
   std::function<Result<NodeExplanation>(const std::string& node)> explainNode;
   std::function<Result<health::PodProbeResult>(const sources::PodChoice&, const std::stop_token&)> probePod;
+  /// Set if the sources tell of health alone. Views that would count no nodes give this in place of zeros.
+  std::optional<Error> lackOfNodes;
 };
 
 /// Fails if no cluster is among the sources.

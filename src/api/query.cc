@@ -74,6 +74,8 @@ Result<Request> admit(const View& view, const Labels& arguments, const Permit& p
     // One who may enter a pod need not be allowed to see its node and its neighbours.
     backend.context = [error = reads.error()](const std::string&) { return error; };
   }
+  if (backend.lackOfNodes && !view.isOfHealth && !view.mayBeEmpty)
+    backend.context = [error = *backend.lackOfNodes](const std::string&) { return error; };
   return Request{{given("node"), given("namespace"), TRY(checkArguments(view, arguments))}, std::move(backend)};
 }
 

@@ -18,6 +18,10 @@ namespace {
 
 constexpr std::size_t kMaxSkipsLogged = 20;
 
+Error noNodeIn(const std::string& source) {
+  return unavailable("no Node is in {}; save one with 'kubectl get nodes,pods -A -o json'", source);
+}
+
 Result<> readFiles(const SourceOptions& options, DataSources& dataSources) {
   const std::vector<std::string>& paths = options.files;
   std::vector<Object>& objects = dataSources.saved;
@@ -44,8 +48,9 @@ Result<> readFiles(const SourceOptions& options, DataSources& dataSources) {
 
   const bool hasHealthInput =
       options.isOfHealth && (!dataSources.captures.empty() || dataSources.snapshot || options.prometheus.isNamed());
-  if (!dataSources.cluster && !dataSources.local && !dataSources.inventory && !hasHealthInput && !has(kindOf<Node>())) {
-    return unavailable("no Node is in {}; save one with 'kubectl get nodes,pods -A -o json'", join(paths, ", "));
+  if (!dataSources.cluster && !dataSources.local && !dataSources.inventory && !has(kindOf<Node>())) {
+    dataSources.lackOfNodes = noNodeIn(join(paths, ", "));
+    if (!hasHealthInput) return *dataSources.lackOfNodes;
   }
   if (options.needsPods && !dataSources.snapshot && has(kindOf<Node>()) && !has(kindOf<Pod>()))
     log::warning("the saved files hold no pods, so their nodes count as idle");
@@ -198,6 +203,8 @@ Result<DataSources> selectSources(const SourceOptions& options) {
   if (options.prometheus.isNamed())
     names.push_back("Prometheus at " + TRY(Prometheus::at(options.prometheus)).origin());
   dataSources.description = join(names, " and ");
+  if (!dataSources.cluster && !dataSources.local && options.files.empty())
+    dataSources.lackOfNodes = noNodeIn(dataSources.description);
   return dataSources;
 }
 

@@ -48,6 +48,8 @@ struct DataSources {
   std::optional<akash::Inventory> inventory;
   /// "examples/fleet and this machine".
   std::string description;
+  /// Set if they tell of health alone: what to answer a question about the nodes.
+  std::optional<Error> lackOfNodes;
   std::vector<HealthSample> captures;
   PrometheusOptions prometheus;
   health::Limits limits;

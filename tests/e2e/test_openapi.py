@@ -124,9 +124,19 @@ def test_a_view_takes_no_parameter_that_is_not_described_and_honours_its_tag(sav
         api.call(path, status=304, headers={"If-None-Match": api.tag})
         if "node" in api.parameters(path):
             api.call(path, {"node": "typo"}, status=404)
+            api.call(path, [("node", "typo"), ("node", "other")], status=400)
         if "400" in api.document["paths"][path]["get"]["responses"]:
             for name in {"node", "namespace", "by", "other"} - set(api.parameters(path)):
                 api.call(path, {name: "model"}, status=400)
+
+
+def test_a_server_with_evidence_of_health_alone_counts_no_cards(saved):
+    api = saved("health")
+    assert api.call("/health")["verdict"] == "failed"
+    assert api.call("/map")["nodes"] == []
+    for path in ("/status", "/gpus", "/models", "/usage"):
+        api.call(path, status=503)
+    api.call("/fit", status=503, body=CHAT)
 
 
 def test_each_outcome_of_a_fit_and_each_refusal_is_as_described(saved):

@@ -75,7 +75,7 @@ Json operationOf(const View& view, Json& schemas) {
   responses["401"] = textResponse("The token is invalid, or is missing where one is needed.");
   responses["403"] = textResponse("The token may not list nodes and pods, or Host or Origin is refused.");
   responses["503"] =
-      errorResponse("The fleet has not been read in full, the API server is silent, or too many requests wait.");
+      errorResponse("The fleet is not read in full or has no Node, the API server is silent, or many requests wait.");
   responses["503"]["content"].update(textResponse("")["content"]);
   operation["responses"] = std::move(responses);
   return operation;

@@ -57,10 +57,15 @@ Route routeOf(const std::string& path) {
   return best;
 }
 
-void addArguments(const IncomingRequest& request, Route& route) {
+Result<> addArguments(const IncomingRequest& request, Route& route) {
   if (const Parameter* body = route.view->body()) route.arguments.emplace(body->name, request.body);
-  for (const auto parameter : split(request.query, "&"))
-    route.arguments.emplace(cut(parameter, "=").first, net::percentDecode(cut(parameter, "=").second));
+  for (const auto parameter : split(request.query, "&")) {
+    const auto [name, encoded] = cut(parameter, "=");
+    const std::string value = net::percentDecode(encoded);
+    if (route.arguments.emplace(name, value).first->second != value)
+      return invalid("the parameter '{}' is given twice, with different values", printable(name, 80));
+  }
+  return {};
 }
 
 Reply errorReply(int status, const Error& error) {
@@ -114,7 +119,7 @@ Reply Router::answerApi(const IncomingRequest& request) {
     const View& view = *route.view;
     if (view.body() != nullptr ? request.method != "POST" : !isRead(request))
       return wrongMethod(view.body() != nullptr ? "POST" : "GET");
-    addArguments(request, route);
+    if (const auto added = addArguments(request, route); !added) return invalidRequest(view, added.error());
     auto admitted = admit(view, route.arguments, permit, backend_);
     if (!admitted)
       return admitted.error().kind == ErrorKind::Invalid ? invalidRequest(view, admitted.error())

@@ -95,6 +95,7 @@ View mapView() {
                      .example = "gpumuster map --from examples/shared-gpus.yaml",
                      .tool = "get_gpu_map",
                      .operationId = "getMap",
+                     .mayBeEmpty = true,
                      .isCompact = true},
                     mapFleet, mapRecord(), mapText);
 }

@@ -103,7 +103,8 @@ class Server {
               if (std::ranges::none_of(labels::kFamilyNames, isWritten)) settings.families = labels::kAllFamilies;
               return api::NodeExplanation::of(node, dataSources_, scan_, settings);
             },
-            [this](const auto& choice, const auto& stop) { return api::probeIn(dataSources_, choice, stop); }};
+            [this](const auto& choice, const auto& stop) { return api::probeIn(dataSources_, choice, stop); },
+            dataSources_.lackOfNodes};
   }
 
   void onSettingsChange() {
