@@ -19,9 +19,10 @@ HAS_NVIDIA = [term("pci.device", vendor="10de")]
 
 @pytest.fixture
 def labeller(nfd, daemon, start_controller):
-    """A controller that has labelled gpu-1."""
+    """A controller that has labelled gpu-1, and given it its condition."""
     program = start_controller("--enable-taints", labels="akash,nfd")
     eventually(lambda: NVIDIA in nfd.labels("gpu-1"))
+    program.wait_for_log("gpu-1: condition GPUHealthy")
     return program
 
 
