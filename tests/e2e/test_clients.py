@@ -16,7 +16,7 @@ from harness.objects import H100, add_node, h100_labels
 from harness.waiting import becomes, eventually
 
 CLUSTER_RPC = "/akash.inventory.v1.ClusterRPC"
-DATA, HEADERS, SETTINGS = 0, 1, 4
+DATA, HEADERS, SETTINGS, WINDOW_UPDATE = 0, 1, 4, 8
 END_STREAM, END_HEADERS = 1, 4
 INITIAL_WINDOW_SIZE = 4
 
@@ -64,6 +64,14 @@ def wait_until_closed(connection):
 
 def frame(kind, flags, stream, payload):
     return len(payload).to_bytes(3, "big") + struct.pack(">BBI", kind, flags, stream) + payload
+
+
+def frames_from(connection):
+    """The kind, stream and payload of each frame that arrives."""
+    reader = connection.makefile("rb")
+    while head := reader.read(9):
+        kind, _, stream = struct.unpack(">BBI", head[3:])
+        yield kind, stream, reader.read(int.from_bytes(head[:3], "big"))
 
 
 def stuck_calls(method, count):
@@ -161,6 +169,22 @@ def test_stuck_streams_hold_back_no_other_stream(cluster, controller, connect, c
         assert any(f"added-{number}".encode() in message for message in stream)
     assert_it_works(cluster, controller)
     assert controller.peak_mebibytes() < before + 16
+
+
+def test_one_clients_unread_replies_cancel_no_other_clients_reply(controller, connect):
+    def answered(calls):
+        connection = connect(controller.grpc_address, stuck_calls("QueryCluster", calls))
+        frames, waiting = frames_from(connection), set(range(1, 2 * calls, 2))
+        while waiting:
+            waiting.discard(next(frames)[1])
+        return connection, frames
+
+    slow, frames = answered(1)
+    flood = [answered(60) for _ in range(5)]
+    slow.sendall(frame(WINDOW_UPDATE, 0, 1, struct.pack(">I", 60_000)))
+    kind, _, payload = next(one for one in frames if one[1] == 1)
+    assert kind == DATA and b"gpu-1" in payload
+    assert next(kind for kind, stream, _ in flood[0][1] if stream) != DATA, "the flood has lost a reply"
 
 
 def test_the_65th_grpc_connection_ends_the_idlest_of_the_host_that_has_most(cluster, controller, connect, channel):

@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 #include <ranges>
+#include <string_view>
 #include <utility>
 
 namespace gpumuster::akash {
@@ -80,7 +81,7 @@ class StreamBroadcaster::Stream final : public grpc::ServerWriteReactor<grpc::By
       finished_ = true;
       Finish(*ending_);
     } else if (std::exchange(unsent_, false)) {
-      write_ = owner_.begin({&context_, latest_->bulk, false});
+      write_ = owner_.begin({&context_, latest_->bulk, std::nullopt});
       buffer_ = bufferOf(*latest_);
       StartWrite(&buffer_);
     }
@@ -97,28 +98,42 @@ class StreamBroadcaster::Stream final : public grpc::ServerWriteReactor<grpc::By
   bool finished_ = false;
 };
 
+void StreamBroadcaster::Write::cancel() {
+  bulk = nullptr;
+  context->TryCancel();
+}
+
 StreamBroadcaster::Writes::iterator StreamBroadcaster::begin(Write write) {
-  const bool addsNothing = !write.isReply && !writes_.empty() && writes_.back().bulk == write.bulk;
+  const bool addsBytes = writes_.empty() || writes_.back().bulk != write.bulk;
+  if (write.caller) makeRoomForReply();
   const auto added = writes_.insert(writes_.end(), std::move(write));
-  if (addsNothing) return added;
+  if (addsBytes) limitHeldBytes();
+  return added;
+}
+
+void StreamBroadcaster::makeRoomForReply() {
+  auto replies = writes_ | std::views::filter([](const Write& one) { return one.bulk && one.caller; });
+  if (std::cmp_less(std::ranges::distance(replies), kMaxUnreadReplies)) return;
+  std::map<std::string_view, int> unread;
+  for (const Write& one : replies) ++unread[*one.caller];
+  std::ranges::max_element(replies, {}, [&](const Write& one) { return unread[*one.caller]; })->cancel();
+}
+
+void StreamBroadcaster::limitHeldBytes() {
   std::set<const std::string*> held;
   std::size_t bytes = 0;
-  std::size_t replies = 0;
   for (Write& one : std::views::reverse(writes_)) {
     if (!one.bulk) continue;
     bytes += held.insert(one.bulk.get()).second ? one.bulk->size() : 0;
-    if (&one == &*added || (bytes <= kMaxHeldBytes && (!one.isReply || ++replies < kMaxUnreadReplies))) continue;
-    one.bulk = nullptr;
-    one.context->TryCancel();
+    if (bytes > kMaxHeldBytes && &one != &writes_.back()) one.cancel();
   }
-  return added;
 }
 
 grpc::ServerUnaryReactor* StreamBroadcaster::reply(grpc::CallbackServerContext& context, const EncodedMessage& message,
                                                    grpc::ByteBuffer& out) {
   out = bufferOf(message);
   const std::scoped_lock lock(mutex_);
-  return new UnaryCall(*this, begin({&context, message.bulk, true}));
+  return new UnaryCall(*this, begin({&context, message.bulk, context.peer()}));
 }
 
 grpc::ServerWriteReactor<grpc::ByteBuffer>* StreamBroadcaster::subscribe(grpc::CallbackServerContext& context,

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -32,7 +33,7 @@ class StreamBroadcaster {
                                   grpc::ByteBuffer& out);
   grpc::ServerWriteReactor<grpc::ByteBuffer>* subscribe(grpc::CallbackServerContext& context, int topic);
 
-  /// Gives the letter to each stream of the topic that has not been given this very one.
+  /// Gives the message to each stream of the topic that has not been given this very one.
   void send(int topic, const std::shared_ptr<const EncodedMessage>& message);
   void endStreams(const grpc::Status& status);
   [[nodiscard]] bool hasStreams() const;
@@ -45,12 +46,18 @@ class StreamBroadcaster {
     grpc::CallbackServerContext* context;
     /// Null once it has been cancelled.
     std::shared_ptr<const std::string> bulk;
-    bool isReply;
+    /// The connection that a call's reply goes to. A stream's message has none.
+    std::optional<std::string> caller;
+
+    void cancel();
   };
   /// The oldest first.
   using Writes = std::list<Write>;
 
   Writes::iterator begin(Write write);
+  /// Cancels the oldest reply of the connection that has most, so that one client's flood costs no other its reply.
+  void makeRoomForReply();
+  void limitHeldBytes();
 
   mutable std::mutex mutex_;
   std::map<int, std::set<Stream*>> streams_;
