@@ -117,12 +117,11 @@ Result<Duration> HealthWriter::mark(const Node& node, const health::HealthUpdate
   const NodePatch patch{.annotations =
                             recordPatch(node, update.settled(record, node.health, node.hasTaint(kFailedTaint)))};
   if (!outcome || patch.empty()) return outcome;
-  TRY(send(node, kube::patchNode(node, patch), memory, stop));
+  TRY(noteWrite(node, kube::patchNode(context_.api, node, patch, stop), memory));
   return LastWrite::kEchoTimeout;
 }
 
-Result<bool> HealthWriter::send(const Node& node, const kube::Call& call, Memory& memory, const std::stop_token& stop) {
-  const auto reply = context_.api.call(call, stop);
+Result<bool> HealthWriter::noteWrite(const Node& node, const Result<std::string>& reply, Memory& memory) {
   const Instant now = context_.clock.now();
   if (!TRY(memory.lastWrite.note(node, reply, now))) return false;
   ++writes_;
@@ -148,7 +147,8 @@ Result<> HealthWriter::writeCondition(const Node& node, const health::HealthUpda
   record.conditionWriter = isClaimed ? update.writer : "";
   const auto annotations = recordPatch(node, update.settled(record, wanted, node.hasTaint(kFailedTaint)));
   const WallTime now = context_.api.serverTime(context_.clock);
-  if (!TRY(send(node, kube::patchHealthCondition(node, wanted, now, annotations), memory, stop))) return {};
+  const auto reply = context_.api.call(kube::patchHealthCondition(node, wanted, now, annotations), stop);
+  if (!TRY(noteWrite(node, reply, memory))) return {};
   memory.lastCondition = wanted;
   log::info("{}: {}", node.name, conditionText(wanted));
   if (node.health.status == "False" && wanted.status == "True") {
@@ -173,7 +173,7 @@ Result<> HealthWriter::writeTaint(const Node& node, const health::HealthUpdate& 
   if (isWanted) taints.push_back({std::string(kFailedTaint), "true", "NoSchedule", now});
   const NodePatch patch{.annotations = recordPatch(node, update.settled(record, node.health, isWanted)),
                         .taints = taints};
-  const auto sent = send(node, kube::patchNode(node, patch), memory, stop);
+  const auto sent = noteWrite(node, kube::patchNode(context_.api, node, patch, stop), memory);
   if (!sent && isWanted && onTaintRefused) onTaintRefused(node.name);
   if (TRY(Result<bool>(sent))) log::info("{}: {}", node.name, taintText(isWanted));
   return {};

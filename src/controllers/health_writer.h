@@ -48,7 +48,7 @@ class HealthWriter {
                           const std::stop_token& stop);
   Result<> writeTaint(const Node& node, const health::HealthUpdate& update, Memory& memory,
                       const std::stop_token& stop);
-  Result<bool> send(const Node& node, const kube::Call& call, Memory& memory, const std::stop_token& stop);
+  Result<bool> noteWrite(const Node& node, const Result<std::string>& reply, Memory& memory);
   void print(const Node& node, const health::HealthUpdate& update, Memory& memory) const;
 
   const ControllerContext context_;

@@ -97,7 +97,7 @@ Result<Duration> LabelWriter::label(const std::string& name, const std::stop_tok
 
   // The queue gives this node to no other worker meanwhile.
   turn.unlock();
-  const auto reply = context_.api.call(kube::patchNode(node, patch), stop);
+  const auto reply = kube::patchNode(context_.api, node, patch, stop);
   if (TRY(memory.lastWrite.note(node, reply, context_.clock.now()))) noteWrite(node, changes, memory);
   return LastWrite::kEchoTimeout;
 }

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "kube/collection.h"
+#include "kube/lister.h"
 #include "model/heartbeats.h"
 
 namespace gpumuster::kube {
@@ -10,6 +11,15 @@ namespace {
 
 constexpr const char* kAsController = "?fieldManager=gpumuster";
 const std::string kAsDaemon = fmt::format("?fieldManager={}", kDaemonManager);
+
+Result<> confirmTaints(Api& api, const Node& node, const std::stop_token& stop) {
+  Lister lister(api, Collection::named(kindOf<Node>(), node.name));
+  for (bool isComplete = false; !isComplete;) isComplete = TRY(lister.readPage(stop));
+  for (const Object& current : lister.take()) {
+    if (current.get<Node>().taints != node.taints) return Error{ErrorKind::Conflict, "the node's taints have changed"};
+  }
+  return {};
+}
 
 }  // namespace
 
@@ -45,7 +55,7 @@ Call applyHeartbeat(const Node& node, const std::string& namespaceName, WallTime
           toJsonText(lease)};
 }
 
-Call patchNode(const Node& node, const NodePatch& patch) {
+Result<std::string> patchNode(Api& api, const Node& node, const NodePatch& patch, const std::stop_token& stop) {
   Json body = {{"metadata", {{"resourceVersion", node.resourceVersion}}}};
   for (const auto& [key, value] : patch.labels) body["metadata"]["labels"][key] = orNull(value);
   for (const auto& [key, value] : patch.annotations) body["metadata"]["annotations"][key] = orNull(value);
@@ -54,6 +64,7 @@ Call patchNode(const Node& node, const NodePatch& patch) {
     body["status"]["allocatable"][name] = orNull(amount);
   }
   if (patch.taints) {
+    TRY(confirmTaints(api, node, stop));
     body["spec"]["taints"] = jsonArray(*patch.taints, [](const Taint& taint) {
       return Json{
           {"key", taint.key}, {"value", taint.value}, {"effect", taint.effect}, {"timeAdded", orNull(taint.timeAdded)}};
@@ -61,7 +72,8 @@ Call patchNode(const Node& node, const NodePatch& patch) {
   }
   // A Node's status endpoint takes labels and annotations too.
   const char* part = patch.resources.empty() ? "" : "/status";
-  return {"PATCH", pathOf(kindOf<Node>(), "", node.name) + part + kAsController, kMergePatch, toJsonText(body)};
+  return api.call(
+      {"PATCH", pathOf(kindOf<Node>(), "", node.name) + part + kAsController, kMergePatch, toJsonText(body)}, stop);
 }
 
 Call patchHealthCondition(const Node& node, const Condition& condition, WallTime now,

@@ -25,10 +25,13 @@ Call readOwnReport(const std::string& nodeName);
 Call applyHeartbeat(const Node& node, const std::string& namespaceName, WallTime now, Duration validFor);
 
 /// Touches only what the patch names. It fails with Conflict unless the Node is still the version given, so a decision
-/// made on an old copy, or by a deposed leader, changes nothing.
-Call patchNode(const Node& node, const NodePatch& patch);
+/// made on an old copy, or by a deposed leader, changes nothing. Gives the patched Node.
+///
+/// Taints can only be written as a whole list, other parties' included, and a server that was restored from a backup
+/// can give another state the same version. So they are read again first, and must be those of `node`.
+Result<std::string> patchNode(Api& api, const Node& node, const NodePatch& patch, const std::stop_token& stop);
 
-/// Sets the Node's kHealthCondition, or removes it if `condition` is empty, on the same terms. Other conditions stay.
+/// Sets the Node's kHealthCondition, or removes it if `condition` is empty, under that version. Other conditions stay.
 Call patchHealthCondition(const Node& node, const Condition& condition, WallTime now,
                           const NodePatch::Entries& annotations = {});
 

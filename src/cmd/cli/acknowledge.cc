@@ -69,8 +69,8 @@ class Acknowledger {
   Result<> write(Shared<NodeState> state) const {
     for (int attempt = 1;; ++attempt) {
       const std::string text = health::withAcknowledgements(*state->node, given_);
-      const auto reply = dataSources_.cluster->call(
-          kube::patchNode(*state->node, {.annotations = {{std::string(kAcknowledgedAnnotation), text}}}), {});
+      const auto reply = kube::patchNode(*dataSources_.cluster, *state->node,
+                                         {.annotations = {{std::string(kAcknowledgedAnnotation), text}}}, {});
       if (reply) return {};
       if (reply.error().kind != ErrorKind::Conflict || attempt == 5) return reply.error();
       state = TRY(read({kindOf<Node>()}));

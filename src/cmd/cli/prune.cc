@@ -91,7 +91,7 @@ class Pruner {
 
       if (plan.changes.empty()) return {};
       const auto reply =
-          api_.call(kube::patchNode(*node, labels::patchFor(plan, *node, labels::nextChanges(plan.changes))), {});
+          kube::patchNode(api_, *node, labels::patchFor(plan, *node, labels::nextChanges(plan.changes)), {});
       if (reply) {
         node = TRY(kube::decodeObject(kindOf<Node>(), *reply)).as<Node>();
         continue;
@@ -120,7 +120,7 @@ class Pruner {
     for (const auto& node : TRY(list<Node>(api_, Collection::named(kindOf<Node>(), listed.name)))) {
       patch.taints = node->taints;
       std::erase_if(*patch.taints, [](const Taint& taint) { return taint.key == kFailedTaint; });
-      const std::string reply = TRY(api_.call(kube::patchNode(*node, patch), {}));
+      const std::string reply = TRY(kube::patchNode(api_, *node, patch, {}));
       const auto patched = TRY(kube::decodeObject(kindOf<Node>(), reply)).as<Node>();
       if (!patched->health.status.empty())
         TRY(api_.call(kube::patchHealthCondition(*patched, {}, systemClock().wallTime()), {}));

@@ -2,6 +2,7 @@
 #include "cluster/live_fleet.h"
 #include "kube/leader_election.h"
 #include "kube/watcher.h"
+#include "kube/writes.h"
 #include "net/proxy.h"
 
 namespace gpumuster::kube {
@@ -192,6 +193,23 @@ TEST_F(Election, ALeaderThatCannotRenewStopsBeforeAnotherMayStart) {
   EXPECT_TRUE(leadsAfter(2s, {unavailable("down")}));
   clock.advance(8s);
   EXPECT_FALSE(election.isLeader());
+}
+
+TEST(NodeWrites, KeepTaintsThatARestoredServerHoldsUnderTheSameVersion) {
+  ManualClock clock;
+  ScriptedApi api(clock);
+  const std::string current =
+      R"({"metadata":{"name":"a","resourceVersion":"7"},"spec":{"taints":[{"key":"theirs","effect":"NoExecute"}]}})";
+  for (const std::string& answer : {page(current, 7), page(current, 7), current}) api.willAnswer(answer);
+  const NodePatch patch{.taints = std::vector<Taint>{{"ours", "", "NoSchedule"}}};
+
+  const auto outdated = patchNode(api, objectFrom(kindOf<Node>(), node("a", 7)).get<Node>(), patch, {});
+  ASSERT_FALSE(outdated);
+  EXPECT_EQ(outdated.error().kind, ErrorKind::Conflict);
+  EXPECT_EQ(std::ranges::count(api.calls, "PATCH", &Call::method), 0);
+
+  EXPECT_TRUE(patchNode(api, objectFrom(kindOf<Node>(), current).get<Node>(), patch, {}));
+  EXPECT_EQ(api.calls.back().method, "PATCH");
 }
 
 TEST(Proxy, NoProxyMatchesAsKubectlDoes) {

@@ -78,17 +78,24 @@ TEST(HealthMarks, AreChangedTwentyTimesAtOnceAndThenOnceInThirtySeconds) {
   controllers::HealthWriter writer{around, 1};
   controllers::HealthTracker tracker{around, {}, writer, [] { return false; }};
   int version = 0;
+  api.otherwise = [](const kube::Call& call) -> Result<std::string> {
+    if (call.receiver) {
+      TRY(call.receiver(fmt::format(R"({{"metadata":{{"resourceVersion":"1"}},"items":[{{"metadata":{{"name":"n"}},
+          "spec":{{"taints":[{{"key":"{}","value":"true","effect":"NoSchedule"}}]}}}}]}})",
+                                    kFailedTaint)));
+    }
+    return std::string("{}");
+  };
   // Another writer puts back a taint that gpumuster removes.
   const auto writesAfter = [&](Duration wait) {
     clock.advance(wait);
     fleet.put(share(Node{.name = "n",
                          .resourceVersion = std::to_string(++version),
                          .taints = {{std::string(kFailedTaint), "true", "NoSchedule"}}}));
-    api.willAnswer(std::string("{}"));
     tracker.touch("n");
     tracker.step({});
     writer.queue.step({});
-    return api.calls.size();
+    return static_cast<std::size_t>(std::ranges::count(api.calls, "PATCH", &kube::Call::method));
   };
   for (std::size_t change = 1; change <= 20; ++change) ASSERT_EQ(writesAfter(0s), change);
   EXPECT_EQ(writesAfter(30s - 1ms), 20U);
