@@ -4,9 +4,7 @@ namespace gpumuster::api {
 
 std::vector<std::string> Source::warnings() const {
   std::vector<std::string> all = remarks;
-  if (stale)
-    all.insert(all.begin(),
-               fmt::format("Out of date since {}Z: {}.", formatTimestamp(stale->since).substr(0, 19), stale->reason));
+  if (stale) all.insert(all.begin(), fmt::format("Out of date since {}: {}.", secondText(stale->since), stale->reason));
   return all;
 }
 

@@ -33,6 +33,8 @@ struct Parameter {
   std::string_view toolName;
   /// The command takes it without a flag.
   bool isPositional = false;
+  /// A Boolean that the command takes as a form of CSV, by its name after -o.
+  bool isOutputFormat = false;
   /// What `--help` calls its value.
   std::string_view valueName = "NAME";
 };

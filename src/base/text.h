@@ -35,6 +35,7 @@ bool isAmong(const Texts& texts, std::string_view wanted) {
 /// Without those characters at either end; by default, white space and NUL.
 std::string_view trim(std::string_view text, std::string_view characters = {" \t\r\n\0", 5});
 std::string lowerCase(std::string_view text);
+std::string upperCase(std::string_view text);
 
 /// The non-empty parts between any of the separators, trimmed. They point into `text`.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);

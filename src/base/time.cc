@@ -79,6 +79,8 @@ std::optional<WallTime> parseTimestamp(std::string_view text) {
   return time >= kEarliestTime && time <= kLatestTime ? std::optional(time) : std::nullopt;
 }
 
+std::string secondText(WallTime time) { return formatTimestamp(time).substr(0, 19) + 'Z'; }
+
 std::string formatTimestamp(WallTime time) {
   time = std::clamp(time, kEarliestTime, kLatestTime);
   const auto whole = std::chrono::floor<std::chrono::seconds>(time);

@@ -38,5 +38,7 @@ std::string formatDuration(Duration duration);
 std::optional<WallTime> parseTimestamp(std::string_view text);
 /// RFC 3339 with the six decimals that Leases require.
 std::string formatTimestamp(WallTime time);
+/// For people: "2026-12-01T08:30:00Z".
+std::string secondText(WallTime time);
 
 }  // namespace gpumuster

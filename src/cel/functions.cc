@@ -120,8 +120,7 @@ Outcome ofText(std::string_view name, std::string text) {
     return parseInteger(text) ? valueOf(parseInteger(text).value_or(0))
                               : Result<Value>(invalid("'{}' is no int", printable(text, 60)));
   if (name != "upperAscii") return std::nullopt;
-  for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-  return valueOf(std::move(text));
+  return valueOf(upperCase(text));
 }
 
 Outcome ofOne(std::string_view name, const Value& only) {

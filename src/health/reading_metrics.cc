@@ -21,8 +21,7 @@ std::optional<double> standingXid(const NodeReport& report, const CardId& card) 
 SampleLabels dcgmLabels(const std::string& node, const NodeReport& report, const CardSample& card, std::size_t index) {
   const std::string number = std::to_string(index);
   const auto [domain, rest] = cut(card.id.pciAddress, ":");
-  std::string busId = rest.empty() ? "" : fmt::format("{:0>8}:{}", domain, rest);
-  for (char& c : busId) c = c >= 'a' ? static_cast<char>(c - 'a' + 'A') : c;
+  const std::string busId = rest.empty() ? "" : upperCase(fmt::format("{:0>8}:{}", domain, rest));
   SampleLabels labels{{"gpu", number},
                       {"UUID", card.id.uuid},
                       {"pci_bus_id", busId},

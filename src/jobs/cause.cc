@@ -44,8 +44,8 @@ void addStart(std::string_view whyUnknown, Cause& cause) {
   cause.summary +=
       cause.startsBy
           ? fmt::format(
-                "; by the holders' deadlines it can start at {}Z at the latest, unless other jobs are let in first",
-                formatTimestamp(*cause.startsBy).substr(0, 19))
+                "; by the holders' deadlines it can start at {} at the latest, unless other jobs are let in first",
+                secondText(*cause.startsBy))
           : fmt::format("; when it can start is not known, because {}", whyUnknown);
 }
 

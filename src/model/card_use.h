@@ -30,4 +30,10 @@ struct CardUse {
   std::vector<ContainerUse> users;
 };
 
+/// A sum of which one part is not known is not known.
+template <class T>
+void addUnlessUnknown(std::optional<T>& sum, std::type_identity_t<std::optional<T>> more) {
+  sum = sum && more ? std::optional(*sum + *more) : std::nullopt;
+}
+
 }  // namespace gpumuster

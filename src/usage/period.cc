@@ -33,8 +33,6 @@ WallTime roundDown(WallTime time, Duration unit) { return time - time.time_since
 
 std::string minuteText(WallTime time) { return formatTimestamp(time).substr(0, 16).replace(10, 1, " "); }
 
-std::string secondText(WallTime time) { return formatTimestamp(time).substr(0, 19) + 'Z'; }
-
 Result<Duration> parseSpan(std::string_view text) {
   const auto weeks = text.ends_with('w') ? parseInteger(text.substr(0, text.size() - 1)) : std::nullopt;
   return weeks > 0 && weeks <= 52 ? Duration(*weeks * 7 * kDay) : parseDuration(text);

@@ -26,8 +26,6 @@ struct Period {
 WallTime roundDown(WallTime time, Duration unit);
 /// "2026-12-01 08:30", in UTC.
 std::string minuteText(WallTime time);
-/// "2026-12-01T08:30:00Z".
-std::string secondText(WallTime time);
 
 /// As parseDuration(), and also weeks: "2w".
 Result<Duration> parseSpan(std::string_view text);

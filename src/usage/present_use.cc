@@ -27,11 +27,6 @@ void addHolders(const Holding& holding, const CardAccount* card, std::vector<Pre
     rows.push_back({holding.pod, holding.pod->devices->uid, container, card, &holding, share});
 }
 
-template <class T>
-void addUp(std::optional<T>& sum, std::optional<T> more) {
-  sum = sum && more ? std::optional(*sum + *more) : std::nullopt;
-}
-
 void addUser(const ledger::NodeLedger& node, const CardAccount& card, const ContainerUse& user,
              std::vector<PresentUse>& rows) {
   const auto& pods = node.state->pods;
@@ -49,8 +44,8 @@ void addUser(const ledger::NodeLedger& node, const CardAccount& card, const Cont
     if (sibling != rows.end()) use.holding = sibling->holding;
     row = rows.insert(rows.end(), use);
   }
-  addUp(row->utilizationPercent, user.utilizationPercent);
-  addUp(row->memoryBytes, user.memoryBytes);
+  addUnlessUnknown(row->utilizationPercent, user.utilizationPercent);
+  addUnlessUnknown(row->memoryBytes, user.memoryBytes);
 }
 
 void takeCardReadings(const NodeState& state, std::vector<PresentUse>& rows) {
@@ -70,8 +65,8 @@ void takeCardReadings(const NodeState& state, std::vector<PresentUse>& rows) {
     std::optional<double> load = 0;
     std::optional<double> bytes = 0;
     for (const CardSample* sample : own) {
-      addUp(load, sample->readings[Gauge::Utilization]);
-      addUp(bytes, sample->readings[Gauge::MemoryUsed]);
+      addUnlessUnknown(load, sample->readings[Gauge::Utilization]);
+      addUnlessUnknown(bytes, sample->readings[Gauge::MemoryUsed]);
     }
     row.utilizationPercent = load;
     if (bytes) row.memoryBytes = std::llround(*bytes);

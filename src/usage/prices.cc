@@ -58,8 +58,7 @@ Result<Prices> Prices::parse(std::string_view text) {
   TRY(list.expect(yaml::Node::Kind::Mapping));
 
   Prices prices;
-  prices.currency = trim(document["currency"].text);
-  for (char& c : prices.currency) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  prices.currency = upperCase(trim(document["currency"].text));
   const auto isLetter = [](char c) { return c >= 'A' && c <= 'Z'; };
   if (document["currency"].isWritten() &&
       !(prices.currency.size() == 3 && std::ranges::all_of(prices.currency, isLetter)))

@@ -60,7 +60,7 @@ void FocusLedger::add(const usage::Period& window, const usage::CardTime& card) 
 }
 
 Result<Table> FocusLedger::table(const usage::Period& period) const {
-  using usage::secondText;
+  using secondText;
   Table table{focusColumns()};
   for (const auto& [key, charges] : charges_) {
     const WallTime day = key.first;

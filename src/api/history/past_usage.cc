@@ -125,8 +125,7 @@ Printout pastUsageText(const PastUsage& past, Format format) {
   const usage::Amounts& all = past.total.amounts;
   const bool isByWorkload = past.by == "workload";
   const unsigned ofCards = past.total.hasCards && (past.by == "model" || past.by == "node") ? unsigned{kAlways} : 0U;
-  std::string title = past.by.starts_with(kByLabel) ? past.by.substr(kByLabel.size()) : past.by;
-  for (char& c : title) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  const std::string title = upperCase(past.by.starts_with(kByLabel) ? past.by.substr(kByLabel.size()) : past.by);
   Table table{{{isByWorkload ? "NAMESPACE" : "OWNER", isByWorkload ? unsigned{kAlways} : 0U},
                title.c_str(),
                "GPU HOURS",

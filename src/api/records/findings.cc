@@ -77,7 +77,7 @@ std::string findingsInFull(const std::vector<Finding>& findings, Format format) 
     out += heading(format == Format::Markdown ? escapeMarkdown(title) : printable(title), format) +
            listItem(one.summary, format);
     for (const std::string& line : one.evidence) out += listItem(line, format, 1);
-    if (one.since && one.xid) out += listItem("at " + formatTimestamp(*one.since).substr(0, 19) + 'Z', format, 1);
+    if (one.since && one.xid) out += listItem("at " + secondText(*one.since), format, 1);
     if (!one.pods.empty()) out += listItem("Pods: " + nameSome(one.pods, 10), format);
     if (!one.possiblePods.empty())
       out += listItem("Pods that may be affected: " + nameSome(one.possiblePods, 10), format);

@@ -157,7 +157,7 @@ Table::Row podAgeCells(const Pod& pod, WallTime now) {
   const std::string name = objectKey(pod.namespaceName, pod.name);
   if (!created) return {Cell::of({}, ""), "", name};
   const auto age = std::max(std::chrono::floor<std::chrono::seconds>(now - *created), 1s);
-  return {Cell::of(age.count(), formatDuration(age)), formatTimestamp(*created).substr(0, 19) + 'Z', name};
+  return {Cell::of(age.count(), formatDuration(age)), secondText(*created), name};
 }
 
 void nameAsKubectlDoes(Table& table) {

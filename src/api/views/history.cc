@@ -118,11 +118,10 @@ Printout historyText(const History& history, Format format) {
   const unsigned ofCards = history.total.hasCards ? unsigned{kAlways} : 0U;
   Table table{{"SINCE", "HELD", "USED", {"UNAVAILABLE", ofCards}, {"CARDS", ofCards}, {"COVERAGE", kAsDetail}}};
   for (const HistoryPoint& it : history.points)
-    table.rows.push_back(
-        {format == Format::Csv ? usage::secondText(it.period.since) : usage::minuteText(it.period.since),
-         shareCell(meanOf(it, it.amounts.held)), shareCell(meanOf(it, it.amounts.knownUse())),
-         shareCell(meanOfCards(it, it.amounts.unavailable)), shareCell(meanOfCards(it, it.amounts.existed)),
-         shareCell(it.covered / it.period.seconds())});
+    table.rows.push_back({format == Format::Csv ? secondText(it.period.since) : usage::minuteText(it.period.since),
+                          shareCell(meanOf(it, it.amounts.held)), shareCell(meanOf(it, it.amounts.knownUse())),
+                          shareCell(meanOfCards(it, it.amounts.unavailable)),
+                          shareCell(meanOfCards(it, it.amounts.existed)), shareCell(it.covered / it.period.seconds())});
   Table holders{{"SINCE", "UNTIL", "GPU", "NAMESPACE", "POD", "GPU HOURS", "USED GPU HOURS"}};
   for (const auto& [first, period, amounts] : history.spells)
     holders.rows.push_back({usage::minuteText(period.since), usage::minuteText(period.until), shortUuid(first.gpu),

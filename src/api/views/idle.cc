@@ -117,7 +117,7 @@ Printout idleText(const IdleList& list, Format format) {
   for (const IdleRow& one : list.pods) {
     const usage::Period idle{one.since, list.coverage.period.until};
     table.rows.push_back({one.namespaceName, one.pod, one.workload, one.node, one.model, shareCell(one.held),
-                          Cell::of(idle.seconds(), idleForText(idle.length())), usage::secondText(one.since),
+                          Cell::of(idle.seconds(), idleForText(idle.length())), secondText(one.since),
                           Cell::of(one.cost, one.cost ? fmt::format("{:.2f}", *one.cost) : "?")});
   }
   std::vector<std::string> unknown;

@@ -211,7 +211,7 @@ Table::Row nodeCells(const ledger::NodeLedger& node, const ViewContext& context)
       label("topology.kubernetes.io/zone"),
       join(taints, ","),
       Cell::count(node.uncertainCards()),
-      object.created ? formatTimestamp(*object.created).substr(0, 19) + 'Z' : "",
+      object.created ? secondText(*object.created) : "",
       "node/" + object.name};
 }
 

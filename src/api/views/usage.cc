@@ -239,7 +239,10 @@ View usageView() {
                .description = "What a row stands for: model, namespace or node, and in history workload or label:KEY",
                .fallback = "model"} +
            periodParameters("") + historyFilterParameters() +
-           Parameter{"focus", "In place of the table, daily charges in the columns of FOCUS", Parameter::Type::Boolean},
+           Parameter{.name = "focus",
+                     .description = "In place of the table, daily charges in the columns of FOCUS",
+                     .type = Parameter::Type::Boolean,
+                     .isOutputFormat = true},
        .subject = Subject::Hardware,
        .rows = "rows",
        .permission = Permission::BeTenant,

@@ -177,7 +177,7 @@ class CommandLine {
   }
 
   [[nodiscard]] std::optional<Format> format() const {
-    return output_ == "focus" ? Format::Csv : api::parseFormat(output_);
+    return viewFormats_.contains(output_) ? Format::Csv : api::parseFormat(output_);
   }
 
   [[nodiscard]] Presentation presentation() const {
@@ -195,7 +195,7 @@ class CommandLine {
         addCommand({view.hasVerdict ? kDiagnose : kSee, std::string(view.name), std::string(view.summary),
                     std::string(view.example)},
                    [this, &view, isAudit] {
-                     if (output_ == "focus") arguments_["focus"] = "true";
+                     if (viewFormats_.contains(output_)) arguments_[output_] = "true";
                      if (watch_) return runWatch(view, presentation(), arguments_, targets_);
                      if (takeover_) return conclude(runTakeoverAudit(presentation(), arguments_, targets_));
                      return conclude(runView(view, presentation(), arguments_, targets_,
@@ -208,7 +208,9 @@ class CommandLine {
     command.add_flag("-w,--watch", watch_, "Keep it up to date, until interrupted");
     std::vector<std::string> formats{"wide"};
     if (view.hasNames) formats.emplace_back("name");
-    if (view.name == "usage") formats.emplace_back("focus");
+    for (const api::Parameter& parameter : view.parameters) {
+      if (parameter.isOutputFormat) viewFormats_.insert(formats.emplace_back(parameter.name));
+    }
     addOutputFlag(command, formats);
     if (!view.periodParameter.empty()) addPricesFlag(command, inputs_.sources);
     command.add_flag("--no-headers", omitsHeaders_, "Print only the table's rows");
@@ -530,6 +532,8 @@ class CommandLine {
   ServerOptions server_;
   labels::Families writtenFamilies_;
   std::string output_ = "table";
+  /// The output formats that are views' parameters.
+  Names viewFormats_;
   Labels arguments_;
   bool omitsHeaders_ = false;
   bool watch_ = false;

@@ -42,8 +42,7 @@ void addParameter(CLI::App& command, const api::Parameter& parameter, Labels& ar
 
 void addParameterFlags(CLI::App& command, const api::View& view, Labels& arguments) {
   for (const api::Parameter& parameter : view.parameters) {
-    // The command has that as an output format.
-    if (!parameter.isBody && parameter.name != "focus") addParameter(command, parameter, arguments);
+    if (!parameter.isBody && !parameter.isOutputFormat) addParameter(command, parameter, arguments);
   }
 }
 

@@ -89,9 +89,7 @@ class Followed {
   Result<api::Answer> ask(const api::View& view, const Labels& arguments, const std::stop_token& stop) {
     const auto stale = follower_.staleness();
     if (const auto gap = follower_.fleet().ledgerGap()) return Error{ErrorKind::Expired, gap->reason};
-    if (stale)
-      return Error{ErrorKind::Expired,
-                   fmt::format("{}, since {}Z", stale->reason, formatTimestamp(stale->since).substr(0, 19))};
+    if (stale) return Error{ErrorKind::Expired, fmt::format("{}, since {}", stale->reason, secondText(stale->since))};
     api::ViewContext context = api::contextOf(follower_.fleet().fleet(), settings_, *follower_.sources());
     context.caches = caches_;
     return api::ask(view, arguments, api::permitAll, api::backendOf(context), stop);

@@ -16,10 +16,6 @@ struct OwnerPoll {
   std::optional<double> memoryBytes = 0;
 };
 
-void addUnlessUnknown(std::optional<double>& sum, std::optional<double> more) {
-  sum = sum && more ? std::optional(*sum + *more) : std::nullopt;
-}
-
 // Where processes have no load of their own, the part's is its only owner's.
 void attribute(const PartPoll& part, std::map<ProcessOwner, OwnerPoll>& owners) {
   const bool hasOneOwner = std::ranges::all_of(
