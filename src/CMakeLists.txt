@@ -22,6 +22,7 @@ gpumuster_module(cel USES base PRIVATE PkgConfig::re2)
 gpumuster_module(fit USES cel ledger)
 gpumuster_module(jobs USES fit)
 gpumuster_module(plan USES jobs)
+gpumuster_module(repair USES health_cluster plan)
 gpumuster_module(usage USES health_parsers ledger)
 gpumuster_module(audit USES health_cluster health_parsers jobs labels usage)
 
@@ -33,7 +34,7 @@ gpumuster_module(kube EXCEPT kinds USES ledger net)
 gpumuster_module(cluster USES health_cluster kube labels)
 gpumuster_module(node USES health nfd PRIVATE ${CMAKE_DL_LIBS} PkgConfig::nghttp2)
 target_include_directories(node SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-gpumuster_module(controllers USES cluster)
+gpumuster_module(controllers USES cluster repair)
 
 # Akash. Nothing above depends on it.
 gpumuster_module(akash/sdl USES model)
@@ -42,7 +43,7 @@ gpumuster_module(akash/grpc USES akash net PRIVATE akash_wire)
 
 # What puts them together.
 gpumuster_module(sources USES akash cluster node PRIVATE archive_libraries PkgConfig::re2)
-gpumuster_module(api EXCEPT http mcp metrics USES plan sources)
+gpumuster_module(api EXCEPT http mcp metrics USES repair sources)
 gpumuster_module(api/mcp USES api)
 gpumuster_module(api/metrics USES api)
 gpumuster_module(api/http USES api_mcp api_metrics PRIVATE web_files)

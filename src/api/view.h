@@ -74,6 +74,8 @@ struct View {
   std::string_view description;
   /// A command line for `--help`. Without one, it is a view whose command is written by hand.
   std::string_view example;
+  /// For `--help`, if its result has a verdict.
+  std::string_view exitStatuses = "0 ok or warning, 1 failed, 3 unknown";
   std::string_view tool;
   /// OpenAPI's name for the route. Without one, there is no route.
   std::string_view operationId;
@@ -98,6 +100,8 @@ struct View {
   bool mayBeEmpty = false;
   /// Its command reads the jobs and queues too.
   bool needsJobs = false;
+  /// Its command reads the incidents and the repairs too.
+  bool needsRepairs = false;
   /// Its command asks Ceph for the usage of the offered classes.
   bool needsCeph = false;
   /// It can take long, so it waits apart from the other views.

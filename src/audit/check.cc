@@ -4,20 +4,11 @@
 #include <tuple>
 
 #include "base/text.h"
-#include "health/checks/maintenance.h"
 
 namespace gpumuster::audit {
 
 bool isStarting(const Node& node, WallTime now) {
   return node.created && std::chrono::abs(now - *node.created) < 10min;
-}
-
-bool isInFlux(const Node& node) {
-  const auto upgrade = labelValue(node.labels, "nvidia.com/gpu-driver-upgrade-state");
-  const bool isUpgrading =
-      !upgrade.empty() && upgrade != "upgrade-done" && upgrade != "upgrade-failed" && upgrade != "upgrade-required";
-  return isUpgrading || !health::maintenanceOf(node).empty() ||
-         labelValue(node.labels, "nvidia.com/mig.config.state") == "pending";
 }
 
 void Report::conclude(std::string_view only) {

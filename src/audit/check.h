@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "gpus/catalog.h"
+#include "health/checks/maintenance.h"
 #include "health/cluster/fleet_health.h"
 #include "health/parsers/series.h"
 #include "ledger/ledger.h"
@@ -93,7 +94,6 @@ std::span<const Check> allChecks();
 /// It joined so lately that its driver, device plugin and labellers may still be starting.
 bool isStarting(const Node& node, WallTime now);
 
-/// While the GPU operator changes a node's driver or MIG layout, nothing about it can be compared.
-bool isInFlux(const Node& node);
+using health::isInFlux;
 
 }  // namespace gpumuster::audit

@@ -15,8 +15,10 @@ void ClusterWatch::add(ObjectKind kind) {
   watch(kind);
 }
 
-void ClusterWatch::addJobs() {
-  for (const ObjectKind kind : kube::kindsFor(kube::Use::Jobs)) watch(kind);
+void ClusterWatch::addAuxiliary(kube::Use use) {
+  for (const ObjectKind kind : kube::kindsFor(use)) {
+    if (added_.insert(kind).second) watch(kind);
+  }
 }
 
 void ClusterWatch::watch(ObjectKind kind) {

@@ -15,8 +15,8 @@ class ClusterWatch {
 
   /// Before start(): a further kind, for which readiness then waits.
   void add(ObjectKind kind);
-  /// Before start(): the kinds of jobs and queues, for which nothing waits.
-  void addJobs();
+  /// Before start(): the kinds of jobs or of repair, for which nothing waits.
+  void addAuxiliary(kube::Use use);
   /// It must outlive the loops.
   void start(Loops& loops);
 

@@ -62,6 +62,8 @@ Object FleetStore::withLastGoodContent(const Object& object) const {
 void FleetStore::updateSlot(const Object& object, bool present) {
   if (const kube::Kind& kind = kube::infoOf(object.kind()); kind.use == kube::Use::Jobs) {
     jobInputs_.reset();
+  } else if (kind.use == kube::Use::Repair) {
+    repairInputs_.reset();
   } else if (kind.nodeOf == nullptr) {
     kind.use == kube::Use::Ledger ? others_.reset() : labelInputs_.reset();
   }
@@ -146,12 +148,14 @@ void FleetStore::noteListed(ObjectKind kind) {
   if (!listed_.insert(kind).second) return;
   fleet_ = nullptr;
   jobInputs_ = nullptr;
+  repairInputs_ = nullptr;
 }
 
 void FleetStore::noteUnlisted(ObjectKind kind) {
   if (listed_.erase(kind) == 0) return;
   fleet_ = nullptr;
   jobInputs_ = nullptr;
+  repairInputs_ = nullptr;
 }
 
 void FleetStore::setCephUsage(std::vector<CephUsage> usage) {
@@ -215,6 +219,28 @@ Shared<JobInputs> FleetStore::jobInputs() const {
   return jobInputs_ = std::make_shared<const JobInputs>(std::move(inputs));
 }
 
+Shared<RepairInputs> FleetStore::repairInputs() const {
+  if (repairInputs_) return repairInputs_;
+  RepairInputs inputs{.budget = find<RepairBudget>(kRepairBudgetName)};
+  for (const auto& history : sortedByName<CardHistory>()) {
+    inputs.histories.emplace_hint(inputs.histories.end(), history->name, history);
+    for (const CardIncident& incident : history->incidents) {
+      auto& ofNode = inputs.historiesByNode[incident.node];
+      if (ofNode.empty() || ofNode.back() != history) ofNode.push_back(history);
+    }
+  }
+  for (const auto& one : sortedByName<Medik8sMaintenance>()) inputs.maintenances.emplace(one->nodeName, one->name);
+  for (const auto& one : sortedByName<NvidiaMaintenance>()) inputs.maintenances.emplace(one->nodeName, one->name);
+  for (const ObjectKind kind : kube::kindsFor(kube::Use::Repair)) {
+    if (listed_.contains(kindOf<Pod>()) && !listed_.contains(kind)) inputs.unlisted.insert(kind);
+  }
+  return repairInputs_ = std::make_shared<const RepairInputs>(std::move(inputs));
+}
+
+Fleet FleetStore::withoutNodes() const {
+  return {.labelInputs = labelInputs(), .others = others(), .repairInputs = repairInputs(), .listedKinds = listed_};
+}
+
 Shared<NodeState> FleetStore::node(const std::string& name) const {
   const auto found = slots_.find(name);
   if (found == slots_.end()) return nullptr;
@@ -260,6 +286,7 @@ Shared<Fleet> FleetStore::fleet() const {
               .labelInputs = labelInputs(),
               .others = others(),
               .jobInputs = jobInputs(),
+              .repairInputs = repairInputs(),
               .listedKinds = listed_,
               .externalHealth = externalHealth_,
               .takenAt = takenAt_};

@@ -38,6 +38,9 @@ class FleetStore {
   [[nodiscard]] bool hasGpuSlices() const;
   /// The NodeFeatures that name a node which does not exist.
   [[nodiscard]] std::vector<Shared<NodeFeature>> orphanedFeatures() const;
+  [[nodiscard]] Shared<RepairInputs> repairInputs() const;
+  /// What one node's accounts depend on besides its state. Its cost does not grow with the fleet.
+  [[nodiscard]] Fleet withoutNodes() const;
   /// The same pointer until something changes.
   [[nodiscard]] Shared<Fleet> fleet() const;
 
@@ -104,6 +107,7 @@ class FleetStore {
   mutable Shared<Fleet> fleet_;
   mutable Shared<ObjectSet> others_;
   mutable Shared<JobInputs> jobInputs_;
+  mutable Shared<RepairInputs> repairInputs_;
   mutable Shared<LabelInputs> labelInputs_;
 };
 

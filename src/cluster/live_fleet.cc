@@ -167,7 +167,7 @@ void LiveFleet::confirm(ObjectKind kind) {
   feed(kind).isUninstalled = false;
   if (std::exchange(feed(kind).isForbidden, false)) publishUnread();
   const bool recovered = !std::exchange(feed(kind).failure, "").empty();
-  if (recovered && kube::infoOf(kind).use == kube::Use::Jobs) store_.noteListed(kind);
+  if (recovered && kube::infoOf(kind).isAuxiliary()) store_.noteListed(kind);
   lock.unlock();
   if (recovered)
     problems_.clear(displayName(kind), fmt::format("the API server is answering again ({})", displayName(kind)));
@@ -187,16 +187,15 @@ void LiveFleet::fail(ObjectKind kind, const Error& error) {
   const bool rightsChanged = std::exchange(feed(kind).isForbidden, forbidden) != forbidden;
   if (rightsChanged) publishUnread();
   if (!knownEmpty) ++feed(kind).errors;
-  // Only the views of jobs are the worse for it, and they name the kind.
-  if (!knownEmpty && kube::infoOf(kind).use == kube::Use::Jobs) store_.noteUnlisted(kind);
+  if (!knownEmpty && kube::infoOf(kind).isAuxiliary()) store_.noteUnlisted(kind);
   lock.unlock();
-  if (forbidden && kube::infoOf(kind).use == kube::Use::Jobs) {
+  if (forbidden && kube::infoOf(kind).isAuxiliary()) {
     if (rightsChanged) log::info("going on without {}, which this user may not list", displayName(kind));
   } else if (!knownEmpty || kind == kindOf<StoredReport>()) {
     problems_.raise(displayName(kind), error.message);
   } else if (isNew) {
     problems_.clear(displayName(kind));
-    if (kube::infoOf(kind).use != kube::Use::Jobs) log::info("{}; going on without it until it is", error.message);
+    if (!kube::infoOf(kind).isAuxiliary()) log::info("{}; going on without it until it is", error.message);
   }
   if (knownEmpty && isNew) replace(kind, {});
 
@@ -282,6 +281,16 @@ bool LiveFleet::knows(const std::vector<ObjectKind>& kinds) const {
 Shared<Fleet> LiveFleet::fleet() const {
   const std::scoped_lock lock(mutex_);
   return withholder_.apply(store_.fleet());
+}
+
+Fleet LiveFleet::withoutNodes() const {
+  const std::scoped_lock lock(mutex_);
+  return store_.withoutNodes();
+}
+
+Shared<RepairInputs> LiveFleet::repairInputs() const {
+  const std::scoped_lock lock(mutex_);
+  return store_.repairInputs();
 }
 
 Shared<NodeState> LiveFleet::node(const std::string& name) const {

@@ -97,6 +97,8 @@ class LiveFleet final : public kube::ObjectSink {
   /// Whether each of the kinds is listed and current. A CRD that is not installed has a list, which is empty.
   [[nodiscard]] bool knows(const std::vector<ObjectKind>& kinds) const;
   [[nodiscard]] Shared<Fleet> fleet() const;
+  [[nodiscard]] Fleet withoutNodes() const;
+  [[nodiscard]] Shared<RepairInputs> repairInputs() const;
   [[nodiscard]] Shared<NodeState> node(const std::string& name) const;
   [[nodiscard]] Shared<LabelInputs> labelInputs() const;
   [[nodiscard]] std::vector<Shared<CephCluster>> cephClusters() const;

@@ -14,7 +14,8 @@ constexpr const char* kLeaderLease = "gpumuster-controller";
 /// What a controller can be asked to write, besides the families of labels, which go by their own names.
 constexpr const char* kConditionDuty = "condition";
 constexpr const char* kTaintDuty = "taint";
-/// Removing the condition and the taint where no controller is asked to write them. It is the leader's.
+constexpr const char* kRepairDuty = "repair";
+/// Removing the condition and the taint, and ending repairs, where no controller is asked for them. It is the leader's.
 constexpr const char* kCleanupDuty = "cleanup";
 
 /// Elects one writer for each duty among the controllers of a namespace. The leader does all that it was asked to, and

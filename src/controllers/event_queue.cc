@@ -3,9 +3,8 @@
 namespace gpumuster::controllers {
 
 void EventQueue::add(kube::Event event) {
-  constexpr std::size_t kMaxUnsent = 200;
   const std::scoped_lock lock(mutex_);
-  if (unsent_.size() < kMaxUnsent) unsent_.push_back(std::move(event));
+  if (unsent_.size() < maxUnsent_) unsent_.push_back(std::move(event));
   added_.notify();
 }
 

@@ -7,8 +7,7 @@ namespace gpumuster::controllers {
 
 Result<> FeatureCollector::collect(const NodeFeature& orphan, const std::stop_token& stop) {
   // The watch of nodes may lag behind the other, so the server has the last word.
-  kube::Lister node(context_.api, kube::Collection::named(kindOf<Node>(), orphan.nodeName));
-  if (!TRY(node.readPage(stop)) || node.count() > 0) return {};
+  if (TRY(kube::readNodeNow(context_.api, orphan.nodeName, stop))) return {};
   const auto reply = context_.api.call(
       kube::deleteObject({kindOf<NodeFeature>(), orphan.namespaceName, orphan.name, orphan.uid}), stop);
   if (reply)

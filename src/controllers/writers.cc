@@ -5,13 +5,14 @@
 namespace gpumuster::controllers {
 namespace {
 
-Names dutiesOf(const labels::Families& families, const HealthOptions& health) {
+Names dutiesOf(const labels::Families& families, const WriterOptions& options) {
   Names duties;
   for (const auto family : labels::kFamilyNames) {
     if (families.include(family)) duties.emplace(family);
   }
-  if (health.writesCondition) duties.emplace(kConditionDuty);
-  if (health.taints) duties.emplace(kTaintDuty);
+  if (options.health.writesCondition) duties.emplace(kConditionDuty);
+  if (options.health.taints) duties.emplace(kTaintDuty);
+  if (options.repair.policy.level > RepairLevel::Off) duties.emplace(kRepairDuty);
   return duties;
 }
 
@@ -26,7 +27,7 @@ Writers::Writers(kube::Api& api, const Clock& clock, cluster::ClusterWatch& watc
                problems,
                board_,
                settings,
-               [this, duties = dutiesOf(settings().families, options.health)](std::string_view duty) {
+               [this, duties = dutiesOf(settings().families, options)](std::string_view duty) {
                  return election_ ? election_->holds(duty) : duty == kCleanupDuty || duties.contains(duty);
                },
                options.dryRun,
@@ -41,12 +42,18 @@ Writers::Writers(kube::Api& api, const Clock& clock, cluster::ClusterWatch& watc
   if (settings().families.gfd) pluginConfig_.emplace(api, clock, watch.fleet(), watch.longestWatch(), seed + 1);
   if (options.health.taints && !settings().families.nfd) watch.add(kindOf<DaemonSet>());
   subscribe(watch);
+  if (options.health.writesCondition || options.health.taints || options.repair.policy.level > RepairLevel::Off) {
+    RepairOptions repair = options.repair;
+    repair.policy.writer = settings().homeNamespace;
+    repair.policy.hasJob = repair.job.has_value();
+    repair_.emplace(context_, watch, repair, [this] { return isLeader(); }, seed + 2);
+  }
   if (options.dryRun) {
     log::info("dry run: printing label changes, and writing nothing");
     return;
   }
   kube::ElectionOptions election = options.election;
-  election.duties = dutiesOf(context_.settings().families, options.health);
+  election.duties = dutiesOf(context_.settings().families, options);
   election_.emplace(api, clock, election, problems, seed);
 }
 
@@ -102,6 +109,7 @@ Duration Writers::elect(DutyElection& election, const std::stop_token& stop) {
   std::ranges::set_symmetric_difference(before, held_, std::inserter(changed, changed.end()));
   if (changed == Names{kCleanupDuty}) {
     health_.touch("");
+    if (repair_) repair_->touchAll();
   } else if (!changed.empty()) {
     reconcileAll();
   }
@@ -113,6 +121,7 @@ void Writers::start(Loops& loops) {
   labels_.queue.start(loops);
   healthWriter_.queue.start(loops);
   health_.start(loops);
+  if (repair_) repair_->start(loops);
   if (pluginConfig_) pluginConfig_->start(loops);
   if (!election_) return;
   board_.events.start(loops, context_.api, context_.clock);
@@ -129,6 +138,7 @@ void Writers::resign() {
 
 void Writers::reconcileAll() {
   health_.touch("");
+  if (repair_) repair_->touchAll();
   labels_.touch("");
   groupWork_.notify();
   collectorWork_.notify();
@@ -139,7 +149,8 @@ void Writers::writeMetrics(MetricsText& metrics) const {
   metrics.family("gpumuster_node_writes_total", "Patches of Nodes that the API server accepted.")
       .sample(labels_.writes() + healthWriter_.writes());
   const std::array queues{std::pair("labels", labels_.queue.counts()),
-                          std::pair("health", healthWriter_.queue.counts())};
+                          std::pair("health", healthWriter_.queue.counts()),
+                          std::pair("repair", repair_ ? repair_->counts() : WorkQueue::Counts())};
   metrics.family("gpumuster_queue_waiting", "Nodes that are due to be reconciled.");
   for (const auto& [name, counts] : queues) metrics.sample(counts.waiting, {{"queue", name}});
   metrics.family("gpumuster_queue_failing", "Nodes whose last write failed or was refused. The log has the cause.");

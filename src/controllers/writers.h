@@ -9,6 +9,7 @@
 #include "controllers/group_writer.h"
 #include "controllers/health_tracker.h"
 #include "controllers/label_writer.h"
+#include "controllers/repair_loop.h"
 #include "kube/moving_watcher.h"
 
 namespace gpumuster::controllers {
@@ -18,6 +19,7 @@ struct WriterOptions {
   kube::ElectionOptions election{.leaseName = kLeaderLease};
   /// If set, changes go here as text, and nothing is written.
   std::function<void(const std::string&)> dryRun;
+  RepairOptions repair;
 };
 
 /// All that makes a controller more than a server: the election, and the loops that write while it is won.
@@ -55,6 +57,8 @@ class Writers {
   FeatureCollector collector_;
   HealthWriter healthWriter_;
   HealthTracker health_;
+  /// Null for a controller that is asked for nothing about health.
+  std::optional<RepairLoop> repair_;
   /// Of the device plugin's ConfigMap, for the gfd family.
   std::optional<kube::MovingWatcher> pluginConfig_;
   Wakeup groupWork_;

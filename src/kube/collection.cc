@@ -17,8 +17,7 @@ std::string pathOf(ObjectKind kind, std::string_view namespaceName, std::string_
 std::string displayName(ObjectKind kind) {
   const Kind& info = infoOf(kind);
   // Several projects have jobs, queues and pod groups.
-  if (info.use == Use::Jobs && info.isOptional)
-    return fmt::format("{}.{}", info.plural, cut(info.apiVersion, "/").first);
+  if (info.isAuxiliary() && info.isOptional) return fmt::format("{}.{}", info.plural, cut(info.apiVersion, "/").first);
   return info.onlyName.empty() ? std::string(info.plural) : fmt::format("{}/{}", info.plural, info.onlyName);
 }
 
@@ -34,6 +33,12 @@ Collection Collection::of(ObjectKind kind) {
 Collection Collection::in(ObjectKind kind, const std::string& namespaceName) {
   Collection collection = of(kind);
   collection.path = pathOf(kind, namespaceName);
+  return collection;
+}
+
+Collection Collection::podsOn(const std::string& node) {
+  Collection collection = of(kindOf<Pod>());
+  collection.selector += net::percentEncode(",spec.nodeName=" + node);
   return collection;
 }
 
@@ -67,8 +72,9 @@ Error Collection::explain(Error error) const {
   error.message = cut(infoOf(kind).apiVersion, "/").first == "resource.k8s.io"
                       ? fmt::format("no version of {}.resource.k8s.io is served", plural())
                       : fmt::format("the {} CRD is not installed", infoOf(kind).name);
-  return kind == kindOf<StoredReport>() ? error.withAdvice("install it with 'kubectl apply -f deploy/chart/crds/'")
-                                        : error;
+  return infoOf(kind).apiVersion.starts_with("gpumuster.dev/")
+             ? error.withAdvice("install it with 'kubectl apply -f deploy/chart/crds/'")
+             : error;
 }
 
 }  // namespace gpumuster::kube

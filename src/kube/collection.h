@@ -27,6 +27,8 @@ struct Collection {
   static Collection of(ObjectKind kind);
   /// The part of that in one namespace.
   static Collection in(ObjectKind kind, const std::string& namespaceName);
+  /// The pods of one node.
+  static Collection podsOn(const std::string& node);
   /// The objects of this name, in one namespace or in all.
   static Collection named(ObjectKind kind, const std::string& name, const std::string& namespaceName = "");
 

@@ -27,7 +27,7 @@ std::optional<ObjectKind> objectKindOf(const Identity& identity) {
     if (info.name != identity.kind || (!info.onlyName.empty() && info.onlyName != identity.name)) continue;
     // Other projects have kinds of the same names, such as Longhorn's Node.
     const bool isEarlier = isAmong(info.otherVersions, identity.apiVersion);
-    if ((identity.apiVersion.empty() && !(info.use == Use::Jobs && info.isOptional)) ||
+    if ((identity.apiVersion.empty() && !(info.isAuxiliary() && info.isOptional)) ||
         identity.apiVersion == info.apiVersion || isEarlier)
       return info.id;
   }

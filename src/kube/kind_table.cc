@@ -55,6 +55,10 @@ std::span<const Kind> allKinds() {
       LISTED(Kind, coschedulingPodGroupKind),
       LISTED(Kind, resourceQuotaKind),
       LISTED(Kind, disruptionBudgetKind),
+      LISTED(Kind, cardHistoryKind),
+      LISTED(Kind, repairBudgetKind),
+      LISTED(Kind, medik8sMaintenanceKind),
+      LISTED(Kind, nvidiaMaintenanceKind),
       // clang-format on
   });
   return kKinds;

@@ -90,6 +90,18 @@ Result<> Lister::readCached(const std::stop_token& stop) {
   return cached.error();
 }
 
+Result<std::vector<Object>> listNow(Api& api, const Collection& collection, const std::stop_token& stop,
+                                    ObjectTap tap) {
+  Lister lister(api, collection, std::move(tap));
+  for (bool isComplete = false; !isComplete;) isComplete = TRY(lister.readPage(stop));
+  return lister.take();
+}
+
+Result<Shared<Node>> readNodeNow(Api& api, const std::string& name, const std::stop_token& stop) {
+  const std::vector<Object> found = TRY(listNow(api, Collection::named(kindOf<Node>(), name), stop));
+  return found.empty() ? nullptr : found.front().as<Node>();
+}
+
 Result<std::vector<Object>> listAll(Api& api, const Collection& collection, FunctionRef<void(std::size_t)> onProgress,
                                     ObjectTap tap) {
   constexpr int kMaxRetries = 10;

@@ -45,6 +45,12 @@ class Lister {
   std::string version_;
 };
 
+/// What the server has just now, in one attempt.
+Result<std::vector<Object>> listNow(Api& api, const Collection& collection, const std::stop_token& stop,
+                                    ObjectTap tap = nullptr);
+/// Null if there is no such Node.
+Result<Shared<Node>> readNodeNow(Api& api, const std::string& name, const std::stop_token& stop);
+
 /// The whole list, for a command that runs once. It waits out throttling and restarts an expired list, each a few
 /// times.
 Result<std::vector<Object>> listAll(Api& api, const Collection& collection, FunctionRef<void(std::size_t)> onProgress,

@@ -5,19 +5,30 @@
 #include "kube/collection.h"
 #include "kube/lister.h"
 #include "model/heartbeats.h"
+#include "model/repair_json.h"
 
 namespace gpumuster::kube {
 namespace {
 
-constexpr const char* kAsController = "?fieldManager=gpumuster";
+const std::string kAsController = fmt::format("?fieldManager={}", kControllerManager);
 const std::string kAsDaemon = fmt::format("?fieldManager={}", kDaemonManager);
 
+template <class T>
+Call writeWhole(const T& record) {
+  const Kind& kind = infoOf(kindOf<T>());
+  const bool isNew = record.resourceVersion.empty();
+  Json metadata = {{"name", record.name}};
+  if (!isNew) metadata["resourceVersion"] = record.resourceVersion;
+  return {
+      .method = isNew ? "POST" : "PUT",
+      .path = pathOf(kind.id, "", isNew ? "" : record.name) + kAsController,
+      .body = toJsonText(
+          {{"apiVersion", kind.apiVersion}, {"kind", kind.name}, {"metadata", metadata}, {"spec", specOf(record)}})};
+}
+
 Result<> confirmTaints(Api& api, const Node& node, const std::stop_token& stop) {
-  Lister lister(api, Collection::named(kindOf<Node>(), node.name));
-  for (bool isComplete = false; !isComplete;) isComplete = TRY(lister.readPage(stop));
-  for (const Object& current : lister.take()) {
-    if (current.get<Node>().taints != node.taints) return Error{ErrorKind::Conflict, "the node's taints have changed"};
-  }
+  const Shared<Node> current = TRY(readNodeNow(api, node.name, stop));
+  if (current && current->taints != node.taints) return Error{ErrorKind::Conflict, "the node's taints have changed"};
   return {};
 }
 
@@ -107,6 +118,25 @@ Call deleteObject(const ObjectReference& object) {
   return {.method = "DELETE",
           .path = pathOf(object.kind, object.namespaceName, object.name),
           .body = toJsonText({{"preconditions", {{"uid", orNull(object.uid)}}}})};
+}
+
+Call writeRecord(const CardHistory& history) { return writeWhole(history); }
+
+Call writeRecord(const RepairBudget& budget) { return writeWhole(budget); }
+
+Call deleteRecord(const CardHistory& history) {
+  return {.method = "DELETE",
+          .path = pathOf(kindOf<CardHistory>(), "", history.name),
+          .body = toJsonText({{"preconditions", {{"resourceVersion", history.resourceVersion}}}})};
+}
+
+Call evictPod(const ObjectReference& pod) {
+  return {.method = "POST",
+          .path = pathOf(kindOf<Pod>(), pod.namespaceName, pod.name) + "/eviction",
+          .body = toJsonText({{"apiVersion", "policy/v1"},
+                              {"kind", "Eviction"},
+                              {"metadata", {{"namespace", pod.namespaceName}, {"name", pod.name}}},
+                              {"deleteOptions", {{"preconditions", {{"uid", pod.uid}}}}}})};
 }
 
 Call createEvent(const Event& event, WallTime now) {

@@ -7,6 +7,7 @@
 #include "kube/api.h"
 #include "model/node_patch.h"
 #include "model/objects.h"
+#include "model/repair_objects.h"
 #include "model/report_json.h"
 
 // The requests by which gpumuster changes a cluster, apart from leader election.
@@ -41,9 +42,18 @@ Call patchGroupStatus(const FeatureGroup& group, const Names& nodes);
 /// With a `uid`, a newer object of the same name is spared.
 Call deleteObject(const ObjectReference& object);
 
+/// Creates it, or replaces the version that it has.
+Call writeRecord(const CardHistory& history);
+Call writeRecord(const RepairBudget& budget);
+/// Only that version of it.
+Call deleteRecord(const CardHistory& history);
+
+/// Fails with Throttled while a disruption budget forbids it. A newer pod of the same name is spared.
+Call evictPod(const ObjectReference& pod);
+
 struct Event {
   ObjectReference about;
-  /// "Label" or "Diagnose".
+  /// "Label", "Diagnose" or "Repair".
   std::string action;
   std::string reason;
   std::string note;

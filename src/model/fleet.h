@@ -7,6 +7,7 @@
 
 #include "model/card_use.h"
 #include "model/objects.h"
+#include "model/repair_objects.h"
 
 namespace gpumuster {
 
@@ -134,6 +135,7 @@ struct Fleet {
   /// The objects of the ledger's kinds that belong to no node.
   Shared<ObjectSet> others = std::make_shared<const ObjectSet>();
   Shared<JobInputs> jobInputs = std::make_shared<const JobInputs>();
+  Shared<RepairInputs> repairInputs = std::make_shared<const RepairInputs>();
   /// The kinds that an API server has listed. Files may just have left a kind out.
   std::set<ObjectKind> listedKinds;
   Shared<ExternalHealthIndex> externalHealth = std::make_shared<const ExternalHealthIndex>();

@@ -26,6 +26,9 @@ namespace gpumuster {
 /// Marks the Leases that are node daemons' heartbeats.
 constexpr std::string_view kHeartbeatLabel = "gpumuster.dev/heartbeat";
 
+/// The field manager under which the controller and the commands write.
+constexpr std::string_view kControllerManager = "gpumuster";
+
 struct Condition {
   /// "True", "False" or "Unknown"; empty if the object has no such condition.
   std::string status;
@@ -44,6 +47,8 @@ struct Node {
   std::vector<Taint> taints;
   bool ready = false;
   bool cordoned = false;
+  /// A field manager other than gpumuster has set that. It is known only of a Node that has had a repair.
+  bool isCordonShared = false;
   Resources capacity;
   Resources allocatable;
   /// Its kHealthCondition.
@@ -87,6 +92,8 @@ struct Pod {
   bool finished = false;
   /// It has required anti-affinity, which can keep other pods away.
   bool repelsPods = false;
+  /// In seconds since 1970, which fit beside the flags; zero if it is not known.
+  std::uint32_t createdAt = 0;
   /// As the scheduler charges it.
   Resources request;
   /// The size limits of its memory-backed emptyDir volumes.
@@ -190,6 +197,8 @@ struct DaemonSet {
   bool onHostNetwork = false;
   /// Its pods ask for an extended resource or a ResourceClaim.
   bool wantsDevices = false;
+  /// If it is kured's: the nodes that hold its lock.
+  Names rebootingNodes;
 };
 
 /// Whether it could be any kind's name: "Node", and not "node".

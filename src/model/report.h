@@ -10,6 +10,7 @@
 #include "base/time.h"
 #include "model/features.h"
 #include "model/health.h"
+#include "model/repair.h"
 
 // What one machine says about itself. Throughout, empty text and a missing optional mean "not known".
 namespace gpumuster {
@@ -281,6 +282,8 @@ struct NodeReport {
   /// Where the daemon keeps its heartbeat. Empty in a report that no running daemon wrote, or one of version 0.1.
   std::string heartbeatNamespace;
   std::optional<RdmaSection> rdma;
+  /// Only from a daemon that may reset or reboot.
+  std::optional<RepairSection> repair;
   [[nodiscard]] const SectionProblem* problemWith(std::string_view section) const;
   bool operator==(const NodeReport&) const = default;
 };

@@ -6,11 +6,9 @@
 #include "base/json.h"
 #include "base/json_reader.h"
 #include "base/text.h"
+#include "model/described.h"
 
 namespace gpumuster {
-namespace {
-
-// Each type's fields are listed once, in describe(), which both directions walk.
 
 void describe(CpuSocket& socket, auto& field) {
   field("id", socket.id);
@@ -157,17 +155,9 @@ void describe(SectionProblem& problem, auto& field) {
   field("since", problem.since);
 }
 
-void describe(CardId& card, auto& field) {
-  field("uuid", card.uuid);
-  field("pciAddress", card.pciAddress);
-}
-
 void describe(CardRecord& card, auto& field) {
   describe(card.id, field);
-  field("serial", card.identity.serial);
-  field("vbiosVersion", card.identity.vbiosVersion);
-  field("partNumber", card.identity.partNumber);
-  field("moduleId", card.identity.moduleId);
+  describe(card.identity, field);
   field("widestLanes", card.widestLanes);
 }
 
@@ -226,6 +216,14 @@ void describe(HealthSection& health, auto& field) {
   field("cards", health.cards);
 }
 
+void describe(RepairSection& repair, auto& field) {
+  field("level", repair.level);
+  field("bootId", repair.bootId);
+  field("request", repair.request);
+  field("outcome", repair.outcome);
+  field("message", repair.message);
+}
+
 void describe(NodeReport& report, auto& field) {
   field("cpu", report.cpu);
   field("memory", report.memory);
@@ -239,144 +237,46 @@ void describe(NodeReport& report, auto& field) {
   field("machine", report.machine);
   field("problems", report.problems);
   field("heartbeatNamespace", report.heartbeatNamespace);
+  field("repair", report.repair);
 }
 
-// A value that encodes as null is left out.
-struct Encoder {
-  Json object = Json::object();
+static Json encodeWhole(const PciRole& role) { return roleName(role); }
 
-  void operator()(const char* name, auto& member) {
-    if (Json value = encode(member); !value.is_null()) object[name] = std::move(value);
+static void decodeWhole(json::Value from, PciRole& role) {
+  const std::string name = from.text();
+  for (role = PciRole::Gpu; role != PciRole::Other && roleName(role) != name;) {
+    role = static_cast<PciRole>(static_cast<int>(role) + 1);
   }
+}
 
-  static Json encode(std::string& text) { return orNull(text); }
-  static Json encode(std::int64_t& number) { return number; }
-  static Json encode(bool& flag) { return flag ? Json(true) : Json(); }
-  static Json encode(std::optional<bool>& flag) { return orNull(flag); }
-  static Json encode(PciRole& role) { return roleName(role); }
-  static Json encode(Severity& severity) { return severityName(severity); }
-  static Json encode(Remedy& remedy) { return remedyName(remedy); }
-  static Json encode(WallTime& time) { return formatTimestamp(time); }
-  static Json encode(SharedText& text) { return *text; }
+static Json encodeWhole(const StoredFeature& feature) {
+  Json item = {{"name", feature.name}};
+  item.update(feature.gzip ? Json{{"gzip", *feature.gzip}} : Json::parse(*feature.json));
+  return item;
+}
 
-  static Json encode(StoredFeature& feature) {
-    Json item = {{"name", feature.name}};
-    item.update(feature.gzip ? Json{{"gzip", *feature.gzip}} : Json::parse(*feature.json));
-    return item;
-  }
+// What is compressed is checked when it is used.
+static void decodeWhole(json::Value from, StoredFeature& stored) {
+  Feature feature;
+  from.fields([&](std::string_view name, json::Value member) {
+    if (name == "name") return Decoder::decode(member, stored.name);
+    if (name == "gzip") return Decoder::decode(member, stored.gzip);
+    readFeatureMember(name, member, feature);
+  });
+  if (!stored.gzip) stored = StoredFeature::of(stored.name, feature);
+}
 
-  // Readers pass over null, so in a list an empty text is spelled out.
-  static Json encode(std::vector<std::string>& texts) { return texts; }
-  template <class T>
-  static Json encode(std::optional<T>& value) {
-    return value ? encode(*value) : Json();
-  }
+// An absent list would read as "no GPUs" and cost the node its labels, so the list must be spelled out.
+static void decodeWhole(json::Value from, PciSection& pci) {
+  bool listed = false;
+  from.field("devices", [&](json::Value devices) {
+    listed = true;
+    Decoder::decode(devices, pci.devices);
+  });
+  if (!listed) json::reject("'devices' is missing");
+}
 
-  template <class T>
-  static Json encode(Pooled<T>& value) {
-    return value ? encode(value.edit()) : Json();
-  }
-
-  template <class T>
-  static Json encode(std::vector<T>& entries) {
-    Json array = Json::array();
-    for (auto& entry : entries) array.push_back(encode(entry));
-    return array;
-  }
-
-  template <class T>
-  static Json encode(T& record) {
-    Encoder fields;
-    describe(record, fields);
-    return std::move(fields.object);
-  }
-};
-
-struct Decoder {
-  std::string_view key;
-  json::Value value;
-
-  void operator()(const char* name, auto& member) const {
-    if (key == name) decode(value, member);
-  }
-
-  static void decode(json::Value from, std::string& text) {
-    text = from.text();
-    if (text.size() > kMaxReportText) json::reject(fmt::format("longer than {} bytes", kMaxReportText));
-  }
-
-  static void decode(json::Value from, std::int64_t& number) {
-    number = from.integer();
-    if (number < 0 || number > kMaxReportNumber) json::reject("must be between 0 and 2^50");
-  }
-
-  static void decode(json::Value from, bool& flag) { flag = from.boolean(); }
-  static void decode(json::Value from, std::optional<Remedy>& remedy) { remedy = parseRemedy(from.text()); }
-  static void decode(json::Value from, WallTime& time) { time = from.timestamp(); }
-
-  static void decode(json::Value from, SharedText& text) { text = intern(from.text()); }
-
-  // What is compressed is checked when it is used.
-  static void decode(json::Value from, StoredFeature& stored) {
-    Feature feature;
-    from.fields([&](std::string_view name, json::Value member) {
-      if (name == "name") return decode(member, stored.name);
-      if (name == "gzip") return decode(member, stored.gzip);
-      readFeatureMember(name, member, feature);
-    });
-    if (!stored.gzip) stored = StoredFeature::of(stored.name, feature);
-  }
-
-  // One that a later version added fails no card.
-  static void decode(json::Value from, Severity& severity) {
-    const std::string name = from.text();
-    severity = name == "failed" ? Severity::Failed : name == "info" ? Severity::Info : Severity::Warning;
-  }
-
-  static void decode(json::Value from, PciRole& role) {
-    const std::string name = from.text();
-    for (role = PciRole::Gpu; role != PciRole::Other && roleName(role) != name;) {
-      role = static_cast<PciRole>(static_cast<int>(role) + 1);
-    }
-  }
-
-  template <class T>
-  static void decode(json::Value from, std::optional<T>& present) {
-    decode(from, present.emplace());
-  }
-
-  template <class T>
-  static void decode(json::Value from, Pooled<T>& present) {
-    decode(from, (present = T()).edit());
-  }
-
-  template <class T>
-  static void decode(json::Value from, std::vector<T>& entries) {
-    from.items([&](json::Value item) {
-      if (entries.size() == kMaxReportEntries) json::reject(fmt::format("more than {} entries", kMaxReportEntries));
-      decode(item, entries.emplace_back());
-    });
-    entries.shrink_to_fit();
-  }
-
-  // An absent list would read as "no GPUs" and cost the node its labels, so the list must be spelled out.
-  static void decode(json::Value from, PciSection& pci) {
-    bool listed = false;
-    from.field("devices", [&](json::Value devices) {
-      listed = true;
-      decode(devices, pci.devices);
-    });
-    if (!listed) json::reject("'devices' is missing");
-  }
-
-  template <class T>
-  static void decode(json::Value from, T& record) {
-    from.fields([&](std::string_view name, json::Value member) {
-      const Decoder field{name, member};
-      describe(record, field);
-    });
-  }
-};
+namespace {
 
 bool isPciIdOrUnknown(const std::string& id) { return id.empty() || isPciId(id); }
 

@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "model/report_json.h"
+#include "node/actuator.h"
 #include "node/grpc_call.h"
 #include "node/host_root.h"
 #include "node/kubelet.h"
@@ -28,6 +29,7 @@ void printToParent(const NodeReport& report) {
 }
 
 std::optional<int> runIfChild(int argc, char** argv) {
+  if (argc >= 5 && argv[1] == kHostChildArgument) return execOnHost(argv + 2);
   if (argc == 6 && argv[1] == kUseChildArgument) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "gpumuster-use");

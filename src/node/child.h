@@ -15,6 +15,9 @@ constexpr std::string_view kUseChildArgument = "--internal-use-child";
 /// It takes SOCKET.
 constexpr std::string_view kKubeletChildArgument = "--internal-kubelet-child";
 
+/// It takes what execOnHost() does, and becomes that command.
+constexpr std::string_view kHostChildArgument = "--internal-host-child";
+
 /// Call this first in main(). If the process was started as such a child, it does that work and gives the exit status.
 std::optional<int> runIfChild(int argc, char** argv);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "health/log_digest.h"
+
 namespace gpumuster::node {
 
 HealthWatcher::HealthWatcher(const HostRoot& root, const health::Limits& limits, std::function<void()> onChange)
@@ -24,6 +26,11 @@ std::optional<HealthSection> HealthWatcher::assess(const NodeReport& earlier, co
   if (health.log.incidents != before.log.incidents)
     log_->log->sequence = health.log.sequence = std::max(health.log.sequence, reader_.lastSequence());
   return health;
+}
+
+void HealthWatcher::noteReset(const CardId& card, WallTime at) {
+  const std::scoped_lock lock(mutex_);
+  if (log_ && log_->log) health::noteReset(*log_->log, card, at);
 }
 
 void HealthWatcher::start(Loops& loops) {

@@ -20,6 +20,9 @@ class HealthWatcher {
   /// so far.
   std::optional<HealthSection> assess(const NodeReport& earlier, const NodeReport& report,
                                       const health::LocalSample& localSample, const Node& node, WallTime now);
+  /// Ends those of the log's failures that a reset of the card has cured by then.
+  void noteReset(const CardId& card, WallTime at);
+
   /// It must outlive the loops.
   void start(Loops& loops);
 

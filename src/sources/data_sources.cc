@@ -134,12 +134,12 @@ Result<> listForLedger(kube::Api& api, Intake& store, const Progress& progress) 
 }
 
 // Without any of these, the rest can still be answered. The fleet names those that were not listed.
-void listForJobs(kube::Api& api, Intake& store, const Progress& progress) {
+void listAuxiliary(kube::Use use, kube::Api& api, Intake& store, const Progress& progress) {
   const auto groups = kube::servedGroups(api);
   kube::ObjectTap tap;
   if (store.recorder != nullptr)
     tap = [&](const Object& object, std::string_view text) { store.recorder->note(object, text); };
-  for (const ObjectKind kind : kube::kindsFor(kube::Use::Jobs)) {
+  for (const ObjectKind kind : kube::kindsFor(use)) {
     const kube::Kind& info = kube::infoOf(kind);
     const bool isAbsent = info.isOptional && groups && !groups->contains(cut(info.apiVersion, "/").first);
     const Listed objects = isAbsent ? Listed()
@@ -153,13 +153,15 @@ void listForJobs(kube::Api& api, Intake& store, const Progress& progress) {
       log::warning("going on without {}: {}", kube::displayName(kind), objects.error().message);
     }
   }
-  // A ClusterQueue chooses namespaces by their labels.
+  // A ClusterQueue chooses namespaces by their labels, and kured keeps its lock on a DaemonSet.
   const auto fleet = store.fleet();
-  if (fleet->jobInputs->others.all<ClusterQueue>().empty() || fleet->listedKinds.contains(kindOf<Namespace>())) return;
-  for (const Object& one : kube::listAll(
-                               api, kube::Collection::of(kindOf<Namespace>()), [](std::size_t) {}, tap)
-                               .value_or(std::vector<Object>()))
-    store.take(one);
+  const bool isOfJobs = use == kube::Use::Jobs;
+  const ObjectKind further = isOfJobs ? kindOf<Namespace>() : kindOf<DaemonSet>();
+  const bool isNeeded =
+      isOfJobs ? !fleet->jobInputs->others.all<ClusterQueue>().empty() : !!fleet->repairInputs->budget;
+  if (!isNeeded || fleet->listedKinds.contains(further)) return;
+  const Listed objects = kube::listAll(api, kube::Collection::of(further), [](std::size_t) {}, tap);
+  for (const Object& one : objects.value_or(std::vector<Object>())) store.take(one);
 }
 
 kube::Collection collectionIn(const Scope& scope, ObjectKind kind) {
@@ -168,8 +170,7 @@ kube::Collection collectionIn(const Scope& scope, ObjectKind kind) {
   kube::Collection collection = kube::Collection::of(kind);
   if (kind == kindOf<NodeFeature>() && !labelSyntaxError(kNodeNameLabel, scope.node))
     collection.selector = "labelSelector=" + net::percentEncode(fmt::format("{}={}", kNodeNameLabel, scope.node));
-  if (kind == kindOf<Pod>()) collection.selector += net::percentEncode(",spec.nodeName=" + scope.node);
-  return collection;
+  return kind == kindOf<Pod>() ? kube::Collection::podsOn(scope.node) : collection;
 }
 
 Result<> listCluster(kube::Api& api, const Scope& scope, Intake& store, const Progress& progress) {
@@ -192,7 +193,8 @@ Result<> listCluster(kube::Api& api, const Scope& scope, Intake& store, const Pr
                    progress));
     }
   }
-  if (scope.withJobs) listForJobs(api, store, progress);
+  if (scope.withJobs) listAuxiliary(kube::Use::Jobs, api, store, progress);
+  if (scope.withRepairs) listAuxiliary(kube::Use::Repair, api, store, progress);
   return scope.withLedger ? listForLedger(api, store, progress) : Result<>();
 }
 

@@ -111,6 +111,8 @@ struct Scope {
   bool mayLackCluster = false;
   /// Whether to read the jobs and queues too.
   bool withJobs = false;
+  /// And the incidents and the repairs.
+  bool withRepairs = false;
 };
 
 /// Why the cluster was left out of that fleet, if it was.

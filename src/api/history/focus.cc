@@ -60,7 +60,6 @@ void FocusLedger::add(const usage::Period& window, const usage::CardTime& card) 
 }
 
 Result<Table> FocusLedger::table(const usage::Period& period) const {
-  using secondText;
   Table table{focusColumns()};
   for (const auto& [key, charges] : charges_) {
     const WallTime day = key.first;

@@ -86,7 +86,8 @@ class Reader {
 
   Result<api::ViewContext> read(const api::View& view, const std::string& node) {
     const auto selected = TRY(dataSources());
-    sources::Scope scope{.node = node, .mayLackCluster = view.isOfHealth, .withJobs = view.needsJobs};
+    sources::Scope scope{
+        .node = node, .mayLackCluster = view.isOfHealth, .withJobs = view.needsJobs, .withRepairs = view.needsRepairs};
     if (view.needsCeph)
       scope.cephClusters = [&](const auto& classes) { return akash::offeredCephClusters(classes, *settings_.akash()); };
     const auto fleet = TRY(options_.isInteractive ? readFleetShowingProgress(*selected, inputs_.sources.scan, scope)

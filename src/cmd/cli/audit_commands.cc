@@ -80,7 +80,7 @@ Result<YesNo> runSnapshot(const std::string& path, const std::string& neighbour,
   options.recorder = &recorder;
   const sources::DataSources dataSources = TRY(sources::selectSources(options));
   sources::Scope scope = scopeWithLabelInputs(settings);
-  scope.withJobs = true;
+  scope.withJobs = scope.withRepairs = true;
   scope.cephClusters = [](const std::vector<Shared<StorageClass>>& classes) {
     Names clusters;
     for (const auto& one : classes) {

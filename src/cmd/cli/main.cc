@@ -19,6 +19,8 @@
 #include "cmd/cli/plan_commands.h"
 #include "cmd/cli/prune.h"
 #include "cmd/cli/reference.h"
+#include "cmd/cli/repair_command.h"
+#include "cmd/cli/repair_flags.h"
 #include "cmd/cli/rules_test.h"
 #include "cmd/cli/server.h"
 #include "cmd/cli/server_flags.h"
@@ -68,6 +70,7 @@ class CommandLine {
     addWhy();
     addInspect();
     addAcknowledge();
+    addRepair();
     addFit();
     addPlan();
     addSdl();
@@ -201,7 +204,7 @@ class CommandLine {
                      return conclude(runView(view, presentation(), arguments_, targets_,
                                              isAudit || view.name == "findings" ? &externalCounts_ : nullptr));
                    });
-    if (view.hasVerdict) addNote(command, "Exit status: 0 ok or warning, 1 failed, 3 unknown.");
+    if (view.hasVerdict) addNote(command, fmt::format("Exit status: {}.", view.exitStatuses));
     addParameterFlags(command, view, arguments_);
     command.add_flag("-A,--all-namespaces", inputs_.needsAllNamespaces,
                      "All namespaces, which is the default where you may read them");
@@ -350,6 +353,21 @@ class CommandLine {
     command.add_option("GPU", cards_, "UUIDs, short UUIDs or PCI addresses; by default, all that have faults")
         ->type_name("");
     addContextFlags(command, inputs_.sources.kubeconfig, contexts_);
+  }
+
+  void addRepair() {
+    CLI::App& command =
+        addCommand({kOperate, "repair", std::string(api::viewNamed("repair").summary), "gpumuster repair gpu-7"},
+                   [this] { return conclude(runRepair(repair_, presentation(), targets_)); });
+    addNote(command, "Exit status: 0 nothing blocks it, 1 something does, 3 the node's health is not known.");
+    command.add_option("NODE", repair_.node, "The node")->type_name("");
+    command.add_option("GPU", repair_.gpu, "The card that you take to have failed")->type_name("");
+    CLI::Option* apply = command.add_flag("--apply", repair_.applies, "Ask the controller for these steps");
+    command.add_flag("--resume", repair_.resumes, "Instead, let repair go on after many nodes have failed together")
+        ->excludes(apply);
+    addOutputFlag(command, {});
+    addReadingFlags(command);
+    addViaFlags(command, inputs_.via);
   }
 
   void addMcp() {
@@ -515,6 +533,7 @@ class CommandLine {
     command.add_flag_callback(
         "--no-health-condition", [this] { server_.health.writesCondition = false; }, "Write no GPUHealthy condition");
     addHealthFlags(command, inputs_.sources);
+    addRepairFlags(command, server_.repair);
     command.add_flag("--dry-run", server_.dryRun, "Print the changes instead of making them");
     addContextFlags(command, inputs_.sources.kubeconfig, contexts_);
     addSettingsFlags(command, inputs_.settings);
@@ -550,6 +569,7 @@ class CommandLine {
   std::vector<std::string> ruleFiles_;
   labels::PruneOptions prune_{kAllFamilies};
   bool apply_ = false;
+  RepairFlags repair_;
   DeploymentFlags deployment_;
   /// Of a command that can say no.
   YesNo answer_ = true;

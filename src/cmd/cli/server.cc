@@ -11,6 +11,7 @@
 #include "api/metrics/job_metrics.h"
 #include "api/metrics/ledger_scrape.h"
 #include "api/metrics/own_metrics.h"
+#include "api/metrics/repair_metrics.h"
 #include "base/loop.h"
 #include "base/text.h"
 #include "cluster/forbidden_kinds.h"
@@ -44,7 +45,8 @@ class Server {
     TRY(follower_.prepare());
     if (options_.writesLabels) prepareWriters();
     if (cluster_) prepareCeph();
-    if (cluster_) follower_.watch()->addJobs();
+    if (cluster_) follower_.watch()->addAuxiliary(kube::Use::Jobs);
+    if (cluster_) follower_.watch()->addAuxiliary(kube::Use::Repair);
     // Their names are kept from tenants.
     if (cluster_) follower_.watch()->add(kindOf<Namespace>());
 
@@ -143,6 +145,7 @@ class Server {
     }
     const api::ViewContext now = latest();
     api::writeFleetHealthMetrics(*now.fleet, text);
+    api::writeRepairMetrics(*now.fleet, *now.ledger(), now.now, text);
     if (access == api::ScrapeAccess::Granted) {
       api::writeJobMetrics(*now.fleet, *now.ledger(), text);
       api::writeWorkloadInfo(*now.fleet, text);
@@ -158,6 +161,7 @@ class Server {
     const std::string identity = fmt::format("{}_{:08x}", node::machineName(node::HostRoot("/")), randomSeed() >> 32);
     controllers::WriterOptions writing{
         options_.health, {options_.namespaceName, controllers::kLeaderLease, identity, options_.leaseDuration}};
+    writing.repair = options_.repair;
     if (options_.dryRun) writing.dryRun = [](const std::string& text) { exitStatus(print(text)); };
     writers_.emplace(
         *cluster_, systemClock(), *follower_.watch(), [this] { return labelSettings(); }, problems_, writing,

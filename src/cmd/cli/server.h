@@ -31,6 +31,7 @@ struct ServerOptions {
   /// The rest is for the controller.
   bool writesLabels = false;
   controllers::HealthOptions health;
+  controllers::RepairOptions repair;
   bool dryRun = false;
   std::string namespaceName;
   Duration leaseDuration = 15s;

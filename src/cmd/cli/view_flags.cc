@@ -30,8 +30,12 @@ void addParameter(CLI::App& command, const api::Parameter& parameter, Labels& ar
         ->allow_extra_args(parameter.isPositional);
     return;
   }
-  CLI::Option* option = command.add_option_function<std::string>(names, set, description)
-                            ->type_name(parameter.type == Type::Count ? "NUMBER" : std::string(parameter.valueName))
+  CLI::Option* option = command
+                            .add_option_function<std::string>(
+                                parameter.isPositional ? upperCase(parameter.name) : names, set, description)
+                            ->type_name(parameter.isPositional          ? ""
+                                        : parameter.type == Type::Count ? "NUMBER"
+                                                                        : std::string(parameter.valueName))
                             ->default_str(std::string(parameter.fallback))
                             ->required(parameter.isRequired);
   if (!parameter.choices.empty())

@@ -78,7 +78,7 @@ class Followed {
   Followed(sources::DataSources dataSources, const Inputs& inputs, const akash::LabelSettings& settings,
            Wakeup& changed)
       : settings_(settings.akash()), follower_(std::move(dataSources), inputs.sources.scan, {15s, 5s, 30s}, problems_) {
-    for (const kube::Use use : {kube::Use::Fleet, kube::Use::Ledger, kube::Use::Jobs})
+    for (const kube::Use use : {kube::Use::Fleet, kube::Use::Ledger, kube::Use::Jobs, kube::Use::Repair})
       follower_.fleet().subscribe(kube::kindsFor(use), [&](const auto&) { changed.notify(); });
     follower_.fleet().doWithoutForbiddenKinds();
   }
@@ -136,7 +136,9 @@ Result<> runWatch(const api::View& view, const Presentation& presentation, const
   becomeDaemon();
   for (const auto& one : followed) {
     TRY(one->follower().prepare());
-    if (view.needsJobs && one->follower().watch() != nullptr) one->follower().watch()->addJobs();
+    cluster::ClusterWatch* watch = one->follower().watch();
+    if (watch != nullptr && view.needsJobs) watch->addAuxiliary(kube::Use::Jobs);
+    if (watch != nullptr && view.needsRepairs) watch->addAuxiliary(kube::Use::Repair);
   }
 
   Screen screen(presentation.format);

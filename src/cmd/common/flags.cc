@@ -5,15 +5,6 @@
 #include "model/labels.h"
 
 namespace gpumuster::cmd {
-namespace {
-
-template <class T>
-T valueOrThrow(const std::string& flag, Result<T> parsed) {
-  if (!parsed) throw CLI::ValidationError(flag, parsed.error().message);
-  return std::move(*parsed);
-}
-
-}  // namespace
 
 void addDurationFlag(CLI::App& app, const std::string& name, Duration& value, const std::string& description,
                      Duration shortest) {
@@ -34,6 +25,16 @@ CLI::Option* addAddressFlag(CLI::App& app, const std::string& name, net::Address
   return app.add_option_function<std::string>(name, assign, description)
       ->type_name("HOST:PORT")
       ->default_str(value.host.empty() ? "" : value.text());
+}
+
+void addRepairLevelFlag(CLI::App& app, RepairLevel& level, const std::string& description) {
+  const auto assign = [&level](const std::string& name) {
+    level = named<RepairLevel>(kRepairLevels, name).value_or(level);
+  };
+  app.add_option_function<std::string>("--repair", assign, description)
+      ->type_name("LEVEL")
+      ->default_str("off")
+      ->check(CLI::IsMember(std::vector<std::string>(kRepairLevels.begin(), kRepairLevels.end())));
 }
 
 void addClusterFlags(CLI::App& app, std::string& kubeconfig, std::string& context) {

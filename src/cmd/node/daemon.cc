@@ -2,6 +2,7 @@
 
 #include "base/loop.h"
 #include "cmd/common/process.h"
+#include "cmd/node/repair_agent.h"
 #include "kube/client.h"
 #include "net/http_server.h"
 #include "node/use/use_watcher.h"
@@ -41,21 +42,30 @@ Result<> runNodeDaemon(const NodeDaemonOptions& options) {
   Wakeup work;
   node::HealthWatcher health(node::HostRoot(options.scan.root), options.scan.limits, [&] { work.notify(); });
   std::optional<node::Scanner> scanner;
+  std::optional<RepairAgent> agent;
+  Wakeup agentWork;
   std::mutex permitting;
-  Publisher publisher(
-      client, systemClock(), options.publisher,
-      [&] {
-        const std::scoped_lock lock(permitting);
-        scanner->permit(permitFor(publisher.isPaused()));
-        work.notify();
-      },
-      randomSeed(), &health);
+  std::function<void()> wake = [] {};
+  Publisher publisher(client, systemClock(), options.publisher, [&] { wake(); }, randomSeed(), &health);
   node::UseWatcher use(node::HostRoot(options.scan.root), options.scan.nvml, interval, [&] { scanner->touch(); });
   scanner.emplace(options.scan, interval, [&](const auto& observation) {
     use.observe(observation);
     publisher.observe(observation);
   });
   scanner->permit(permitFor(std::nullopt));
+  node::HostActuator actuator{node::HostRoot(options.scan.root)};
+  const auto rescan = [&] {
+    wake();
+    scanner->touch();
+  };
+  if (options.repair >= RepairLevel::Reset)
+    agent.emplace(RepairAgent::Parts{client, systemClock(), actuator, publisher, health, rescan}, options.repair);
+  wake = [&] {
+    const std::scoped_lock lock(permitting);
+    scanner->permit(permitFor(agent && agent->holdsDriver() ? true : publisher.isPaused()));
+    work.notify();
+    agentWork.notify();
+  };
 
   std::unique_ptr<net::HttpServer> probes;
   if (!options.httpAddress.host.empty()) {
@@ -75,6 +85,7 @@ Result<> runNodeDaemon(const NodeDaemonOptions& options) {
   // Only a scrape can take its figures away.
   if (probes) use.start(loops);
   loops.start(publisher, &work);
+  if (agent) loops.start(*agent, &agentWork);
   waitForTermination();
   return {};
 }

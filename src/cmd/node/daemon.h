@@ -16,6 +16,7 @@ struct NodeDaemonOptions {
   /// Nothing is served if the host is empty.
   net::Address httpAddress;
   bool exportsDcgmNames = false;
+  RepairLevel repair = RepairLevel::Off;
 };
 
 /// Runs until SIGTERM or SIGINT. It fails only at the start, and never because of the cluster or the hardware.

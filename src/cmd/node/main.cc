@@ -58,6 +58,7 @@ int parseAndRun(int argc, char** argv) {
       ->delimiter(',')
       ->check(CLI::IsMember({"dcgm", "volcano", "hami", "hami-legacy"}).description(""));
   addLimitFlags(app, options.scan.limits);
+  addRepairLevelFlag(app, options.repair, "With reset or reboot, do that when the controller asks for it");
   app.add_flag("--once", once, "Print the report and exit; needs no cluster");
   if (const auto status = parseFlags(app, argc, argv)) return *status;
   return exitStatus(run(options, once, app.count("--interval") > 0));

@@ -98,6 +98,21 @@ std::optional<bool> Publisher::isPaused() const {
   return inputs_.node && *inputs_.node && !health::maintenanceOf(**inputs_.node).empty();
 }
 
+std::optional<Publisher::Knowledge> Publisher::knowledge() const {
+  const std::scoped_lock lock(mutex_);
+  if (!known_ || !inputs_.node || !*inputs_.node) return std::nullopt;
+  Knowledge knowledge{*inputs_.node, {}, knownAt_, inputs_.repair.value_or(RepairSection())};
+  for (const Finding& finding :
+       known_->health ? std::span(known_->health->diagnosis.findings) : std::span<const Finding>()) {
+    if (finding.severity == Severity::Failed) knowledge.failedCards.push_back(finding.card);
+  }
+  return knowledge;
+}
+
+void Publisher::setRepair(const RepairSection& repair) {
+  update([&](Inputs& inputs) { inputs.repair = repair; });
+}
+
 void Publisher::writeMetrics(bool asDcgm, MetricsText& text) const {
   const std::scoped_lock lock(mutex_);
   if (inputs_.observation)
@@ -178,7 +193,13 @@ NodeReport Publisher::derive(const Inputs& inputs, const NodeState& state, const
   if (health_ != nullptr)
     report.health = health_->assess(previous, report, observation.localSample, *state.node, clock_.wallTime());
   logNewFaults(previous, report);
+  report.repair = inputs.repair;
   const std::scoped_lock lock(mutex_);
+  if (!known_ && report.repair && previous.repair && previous.repair->bootId == report.repair->bootId) {
+    previous.repair->level = report.repair->level;
+    report.repair = inputs_.repair = previous.repair;
+  }
+  knownAt_ = observation.localSample.nvmlAt;
   return known_.emplace(std::move(report));
 }
 

@@ -44,6 +44,20 @@ class Publisher final : public kube::ObjectSink {
   Result<> readiness() const;
   /// Whether the GPU operator has paused the node. Null until the API server has answered, well or badly.
   [[nodiscard]] std::optional<bool> isPaused() const;
+  /// What the RepairAgent goes by.
+  struct Knowledge {
+    Shared<Node> node;
+    /// An empty one stands for the machine.
+    std::vector<CardId> failedCards;
+    /// When NVML gave the readings behind those.
+    WallTime readAt;
+    RepairSection repair;
+  };
+  /// Null until a report has been derived.
+  [[nodiscard]] std::optional<Knowledge> knowledge() const;
+  /// For the report. An answer that the stored report has of this boot stays until there is another.
+  void setRepair(const RepairSection& repair);
+
   void writeMetrics(bool asDcgm, MetricsText& text) const;
 
   void replace(ObjectKind kind, const std::vector<Object>& objects) override;
@@ -60,6 +74,7 @@ class Publisher final : public kube::ObjectSink {
     std::optional<Shared<Node>> node;
     /// How often something has hinted that the stored report may have changed.
     std::uint64_t hints = 0;
+    std::optional<RepairSection> repair;
   };
 
   /// The report as the server last gave it.
@@ -95,6 +110,7 @@ class Publisher final : public kube::ObjectSink {
   bool blind_ = false;
   /// The report as this daemon last derived it. Only step() changes it.
   std::optional<NodeReport> known_;
+  WallTime knownAt_;
 
   /// Null while it is not known, as after any failure.
   std::optional<Stored> stored_;

@@ -1,3 +1,5 @@
+#include "health/checks/kernel_log.h"
+
 #include <algorithm>
 #include <array>
 #include <tuple>
@@ -246,6 +248,20 @@ std::string whyEarlyLogIsMissing(std::span<const HealthSample> samples) {
 }
 
 }  // namespace
+
+std::vector<Finding> failuresEndedBy(const LogDigest& digest, std::string_view clearedBy) {
+  LogDigest then;
+  for (Incident incident : digest.incidents) {
+    if (std::exchange(incident.clearedBy, "") == clearedBy && infoOf(incident).fails())
+      then.incidents.push_back(std::move(incident));
+  }
+  return logFindings(then, {}, false);
+}
+
+Finding findingOfXid(std::int64_t xid, const CardId& card, WallTime at) {
+  const Incident incident{.kind = std::string(kXid), .code = xid, .device = card, .bursts = {at}};
+  return logFindings({.incidents = {incident}}, at, false).front();
+}
 
 Check kernelLogCheck() {
   Check check{.title = "The kernel log",

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "gpus/accounts.h"
+#include "model/repair_json.h"
 #include "model/scheduling.h"
 
 namespace gpumuster::health {
@@ -89,10 +90,16 @@ TaintGate gateFor(const NodeState& state, const NodeHealth& health, const std::v
   return {Opening::ForDaemonSets, "it is cordoned until it has the pod of " + nameSome(waiting)};
 }
 
+bool isCordonedByGate(const Node& node) {
+  const auto taint = std::ranges::find(node.taints, kFailedTaint, &Taint::key);
+  return node.cordoned && taint != node.taints.end() && taint->value == kWithCordon;
+}
+
 NodePatch taintPatch(const Node& node, const std::optional<TaintGate>& gate, WallTime now) {
   const auto present = std::ranges::find(node.taints, kFailedTaint, &Taint::key);
   const bool isTainted = present != node.taints.end();
-  const bool isCordonedByOthers = node.cordoned && !(isTainted && present->value == kWithCordon);
+  const auto repair = node.cordoned ? repairOf(node) : std::nullopt;
+  const bool isCordonedByOthers = node.cordoned && (!isCordonedByGate(node) || (repair && !repair->isOver()));
   const Opening opening = gate ? gate->opening : Opening::None;
 
   Taint wanted{std::string(kFailedTaint), "true", opening == Opening::None ? "NoSchedule" : kSoftEffect};

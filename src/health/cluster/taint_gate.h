@@ -24,8 +24,11 @@ struct TaintGate {
 /// For a node that is to have the taint.
 TaintGate gateFor(const NodeState& state, const NodeHealth& health, const std::vector<Shared<DaemonSet>>& daemonSets);
 
+/// Whether the taint's value says that the cordon came with it.
+bool isCordonedByGate(const Node& node);
+
 /// The taints and the cordon that give the node that gate, or with none take the taint away. Empty if it has them. A
-/// cordon is lifted only if the taint's value says that it came with the taint.
+/// cordon is lifted only if it came with the taint, and no repair has taken it over.
 NodePatch taintPatch(const Node& node, const std::optional<TaintGate>& gate, WallTime now);
 
 }  // namespace gpumuster::health

@@ -98,6 +98,18 @@ XidHistory::Event XidHistory::counterEvent(std::int64_t code, bool isRecent, Sam
           fmt::format("the exporter has counted XID {}{}", code, isDated ? "" : ", at an unknown time")};
 }
 
+std::vector<XidHolders> XidHistory::changesAfter(WallTime from) const {
+  Samples samples = gauge_;
+  std::ranges::stable_sort(samples, {}, &Sample::time);
+  std::vector<XidHolders> changes;
+  for (std::size_t index = 0; index < samples.size(); ++index) {
+    const auto& [time, value, pod] = samples[index];
+    const bool isNew = index > 0 ? value != samples[index - 1].value : time - from > kLongestPause;
+    if (isNew && value > 0 && value <= kLargestXid) changes.push_back(holdersAt(samples, index, std::llround(value)));
+  }
+  return changes;
+}
+
 std::vector<XidHistory::Event> XidHistory::events() const {
   std::vector<Event> events;
   addGaugeEvents(events);

@@ -33,6 +33,10 @@ class XidHistory {
   /// Oldest first.
   [[nodiscard]] std::vector<Event> events() const;
 
+  /// Each change of the gauge to a code, whether or not that still stands. The first sample is none, unless it came
+  /// long after `from`.
+  [[nodiscard]] std::vector<XidHolders> changesAfter(WallTime from) const;
+
  private:
   struct Sample {
     WallTime time;

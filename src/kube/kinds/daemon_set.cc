@@ -10,6 +10,16 @@ namespace {
 
 using json::Value;
 
+// The lock is one holder, or has a list of them.
+Names holdersOfKuredLock(std::string_view lock) {
+  Names nodes;
+  const auto readHolder = [&](Value holder) { holder.field("nodeID", [&](Value id) { nodes.insert(id.text()); }); };
+  if (lock.empty() || !json::read(lock, readHolder)) return nodes;
+  std::ignore =
+      json::read(lock, [&](Value root) { root.field("locks", [&](Value locks) { locks.items(readHolder); }); });
+  return nodes;
+}
+
 DaemonSet readDaemonSet(Value root) {
   Names keys;
   const auto readExpression = [&](Value expression) {
@@ -27,7 +37,10 @@ DaemonSet readDaemonSet(Value root) {
   const Metadata metadata = readObject(root, [&](std::string_view key, Value value) {
     if (key == "spec") visitAt(value, {"template", "spec"}, [&](Value spec) { spec.fields(readPodSpec); });
   });
-  return {metadata.namespaceName, metadata.name, std::move(keys)};
+  return {.namespaceName = metadata.namespaceName,
+          .name = metadata.name,
+          .selectedKeys = std::move(keys),
+          .rebootingNodes = holdersOfKuredLock(labelValue(metadata.annotations, "weave.works/kured-node-lock"))};
 }
 
 bool asksForDevices(const yaml::Node& spec) {
@@ -61,7 +74,7 @@ DaemonSet withPlacement(DaemonSet daemonSet, std::string_view object) {
 bool isSameDaemonSet(const Object& first, const Object& second) {
   const auto gist = [](const DaemonSet& one) {
     return std::tuple(one.namespaceName, one.name, one.selectedKeys, one.placement ? one.placement->digest : "",
-                      one.onHostNetwork, one.wantsDevices);
+                      one.onHostNetwork, one.wantsDevices, one.rebootingNodes);
   };
   return gist(first.get<DaemonSet>()) == gist(second.get<DaemonSet>());
 }

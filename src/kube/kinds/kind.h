@@ -27,6 +27,8 @@ enum class Use : std::uint8_t {
   Ledger,
   /// The views of jobs and plans. Servers watch it and never wait for it, and Fleet::jobInputs has its objects.
   Jobs,
+  /// Incidents and repair, likewise, in Fleet::repairInputs.
+  Repair,
   /// Only those who name it, such as a family of labels.
   OnRequest,
 };
@@ -70,6 +72,9 @@ struct Kind {
   bool (*isInUse)(const Fleet&) = nullptr;
   /// For a kind that makes pods.
   Shared<JobObject> (*asJob)(const Object&) = nullptr;
+
+  /// Only some views are the worse for lacking it, and they say so.
+  [[nodiscard]] bool isAuxiliary() const { return use == Use::Jobs || use == Use::Repair; }
 };
 
 /// For Kind::isSame.

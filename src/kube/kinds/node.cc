@@ -9,7 +9,24 @@ namespace {
 
 using json::Value;
 
-Node readNode(Value root) {
+bool hasAnothersCordon(std::string_view node) {
+  bool found = false;
+  const auto readEntry = [&](Value entry) {
+    std::string manager;
+    bool cordons = false;
+    entry.fields([&](std::string_view key, Value value) {
+      if (key == "manager") manager = value.text();
+      if (key == "fieldsV1") visitAt(value, {"f:spec", "f:unschedulable"}, [&](Value) { cordons = true; });
+    });
+    found = found || (cordons && manager != kControllerManager);
+  };
+  const auto read = json::read(node, [&](Value root) {
+    visitAt(root, {"metadata", "managedFields"}, [&](Value entries) { entries.items(readEntry); });
+  });
+  return found || !read;
+}
+
+Node readNode(const Encoded& object) {
   Node node;
   const auto readIdentity = [&](Value value) {
     Metadata metadata = readMetadata(value);
@@ -34,11 +51,12 @@ Node readNode(Value root) {
     if (key == "allocatable") node.allocatable = readResources(value);
     if (key == "conditions") value.items(readNodeCondition);
   };
-  root.fields([&](std::string_view key, Value value) {
+  object.root.fields([&](std::string_view key, Value value) {
     if (key == "metadata") readIdentity(value);
     if (key == "spec") value.fields(readSpec);
     if (key == "status") value.fields(readStatus);
   });
+  node.isCordonShared = node.cordoned && node.annotations.contains(kRepairAnnotation) && hasAnothersCordon(object.text);
   // As the API server would default it, for a hand-written file.
   if (node.allocatable == Resources()) node.allocatable = node.capacity;
   node.capacity.pool();
@@ -47,7 +65,8 @@ Node readNode(Value root) {
 }
 
 bool isReadAnnotation(std::string_view key) {
-  constexpr std::array kDomains{"gpumuster.dev", "nfd.node.kubernetes.io", "feature.node.kubernetes.io", "nvidia.com"};
+  constexpr std::array kDomains{"gpumuster.dev", "nfd.node.kubernetes.io", "feature.node.kubernetes.io", "nvidia.com",
+                                "weave.works"};
   return std::ranges::any_of(kDomains, [&](const char* domain) { return isInDomain(key, domain); });
 }
 
@@ -60,7 +79,7 @@ Kind nodeKind() {
           .plural = "nodes",
           .use = Use::Fleet,
           .isBulky = true,
-          .decode = [](const Encoded& object) { return Object::of(readNode(object.root)); },
+          .decode = [](const Encoded& object) { return Object::of(readNode(object)); },
           .snapshotFields = R"({"spec": {"unschedulable": 1, "taints": 1},
                  "status": {"capacity": 1, "allocatable": 1, "conditions": {"type": 1, "status": 1, "reason": 1}}})",
           .keepsAnnotation = isReadAnnotation,

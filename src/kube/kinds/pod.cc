@@ -84,6 +84,9 @@ Pod readPod(const Encoded& object, PodRequest& request) {
     if (key == "namespace") pod.namespaceName = value.text();
     if (key == "name") pod.name = value.text();
     if (key == "uid") pod.uidHash = std::hash<std::string>()(value.text());
+    if (key == "creationTimestamp")
+      pod.createdAt =
+          static_cast<std::uint32_t>(parseTimestamp(value.text()).value_or(WallTime()).time_since_epoch() / 1s);
     if (key == "annotations") value.fields(noteAnnotation);
     mobility.readOfMetadata(key, value);
   };

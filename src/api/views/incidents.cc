@@ -1,0 +1,252 @@
+#include <algorithm>
+
+#include "api/incident_log.h"
+#include "api/select.h"
+#include "base/text.h"
+#include "health/cluster/node_health.h"
+#include "usage/period.h"
+
+namespace gpumuster::api {
+namespace {
+
+using health::Verdict;
+
+struct IncidentList : IncidentLog {
+  /// To the question about a pod; empty for any other.
+  std::string answer;
+  Verdict verdict = Verdict::Ok;
+};
+
+bool namesPod(const IncidentRow& row, const std::string& pod) {
+  return isAmong(row.pods, pod) || isAmong(row.possiblePods, pod);
+}
+
+// The kernel's lines name processes.
+void hideOtherTenants(std::vector<IncidentRow>& rows, const Selection& selection) {
+  for (IncidentRow& row : rows) {
+    for (auto* pods : {&row.pods, &row.possiblePods})
+      std::erase_if(*pods, [&](const std::string& pod) { return !selection.shows(cut(pod, "/").first); });
+    row.evidence.clear();
+    row.summary = selection.quoted(row.summary);
+    for (RepairStep& step : row.steps) step = {step.kind, step.at, "", std::string(cut(step.result, ":").first)};
+  }
+  std::erase_if(rows, [](const IncidentRow& row) { return row.pods.empty() && row.possiblePods.empty(); });
+}
+
+bool isWatched(const ledger::NodeLedger& node, const IncidentLog& log) {
+  const NodeReport* report = node.state->report();
+  return node.cards.empty() || (report != nullptr && report->health) || node.state->external ||
+         std::ranges::count(log.exported, node.node().name, &std::pair<std::string, CardId>::first) > 0;
+}
+
+// False if nothing has that name. A card is followed to its other nodes by its UUID.
+bool narrowToHardware(std::string_view name, const ViewContext& context, IncidentList& list) {
+  const auto [first, rest] = cut(name, "/");
+  const std::string node(first == "node" ? rest : first);
+  const std::string_view card = first == "node" ? "" : rest;
+  bool isNode = context.fleet->node(node) != nullptr;
+  bool isCard = false;
+  for (const IncidentRow& row : list.rows) {
+    isNode = isNode || row.node == node;
+    isCard = isCard || row.isOfCard(name);
+  }
+  for (const auto& [host, id] : list.exported) {
+    isNode = isNode || host == node;
+    isCard = isCard || id.goesBy(name);
+  }
+  for (const auto& one : isNode || isCard ? std::vector<Shared<ledger::NodeLedger>>() : context.ledger()->nodes) {
+    for (const health::CardHealth& row : health::assess(*one, context.now).cards)
+      isCard = isCard || row.id.goesBy(name) || row.identity.serial == name;
+  }
+  std::erase_if(list.rows, [&](const IncidentRow& row) {
+    return isNode ? row.node != node || !(card.empty() || row.isOfCard(card)) : !row.isOfCard(name);
+  });
+  return isNode || isCard;
+}
+
+// Why an incident of that pod may have been missed; empty if none can have. The pod is null if it has gone.
+std::string doubtAbout(const Pod* pod, const ViewContext& context, const IncidentLog& log) {
+  if (!log.completeSince) return "nothing has recorded them";
+  if (log.hasGaps) return "some were not read";
+  if (pod != nullptr && pod->createdAt != 0 && WallTime(pod->createdAt * 1s) < *log.completeSince &&
+      labelValue(context.arguments, "since").empty())
+    return "the pod is older than the records, which begin at " + secondText(*log.completeSince);
+  for (const auto& node : context.ledger()->nodes) {
+    const bool isHeard = isWatched(*node, log) && (pod == nullptr || node->cards.empty() || !log.exported.empty() ||
+                                                   health::assess(*node, context.now).verdict != Verdict::Unknown);
+    if (!isHeard && (pod == nullptr || pod->nodeName == node->node().name))
+      return fmt::format("the health of {} is not known", node->node().name);
+  }
+  for (const IncidentRow& row : log.rows) {
+    const bool couldBeThere =
+        pod == nullptr || (pod->nodeName == row.node && pod->finished && WallTime(pod->createdAt * 1s) <= row.began);
+    if (row.isLate && row.began >= log.completeSince && couldBeThere)
+      return fmt::format("the holders of the incident on {} at {} are not all known", row.node, secondText(row.began));
+  }
+  return "";
+}
+
+const Pod* podNamed(const std::string& key, const Fleet& fleet) {
+  const auto find = [&](const std::vector<Shared<Pod>>& pods) -> const Pod* {
+    const auto [namespaceName, name] = cut(key, "/");
+    for (const auto& pod : pods) {
+      if (pod->name == name && pod->namespaceName == namespaceName) return pod.get();
+    }
+    return nullptr;
+  };
+  const Pod* found = find(fleet.failed);
+  for (auto state = fleet.nodes.begin(); found == nullptr && state != fleet.nodes.end(); ++state)
+    found = find((*state)->pods);
+  return found;
+}
+
+void answerForPod(const std::string& pod, const ViewContext& context, IncidentList& list) {
+  const Pod* present = podNamed(pod, *context.fleet);
+  const std::string doubt = doubtAbout(present, context, list);
+  std::erase_if(list.rows, [&](const IncidentRow& row) { return !namesPod(row, pod); });
+  if (list.rows.empty()) {
+    list.verdict = doubt.empty() ? std::max(list.verdict, Verdict::Ok) : Verdict::Unknown;
+    list.answer =
+        !doubt.empty()
+            ? fmt::format("Not known: no incident names {}, but {}.", pod, doubt)
+            : fmt::format("No card has had a fault while {} held it, since {}.{}", pod,
+                          secondText(list.completeSince.value_or(context.now)),
+                          present == nullptr ? " No pod of that name is running, so check its spelling." : "");
+    return;
+  }
+  const auto weight = [&](const IncidentRow& row) { return std::pair(isAmong(row.pods, pod), row.severity); };
+  const IncidentRow& worst = *std::ranges::max_element(list.rows, {}, weight);
+  const bool isCertain = isAmong(worst.pods, pod);
+  list.verdict = isCertain ? Verdict::Failed : Verdict::Unknown;
+  const bool isNamesake = present != nullptr && WallTime(present->createdAt * 1s) > worst.began;
+  list.answer = fmt::format("{}: {}{} {} {} on {} at {}, when it had a fault: {}.", isCertain ? "Yes" : "Perhaps",
+                            isNamesake ? "an earlier pod called " : "", pod, isCertain ? "held" : "may have held",
+                            worst.card().empty() ? "a card" : worst.card().name(), worst.node, secondText(worst.began),
+                            worst.summary);
+}
+
+void remarkOnCoverage(const ViewContext& context, std::optional<WallTime> since, IncidentList& list) {
+  if (!list.completeSince || list.hasGaps) list.verdict = Verdict::Unknown;
+  if (since && list.completeSince > *since + usage::kHour)
+    list.source.remarks.push_back(fmt::format("Incidents before {} may be missing.", secondText(*list.completeSince)));
+  std::vector<std::string> unwatched;
+  for (const auto& node : context.ledger()->nodes) {
+    if (!isWatched(*node, list)) unwatched.push_back(node->node().name);
+  }
+  if (!unwatched.empty())
+    list.source.remarks.push_back(fmt::format("Nothing watches the cards of {}.", nameSome(unwatched)));
+}
+
+Result<IncidentList> listIncidents(const Request& request) {
+  const ViewContext context = TRY(request.context());
+  std::optional<WallTime> since;
+  if (!request["since"].empty()) since = TRY(usage::parsePeriod(request["since"], "", context.now)).since;
+  IncidentList list{TRY(readIncidents(context, since, request.stop))};
+  remarkOnCoverage(context, since, list);
+  if (list.completeSince) list.completeSince = std::max(list.completeSince, since);
+
+  const std::string name = request["name"];
+  const std::string inNamespace = request["namespace"];
+  const auto [first, rest] = cut(name, "/");
+  const bool isPod =
+      !name.empty() &&
+      (!inNamespace.empty() || (!rest.empty() && first != "node" && !contains(rest, ":") && !rest.starts_with("GPU-")));
+  if (isPod) {
+    const std::string pod =
+        inNamespace.empty() || first == inNamespace ? name : objectKey(inNamespace, first == "pod" ? rest : name);
+    if (!isDnsSubdomain(cut(pod, "/").first) || !isDnsSubdomain(cut(pod, "/").second))
+      return invalid("'{}' is not NAMESPACE/POD", printable(pod, 300));
+    if (!context.selection.shows(cut(pod, "/").first))
+      return Error{ErrorKind::Denied,
+                   "you may not list the pods of that namespace; if it has none now, name it with -n"};
+    answerForPod(pod, context, list);
+  } else if (!name.empty() && !narrowToHardware(name, context, list)) {
+    return Error{ErrorKind::NotFound, fmt::format("there is no node or card {} in {}; for a pod, give NAMESPACE/POD",
+                                                  printable(name, 300), context.source.description)};
+  }
+  if (context.selection.tenancy) hideOtherTenants(list.rows, context.selection);
+  const auto isOfNamespace = [&](const std::string& pod) { return cut(pod, "/").first == inNamespace; };
+  std::erase_if(list.rows, [&](const IncidentRow& row) {
+    return !inNamespace.empty() && std::ranges::none_of(row.pods, isOfNamespace) &&
+           std::ranges::none_of(row.possiblePods, isOfNamespace);
+  });
+  return list;
+}
+
+Record<IncidentList> incidentsRecord() {
+  return sourcedRecord<IncidentList>("Incidents")
+      .field(
+          "answer", [](const IncidentList& it) { return known(it.answer); },
+          "For a pod: whether a card's fault hit it.")
+      .field("complete_since", &IncidentList::completeSince, "It is null if only the failures that stand are known.")
+      .list("incidents", &IncidentList::rows, incidentRecord(), "Newest first.");
+}
+
+Printout incidentsText(const IncidentList& list, Format format) {
+  Table table{{"BEGAN",
+               "NODE",
+               "GPU",
+               {"UUID", kAsDetail},
+               {"SERIAL", kAsDetail},
+               "CODE",
+               "XID",
+               {"REMEDY", kAsDetail},
+               "ENDED",
+               {"ENDED AT", kAsDetail},
+               "PODS",
+               "STEPS",
+               {"SUMMARY", kAsDetail}}};
+  for (const IncidentRow& row : list.rows) {
+    std::vector<std::string> pods = row.pods;
+    for (const std::string& pod : row.possiblePods) pods.push_back(pod + '?');
+    const bool isFailure = row.severity == Severity::Failed;
+    const bool hasEnd = row.ended && isFailure && row.endedBy != kEndUnknown;
+    table.rows.push_back({secondText(row.began),
+                          row.node,
+                          row.uuid.empty() ? row.pciAddress : shortUuid(row.uuid),
+                          row.uuid,
+                          row.identity.serial,
+                          {row.code, isFailure ? Tone::Bad : Tone::Doubtful},
+                          row.xid ? Cell::count(*row.xid) : Cell(),
+                          row.remedy ? std::string(remedyName(*row.remedy)) : "",
+                          !row.ended ? Cell("stands", Tone::Bad) : Cell(hasEnd ? "by " + row.endedBy : ""),
+                          hasEnd ? secondText(*row.ended) : "",
+                          format == Format::Csv ? join(pods, " ") : nameSome(pods, 2),
+                          stepsText(row.steps),
+                          row.summary});
+  }
+  const std::string none = list.completeSince ? fmt::format("No incident since {}.\n", secondText(*list.completeSince))
+                                              : "No failure is known to stand.\n";
+  return {.before = list.answer.empty() ? "" : sentence(list.answer, format) + (list.rows.empty() ? "" : "\n"),
+          .table = std::move(table),
+          .ifEmpty = list.answer.empty() ? none : ""};
+}
+
+}  // namespace
+
+View incidentsView() {
+  return defineView(
+      {.name = "incidents",
+       .summary = "List the cards' past and present faults, who held them, and what was done",
+       .description = "Each fault that a card has had: when, who held the card then, what was done and how it ended. "
+                      "For NAMESPACE/POD it says whether the hardware hit that pod, even if the pod has gone.",
+       .example = "gpumuster incidents ml/trainer-0",
+       .exitStatuses = "1 a fault hit the pod, 3 incidents may be missing, else 0",
+       .tool = "list_gpu_incidents",
+       .operationId = "listIncidents",
+       .parameters =
+           {{.name = "name",
+             .description = "A node, a card's UUID, PCI address or serial number, or NAMESPACE/POD",
+             .isPositional = true},
+            {.name = "since", .description = "Only from then on: 30d, a date or an RFC 3339 time", .valueName = "TIME"},
+            {.name = "namespace", .description = "Only those that hit this namespace's pods", .shortFlag = "-n"},
+            sortParameter()},
+       .rows = "incidents",
+       .permission = Permission::BeTenant,
+       .isOfHealth = true,
+       .needsRepairs = true,
+       .isSearch = true},
+      listIncidents, incidentsRecord(), incidentsText);
+}
+
+}  // namespace gpumuster::api
