@@ -158,6 +158,27 @@ def test_top_and_the_audit_name_the_pods_through_a_real_prometheus(daemon, machi
             if one["code"] == "use-without-grant"] == [("stowaway", "GPU-0")]
 
 
+def test_the_audit_names_the_nodes_of_which_some_cards_processes_are_not_known(tmp_path):
+    def audit(*sources):
+        flags = [word for source in sources for word in ("--from", source)]
+        answer = json.loads(run(GPUMUSTER, "audit", *flags, "-o", "json").stdout)
+        return answer["verdict"], [one for one in answer["unchecked"] if one["check"] == "processes"]
+
+    def nodes_left_out(*cards):
+        (tmp_path / "node.prom").write_text("# TYPE gpumuster_card_processes gauge\n" + "".join(
+            f'gpumuster_card_processes{{node="h100-1",gpu="{card}"}} 0\n' for card in cards))
+        _, [entry] = audit(fleet, *([tmp_path / "node.prom"] if cards else []))
+        return set(entry["nodes"])
+
+    fleet, example = ROOT / "examples/fleet", ROOT / "examples/use"
+    gpus = json.loads(output_of(GPUMUSTER, "gpus", "--from", fleet, "-o", "json"))["gpus"]
+    nodes, cards = {one["node"] for one in gpus}, [one["uuid"] for one in gpus if one["node"] == "h100-1"]
+    assert nodes_left_out() == nodes_left_out(*cards[1:]) == nodes_left_out(*cards[1:], "GPU-ffffffff") == nodes
+    assert nodes_left_out(*cards) == nodes - {"h100-1"}
+    verdict, [entry] = audit(example / "objects.yaml")
+    assert verdict == "ok" and "hostPID" in entry["reason"] and audit(example) == ("warning", [])
+
+
 def test_history_reads_what_the_programs_themselves_export(daemon, machine, cluster, start, tmp_path, request):
     node = daemon(h100(0), h100(1))
     path = add_pod(cluster, "trainer", "gpu-1", {"nvidia.com/gpu": "1"})

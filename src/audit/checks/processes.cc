@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "audit/check.h"
 #include "base/text.h"
 #include "usage/present_use.h"
@@ -14,6 +16,17 @@ constexpr FindingCode kBeyondMemoryShare{
     .name = "beyond-memory-share",
     .when = "A pod that holds a part of a card uses more than 5 % and 256 MiB beyond that part of its memory.",
     .action = "give the pod a larger share or limit what it allocates, before its neighbours run out of memory"};
+constexpr const char* kInput = "processes";
+constexpr const char* kWhyUnknown =
+    "the processes of one or more cards are not known; that takes gpumuster-node with hostPID, and its metrics from "
+    "--prometheus or a saved scrape";
+
+// A daemon leaves out each card whose processes it cannot list.
+bool coversEveryCard(std::span<const CardUse> uses, const ledger::NodeLedger& node) {
+  return std::ranges::all_of(node.cards, [&](const ledger::CardAccount& one) {
+    return std::ranges::any_of(uses, [id = one.card.id()](const CardUse& use) { return id.goesBy(use.gpu); });
+  });
+}
 
 // The server of MPS works for its clients, and is run by a DaemonSet that requests nothing.
 bool servesMps(const usage::PresentUse& use) {
@@ -22,7 +35,11 @@ bool servesMps(const usage::PresentUse& use) {
 }
 
 void findMisuse(const Subject& subject, const ledger::NodeLedger& node, Report& report) {
-  if (!subject.fleet.externalHealth->useByNode.contains(node.node().name)) return;
+  const auto& useByNode = subject.fleet.externalHealth->useByNode;
+  const auto found = useByNode.find(node.node().name);
+  const auto uses = found == useByNode.end() ? std::span<const CardUse>() : found->second;
+  if (!coversEveryCard(uses, node)) report.leaveOpen({kInput, kWhyUnknown}, node.node().name);
+  if (uses.empty()) return;
   std::map<std::pair<std::string, std::string>, usage::PresentUse> byPod;
   for (const usage::PresentUse& use : usage::presentUseOn(node, *subject.fleet.externalHealth)) {
     if (!use.pod || use.card == nullptr) continue;
@@ -48,7 +65,12 @@ void findMisuse(const Subject& subject, const ledger::NodeLedger& node, Report& 
 }  // namespace
 
 Check processesCheck() {
-  return {.title = "Processes", .codes = {kUseWithoutGrant, kBeyondMemoryShare}, .onNode = findMisuse};
+  return {.title = "Processes",
+          .codes = {kUseWithoutGrant, kBeyondMemoryShare},
+          // A node's ledger does not show whether it is missing, so findMisuse() names the nodes.
+          .inputs = {{kInput, "each card's processes, from the metrics of a daemon that has `hostPID`",
+                      [](const Subject&) { return std::string(); }}},
+          .onNode = findMisuse};
 }
 
 }  // namespace gpumuster::audit
