@@ -11,6 +11,8 @@ namespace {
 
 using Amounts = std::map<std::string, double>;
 
+constexpr const char* kVolcanoSlots = "volcano_sh_vgpu_number";
+
 double amountOf(const Amounts& amounts, const std::string& resource) {
   const auto found = amounts.find(resource);
   return found == amounts.end() ? 0 : found->second;
@@ -38,6 +40,8 @@ struct Container {
 
 struct KubeNode {
   Amounts capacity;
+  /// In units times seconds.
+  Amounts withdrawn;
   double seconds = 0;
   double down = 0;
   bool runsHami = false;
@@ -81,10 +85,22 @@ struct KubeNode {
     return listed;
   }
 
+  /// In card-seconds.
+  [[nodiscard]] double withdrawnTime() const {
+    if (nominalCapacity() == 0) {
+      // Volcano has as many slots on each card.
+      const double slots = amountOf(capacity, kVolcanoSlots);
+      return slots > 0 ? amountOf(withdrawn, kVolcanoSlots) / slots * static_cast<double>(cards.size()) : 0;
+    }
+    double total = 0;
+    for (const auto& [resource, units] : withdrawn) total += nominal(resource, units);
+    return total * inCards() / nominalCapacity();
+  }
+
   /// One container's requests, in cards. Null if it is a part of a card whose size is not known.
   [[nodiscard]] std::optional<double> shareOf(const Amounts& requests) const {
     const auto asked = [&](const char* resource) { return amountOf(requests, resource); };
-    const double count = asked("volcano_sh_vgpu_number") + (runsHami ? asked("nvidia_com_gpu") : 0);
+    const double count = asked(kVolcanoSlots) + (runsHami ? asked("nvidia_com_gpu") : 0);
     const double mebibytes = asked("nvidia_com_gpumem") + asked("volcano_sh_vgpu_memory");
     const double percent = asked("nvidia_com_gpumem_percentage") + asked("volcano_sh_vgpu_memory_percentage");
     const double cores = (asked("nvidia_com_gpucores") + asked("volcano_sh_vgpu_cores")) / 100;
@@ -118,12 +134,17 @@ class KubeAccounts {
   KubeAccounts(const Readout& readout, const DcgmRecord& dcgm, Slice& slice)
       : readout_(readout), dcgm_(dcgm), slice_(slice) {}
 
-  void run() {
+  Withdrawals run() {
     readNodes();
     placeCards();
     addRequesters();
     addOtherHolders();
     addCards();
+    Withdrawals withdrawals;
+    for (const auto& [name, node] : nodes_) {
+      if (!node.withdrawn.empty()) withdrawals[name] = node.withdrawnTime();
+    }
+    return withdrawals;
   }
 
  private:
@@ -134,6 +155,7 @@ class KubeAccounts {
     }
     for (const auto& row : readout_[Measure::KubeNodes]) nodes_[row["node"]].seconds = row.value;
     for (const auto& row : readout_[Measure::KubeNodesDown]) nodes_[row["node"]].down = row.value;
+    for (const auto& row : readout_[Measure::KubeWithdrawn]) nodes_[row["node"]].withdrawn[row["resource"]] = row.value;
     for (const auto& row : readout_[Measure::KubeHamiNodes]) nodes_[row["node"]].runsHami = true;
     for (const auto& row : readout_[Measure::KubeRequests]) {
       const std::string resource = row["resource"];
@@ -234,8 +256,33 @@ class KubeAccounts {
 
 }  // namespace
 
-void addKubeAccounts(const Readout& readout, const DcgmRecord& dcgm, Slice& slice) {
-  KubeAccounts(readout, dcgm, slice).run();
+Withdrawals addKubeAccounts(const Readout& readout, const DcgmRecord& dcgm, Slice& slice) {
+  return KubeAccounts(readout, dcgm, slice).run();
+}
+
+void addWithdrawals(const Withdrawals& withdrawals, Slice& slice) {
+  if (withdrawals.empty()) return;
+  std::map<std::string, double> heldOfCard;
+  for (const Tenure& one : slice.tenures) {
+    if (one.gpu != kUnknown) heldOfCard[one.gpu] += one.held;
+  }
+  const auto idleTimeOf = [&](const CardTime* card) {
+    return std::max(card->existed - card->unavailable - amountOf(heldOfCard, card->gpu), 0.0);
+  };
+  // By node, and by whether the exporter lists them.
+  std::map<std::pair<std::string, bool>, std::vector<CardTime*>> groups;
+  for (CardTime& card : slice.cards) {
+    if (withdrawals.contains(card.node)) groups[{card.node, card.gpu != kUnknown}].push_back(&card);
+  }
+  Withdrawals left = withdrawals;
+  for (const auto& [key, cards] : groups) {
+    double idle = 0;
+    for (const CardTime* card : cards) idle += idleTimeOf(card);
+    const double taken = std::min(left[key.first], idle);
+    if (taken <= 0) continue;
+    for (CardTime* card : cards) card->unavailable += taken * idleTimeOf(card) / idle;
+    left[key.first] -= taken;
+  }
 }
 
 }  // namespace gpumuster::usage

@@ -118,11 +118,10 @@ class QueryWriter {
       case Measure::KubeNodes:
         return integralBy("node", own(now(kKubeMarker, kGpuMatcher), {"node"}), "group");
       case Measure::KubeNodesDown:
-        return integralBy("node",
-                          own(fmt::format("({} == 1 or {} == 0)", now("kube_node_spec_unschedulable"),
-                                          now("kube_node_status_condition", R"(condition="Ready",status="true")")),
-                              {"node"}),
-                          "group");
+        return integralBy("node", nodesDown(), "group");
+      case Measure::KubeWithdrawn:
+        return integral(fmt::format("({} - {} > 0) unless on (node) {}", unitsOfNodes(kKubeMarker),
+                                    unitsOfNodes("kube_node_status_allocatable"), nodesDown()));
       case Measure::KubeHamiNodes:
         return ever("kube_pod_info", R"(created_by_name=~".*hami.*device-plugin.*")");
       case Measure::KubeRequests:
@@ -178,6 +177,16 @@ class QueryWriter {
         expression = fmt::format(R"*(label_replace({0}, "{1}", "$1", "exported_{1}", "(.+)"))*", expression, label);
     }
     return expression;
+  }
+
+  [[nodiscard]] std::string nodesDown() const {
+    return own(fmt::format("({} == 1 or {} == 0)", now("kube_node_spec_unschedulable"),
+                           now("kube_node_status_condition", R"(condition="Ready",status="true")")),
+               {"node"});
+  }
+
+  [[nodiscard]] std::string unitsOfNodes(const std::string& metric) const {
+    return fmt::format("max by (node, resource) ({})", own(now(metric, kGpuMatcher), {"node"}));
   }
 
   [[nodiscard]] std::string exported() const {

@@ -43,6 +43,8 @@ enum class Measure : std::uint8_t {
   KubeCapacity,
   KubeNodes,
   KubeNodesDown,
+  /// By resource: the units that are not allocatable, while their node is not down.
+  KubeWithdrawn,
   KubeHamiNodes,
   KubeRequests,
   KubeSidecars,

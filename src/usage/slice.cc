@@ -174,13 +174,15 @@ Slice sliceOf(const Readout& readout, const std::string& label, const Catalog& c
   Slice slice{readout.window, std::min(readout.most(source), readout.window.seconds())};
   if (slice.covered == 0) return slice;
   const DcgmRecord dcgm = dcgmRecordOf(readout, catalog);
+  Withdrawals withdrawals;
   if (source == Measure::Exported) {
     addOwnAccounts(readout, slice);
   } else {
-    addKubeAccounts(readout, dcgm, slice);
+    withdrawals = addKubeAccounts(readout, dcgm, slice);
     slice.caveats.insert(source == Measure::KubeScraped ? Caveat::FromKubeStateMetrics : Caveat::FromDcgmAlone);
   }
   if (!dcgm.credits.empty()) placeByCredits(dcgm, slice);
+  addWithdrawals(withdrawals, slice);
   addMeasurements(readout, dcgm, slice);
   balance(slice);
   nameTopOwners(readout, slice);

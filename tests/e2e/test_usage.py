@@ -302,6 +302,37 @@ def test_half_the_cards_lost_are_no_time_slices_and_a_gap_is_not_filled_with_who
     assert (answer["total"]["gpu_hours"], answer["total"]["measured_gpu_hours"], answer["coverage"]) == (6, 4, 0.75)
 
 
+def offered(node, capacity, *allocatable, resource="nvidia_com_gpu", span=(START, START + HOUR)):
+    """Each of `allocatable` is a span and its units."""
+    yield kube_series("node_status_capacity", span, capacity, node=node, resource=resource)
+    for part, units in allocatable:
+        yield kube_series("node_status_allocatable", part, units, node=node, resource=resource)
+
+
+def test_a_card_that_the_device_plugin_has_withdrawn_is_unavailable(history):
+    span, early, late = (START, START + HOUR), (START, START + HOUR // 2), (START + HOUR // 2, START + HOUR)
+    cards = {node: [Card(node, index) for index in range(2)] for node in ("busy", "sliced", "lost", "volcano")}
+    busy = Hold("lab", "busy", cards["busy"][0], span)
+    server = history([
+        *dcgm_series(cards["lost"], [], (START - 3 * HOUR, START - HOUR)),
+        *dcgm_series([*cards["busy"], *cards["sliced"], cards["lost"][0], *cards["volcano"]], [busy], span),
+        *offered("failed", 4, (early, 4), (late, 3)), *offered("unrecorded", 4),
+        *offered("cordoned", 4, (span, 3)), kube_series("node_spec_unschedulable", late, node="cordoned"),
+        *offered("held", 4, (span, 3)), requested(Hold("lab", "all", Card("held", 0), span), 4),
+        *offered("busy", 2, (span, 1)), requested(busy, 1), *offered("sliced", 8, (span, 4)),
+        *offered("lost", 2, (span, 1)), *offered("volcano", 20, (span, 10), resource="volcano_sh_vgpu_number"),
+        *offered("volcano", 160000, (span, 80000), resource="volcano_sh_vgpu_memory")], phase=7)
+
+    def hours(row):
+        return tuple(row[f"{name}_hours"] for name in ("gpu", "idle_gpu", "unavailable_gpu", "card"))
+
+    assert {row["node"]: hours(row) for row in ask(server, "usage", *at(*span), "--by", "node")["rows"]} == {
+        "failed": (0, 3.5, 0.5, 4), "unrecorded": (0, 4, 0, 4), "cordoned": (0, 1.5, 2.5, 4), "held": (4, 0, 0, 4),
+        "busy": (1, 0, 1, 2), "sliced": (0, 1, 1, 2), "lost": (0, 1, 1, 2), "volcano": (0, 1, 1, 2)}
+    assert [hours(ask(server, "usage", *at(*span), "--gpu", card.uuid)["total"])
+            for card in (*cards["busy"], cards["lost"][0])] == [(1, 0, 0, 1), (0, 0, 1, 1), (0, 1, 0, 1)]
+
+
 def test_each_card_of_a_pod_has_its_own_use(history):
     span = (START, START + HOUR)
     holds = [Hold("lab", "lopsided", card, span, load=load) for card, load in zip(H100S, (0.9, 0))]
