@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "ledger/schemes/kai.h"
 #include "usage/kube_accounts.h"
 #include "usage/measuring.h"
 
@@ -88,6 +89,17 @@ void balance(Slice& slice) {
       one.held *= pool.existed / pool.held;
       one.measured *= pool.existed / pool.held;
     }
+  }
+}
+
+// A reservation pod holds its card for pods that request nothing, and that the other exporters therefore do not show.
+void disownKaiReservations(Slice& slice) {
+  // No namespace or workload can have this name.
+  constexpr const char* kUnknownHolder = "(unknown)";
+  for (Tenure& one : slice.tenures) {
+    if (!ledger::isKaiReservationNamespace(one.namespaceName)) continue;
+    one.namespaceName = one.workload = kUnknownHolder;
+    slice.caveats.insert(Caveat::KaiHoldersUnknown);
   }
 }
 
@@ -185,6 +197,7 @@ Slice sliceOf(const Readout& readout, const std::string& label, const Catalog& c
   addWithdrawals(withdrawals, slice);
   addMeasurements(readout, dcgm, slice);
   balance(slice);
+  if (source != Measure::Exported) disownKaiReservations(slice);
   nameTopOwners(readout, slice);
   if (!label.empty()) addLabels(readout, label, slice);
   return slice;

@@ -45,7 +45,13 @@ struct Tenure {
 };
 
 /// What a reader must be told, once for a whole period.
-enum class Caveat : std::uint8_t { FromKubeStateMetrics, FromDcgmAlone, UnitsAsCards, Oversubscribed };
+enum class Caveat : std::uint8_t {
+  FromKubeStateMetrics,
+  FromDcgmAlone,
+  UnitsAsCards,
+  KaiHoldersUnknown,
+  Oversubscribed
+};
 
 struct Slice {
   Period window;

@@ -333,6 +333,25 @@ def test_a_card_that_the_device_plugin_has_withdrawn_is_unavailable(history):
             for card in (*cards["busy"], cards["lost"][0])] == [(1, 0, 0, 1), (0, 0, 1, 1), (0, 1, 0, 1)]
 
 
+@pytest.mark.parametrize("has_kube_state_metrics", [True, False])
+def test_a_card_that_kai_has_reserved_is_held_by_an_unknown_holder(history, has_kube_state_metrics):
+    span = (START, START + HOUR)
+    holds = [Hold("kai-resource-reservation", "gpu-reservation-big-x", H100S[0], span, load=0.5),
+             Hold("runai-reservation", "gpu-reservation-big-y", H100S[1], span),
+             Hold("lab", "gpu-reservation-mine", H100S[2], span)]
+    server = history([
+        *dcgm_series(H100S, holds, span), kube_series("namespace_labels", span, namespace="lab", label_team="eyes"),
+        kube_series("namespace_labels", span, namespace=holds[0].namespace, label_team="platform"),
+        *([*offered("big", 3), *(requested(hold, 1) for hold in holds)] if has_kube_state_metrics else [])], phase=7)
+    answer = ask(server, "usage", *at(*span), "--by", "namespace")
+    assert column(answer, "namespace") == {"(unknown)": 2, "lab": 1}
+    assert column(answer, "namespace", "used_gpu_hours")["(unknown)"] == 0.5
+    assert answer["total"]["idle_gpu_hours"] == 0 and any("KAI" in remark for remark in answer["remarks"])
+    assert column(ask(server, "usage", *at(*span), "--by", "label:team"), "label") == {None: 2, "eyes": 1}
+    assert column(ask(server, "usage", *at(*span), "--by", "workload"), "workload") == {
+        "(unknown)": 2, "Pod/gpu-reservation-mine": 1}
+
+
 def test_each_card_of_a_pod_has_its_own_use(history):
     span = (START, START + HOUR)
     holds = [Hold("lab", "lopsided", card, span, load=load) for card, load in zip(H100S, (0.9, 0))]

@@ -24,6 +24,9 @@ std::string caveatText(usage::Caveat caveat) {
     case usage::Caveat::UnitsAsCards:
       return "Where dcgm-exporter does not list a node's cards, each unit of a request counts as a card, and may be "
              "less.";
+    case usage::Caveat::KaiHoldersUnknown:
+      return "Where gpumuster's own series are missing, it is not known who held KAI's fractions. Each card that KAI "
+             "reserved counts whole for the namespace and workload \"(unknown)\", and for no label.";
     default:
       return "Where more was promised than a node has, the shares are scaled down to its cards.";
   }

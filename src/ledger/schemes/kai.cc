@@ -160,10 +160,13 @@ std::vector<std::string> kaiGroupsOf(const Pod& pod) {
   return {groups.begin(), groups.end()};
 }
 
+bool isKaiReservationNamespace(std::string_view name) {
+  return name == "kai-resource-reservation" || name == "runai-reservation";
+}
+
 // The namespace keeps tenants from passing their own pods off as reservations.
 bool isKaiReservation(const Pod& pod) {
-  return (pod.namespaceName == "kai-resource-reservation" || pod.namespaceName == "runai-reservation") &&
-         !pod.request[kNvidiaGpu].isZero() && !kaiGroupsOf(pod).empty();
+  return isKaiReservationNamespace(pod.namespaceName) && !pod.request[kNvidiaGpu].isZero() && !kaiGroupsOf(pod).empty();
 }
 
 SchemeDefinition kaiScheme() {
