@@ -40,6 +40,10 @@ rules:
   - {apiGroups: [scheduling.x-k8s.io], resources: [podgroups], verbs: [list, watch]}
   - {apiGroups: [""], resources: [resourcequotas], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [gpumuster.dev], resources: [cardhistories], verbs: [list, watch]}
+  - {apiGroups: [gpumuster.dev], resources: [repairbudgets], verbs: [list, watch]}
+  - {apiGroups: [nodemaintenance.medik8s.io], resources: [nodemaintenances], verbs: [list, watch]}
+  - {apiGroups: [maintenance.nvidia.com], resources: [nodemaintenances], verbs: [list, watch]}
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
@@ -74,6 +78,9 @@ metadata: {name: gpumuster-label}
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [patch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+  # For the incidents, and the bounds on repair.
+  - {apiGroups: [gpumuster.dev], resources: [cardhistories], verbs: [create, update, delete]}
+  - {apiGroups: [gpumuster.dev], resources: [repairbudgets], verbs: [create, update]}
   # For the GPUHealthy condition, and the nfd family's extended resources.
   - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
   # For the nfd family.

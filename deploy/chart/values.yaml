@@ -53,7 +53,7 @@ catalog:
   text: ""
 
 health:
-  # Writes each GPU node's GPUHealthy condition. By default, only where labelFamilies or taintFailed is set.
+  # Writes each GPU node's GPUHealthy condition. By default, only where labelFamilies, taintFailed or repair is set.
   condition: null
   # Taints the nodes that have a failed GPU.
   taintFailed: false
@@ -64,6 +64,24 @@ health:
   expectGpus: null
   expectIbPorts: null
   expectIbRate: null
+
+# What is done for a node with a failed card; see docs/repair.md. Null and empty stand for the program's defaults.
+repair:
+  # off, plan, drain, reset or reboot. Each includes those before it, and gets only the rights that it needs.
+  level: "off"
+  # Begins a repair only when `gpumuster repair NODE --apply` asks for it.
+  onRequest: false
+  # Each is a number of nodes, or a percentage such as "10%".
+  atOnce: null
+  inTotal: null
+  stopAt: null
+  # The pods to evict although that does harm: any of no-controller, local-data and akash-lease.
+  evicts: []
+  drainTimeout: ""
+  stepTimeout: ""
+  quietPeriod: ""
+  # The text of a Job that must pass on a repaired node. The server may then create Jobs in that Job's namespace.
+  job: ""
 
 # The Prometheus that scrapes gpumuster or dcgm-exporter. History and use by pod are read from it.
 prometheus:
@@ -124,7 +142,8 @@ node:
   port: 8082
   # Reports even while the pod network is down. The port is then the node's, and no NetworkPolicy guards it.
   hostNetwork: false
-  # NVIDIA's driver shows a card's processes only with this. Without it, use by pod is not known.
+  # NVIDIA's driver shows a card's processes only with this. Without it, use by pod is not known, and no reset or
+  # reboot can be done.
   hostPID: true
   # It needs about 13 MiB. The rest is for its children, two of which load NVIDIA's library.
   resources:

@@ -8,7 +8,7 @@
 namespace gpumuster::api {
 
 bool Together::takes(const View& view) {
-  return view.subject != Subject::None || view.name == "why-pod" || view.name == "queues";
+  return view.subject != Subject::None || view.name == "why-pod" || view.name == "queues" || view.name == "repairs";
 }
 
 Result<Together> Together::admit(Labels arguments, const Permit& permit, Backend backend) {

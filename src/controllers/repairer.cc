@@ -169,6 +169,8 @@ Result<Duration> Repairer::advance(const ledger::NodeLedger& ledger, const Fleet
   if (const Duration wait = memory.lastWrite.timeUntilEcho(ledger.node(), context_.clock.now()); wait > 0ms)
     return wait;
 
+  memory.settlesAt =
+      ledger.node().cordoned ? std::min(memory.settlesAt, context_.clock.now() + repair::kSettling) : Instant::max();
   repair::Decision decision = repair::nextStep({ledger, fleet, *budget, now()});
   if (level >= RepairLevel::Drain) announceWait(ledger.node(), decision.deadline ? "" : decision.waitsFor, memory);
   if (decision.claim) {
@@ -183,8 +185,8 @@ Result<Duration> Repairer::advance(const ledger::NodeLedger& ledger, const Fleet
   }
   if (!decision.needsFreshEvidence()) return carryOut(decision, ledger.node(), {}, memory, stop);
 
-  if (const Duration wait = memory.evictsAt - context_.clock.now(); wait > 0ms && !decision.evictions.empty())
-    return wait;
+  const Instant dueAt = decision.evictions.empty() ? memory.settlesAt : std::max(memory.settlesAt, memory.evictsAt);
+  if (context_.clock.now() < dueAt) return dueAt - context_.clock.now();
   PodUids uids;
   const WallTime asked = context_.clock.wallTime();
   const Shared<ledger::NodeLedger> fresh = TRY(readAfresh(*ledger.state, fleet, uids, stop));

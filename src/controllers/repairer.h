@@ -20,6 +20,8 @@ class Repairer {
   /// What only saves requests. It belongs to the worker that has its node.
   struct Memory {
     LastWrite lastWrite;
+    /// By this controller's own clock, since a cordon that landed late is younger than its step.
+    Instant settlesAt = Instant::max();
     Instant evictsAt;
     std::string announced;
   };

@@ -20,17 +20,6 @@ constexpr std::size_t kMostAttempts = 24;
 // The readings that called for a reset may take a few samples to clear.
 constexpr Duration kClearing = 3min;
 
-// These hold the card open.
-NodePatch::Entries pauseLabels(const Node& node, bool isPaused) {
-  NodePatch::Entries labels;
-  for (const char* name : {"device-plugin", "dcgm", "dcgm-exporter", "gpu-feature-discovery"}) {
-    const std::string key = fmt::format("nvidia.com/gpu.deploy.{}", name);
-    if (labelValue(node.labels, key) == (isPaused ? "true" : kPausedForReset))
-      labels[key] = isPaused ? kPausedForReset : "true";
-  }
-  return labels;
-}
-
 Decision store(const Node& node, const NodeRepair& repair) {
   return {.patch = {pauseLabels(node, repair.step().kind == Reset),
                     {{std::string(kRepairAnnotation), encodeRepair(repair)}}}};
@@ -229,6 +218,16 @@ Decision rest(const Situation& situation, std::optional<NodeRepair> repair) {
 }
 
 }  // namespace
+
+NodePatch::Entries pauseLabels(const Node& node, bool isPaused) {
+  NodePatch::Entries labels;
+  for (const char* name : {"device-plugin", "dcgm", "dcgm-exporter", "gpu-feature-discovery"}) {
+    const std::string key = fmt::format("nvidia.com/gpu.deploy.{}", name);
+    if (labelValue(node.labels, key) == (isPaused ? "true" : kPausedForReset))
+      labels[key] = isPaused ? kPausedForReset : "true";
+  }
+  return labels;
+}
 
 bool Decision::needsFreshEvidence() const {
   return !evictions.empty() || (begins && (begins->kind == Reset || begins->kind == Reboot));

@@ -42,6 +42,8 @@ struct Decision {
 /// `job` is null until the Job has ended.
 Decision nextStep(const Situation& situation, const std::optional<JobOutcome>& job = std::nullopt);
 
+/// The labels that pause those of the GPU operator's components that hold a card open, or that let them run again.
+NodePatch::Entries pauseLabels(const Node& node, bool isPaused);
 /// Of an active repair's present step.
 WallTime deadlineOf(const NodeRepair& repair, const RepairPolicy& policy);
 /// The repair as it would begin now, at its step Cordon or Verify.

@@ -181,3 +181,18 @@ tests:
         exp_samples:
           - {labels: '{pod="quiet"}', value: 1}
           - {labels: '{pod="exported"}', value: 1}
+
+  - name: a repair alerts only once it needs a person
+    interval: 1m
+    input_series:
+      - {series: 'gpumuster_ledger_withheld{reason="standby"}', values: 0x20}
+      - {series: 'gpumuster_node_repair{node="a",state="active",step="drain"}', values: 1x20}
+      - {series: 'gpumuster_node_repair{node="b",state="held",step="hold"}', values: _x10 1x10}
+      - {series: 'gpumuster_repair_stopped{level="reboot"}', values: 0x9 1x10}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 8m, exp_samples: []}
+      - expr: count by (alertname, node) (ALERTS{alertstate="firing"})
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{alertname="GpuNodeHeld",node="b"}', value: 1}
+          - {labels: '{alertname="GpuRepairStopped"}', value: 1}

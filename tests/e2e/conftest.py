@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.control_plane import REPORTS, ControlPlane
+from harness.control_plane import BUDGETS, HISTORIES, REPORTS, ControlPlane
 from harness.gpu_pod import GpuPod
 from harness.machine import Machine
 from harness.nfd import API, POLICIES, RULES, features_in, install_nfd_crds
@@ -18,9 +18,9 @@ from harness.waiting import becomes, eventually
 @pytest.fixture(scope="session")
 def control_plane(tmp_path_factory):
     with ControlPlane(tmp_path_factory.mktemp("control-plane")) as plane:
-        plane.kubectl("apply", "-f", ROOT / "deploy/rbac.yaml")
+        plane.kubectl("apply", "-f", ROOT / "deploy/rbac.yaml", "-f", ROOT / "deploy/rbac-repair.yaml")
         add_namespace(plane, "tenant")
-        # Each program runs with only the permissions that deploy/rbac.yaml gives it.
+        # Each program runs with only the permissions that those files give it.
         plane.users = {name: {"token": plane.account_token("gpumuster", f"gpumuster-{name}")}
                        for name in ("controller", "node")}
         yield plane
@@ -29,7 +29,7 @@ def control_plane(tmp_path_factory):
 @pytest.fixture
 def cluster(control_plane):
     """The control plane, emptied."""
-    for path in ("/api/v1/nodes", REPORTS, STORAGE_CLASSES, "/api/v1/persistentvolumes"):
+    for path in ("/api/v1/nodes", REPORTS, HISTORIES, BUDGETS, STORAGE_CLASSES, "/api/v1/persistentvolumes"):
         control_plane.call("DELETE", path)
     for namespace in ("default", "gpumuster", "tenant"):
         control_plane.call("DELETE", f"/api/v1/namespaces/{namespace}/pods", {"gracePeriodSeconds": 0})

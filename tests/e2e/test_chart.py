@@ -17,7 +17,7 @@ from harness.machine import Machine, write_atomically
 from harness.metrics import RULES, Prometheus, install_rule_crd
 from harness.nfd import CRDS, OPERATOR_WORKER_CONF, PREFIX, add_rules, install_nfd_crds, install_policy_crd
 from harness.objects import STORAGE_CLASSES, add_node, add_pod, add_storage_class, h100_labels
-from harness.program import GPUMUSTER, GPUMUSTER_NODE, output_of, run
+from harness.program import GPUMUSTER, GPUMUSTER_NODE, ROOT, output_of, run
 from harness.waiting import becomes, eventually
 from pod_resources import PodResources
 
@@ -28,9 +28,10 @@ AKASH_SERVICES = "/api/v1/namespaces/akash-services/services"
 FOUND_BY_PROVIDER = {f"app.kubernetes.io/{key}": value for key, value in {
     "name": "inventory", "instance": "inventory-service", "component": "operator", "part-of": "provider"}.items()}
 REVIEWS = {"create tokenreviews", "create subjectaccessreviews"}
-WRITING = REVIEWS | {"patch nodes", "patch nodes/status", "create events", "create leases"} | {
+WRITING = REVIEWS | {"patch nodes", "patch nodes/status", "create events", "create leases", "create cardhistories",
+                     "update cardhistories", "delete cardhistories", "create repairbudgets", "update repairbudgets"} | {
     f"{verb} leases gpumuster-controller gpumuster-akash gpumuster-nfd gpumuster-gfd gpumuster-amd "
-    "gpumuster-condition gpumuster-taint" for verb in ("get", "patch")}
+    "gpumuster-condition gpumuster-taint gpumuster-repair" for verb in ("get", "patch")}
 
 
 def grants(objects, account):
@@ -75,6 +76,9 @@ def test_the_chart_lints_and_has_the_programs_version():
     ([*AKASH, "--set", "server.tlsSecret=tls"], "plain HTTP"),
     (["--set", "node.extraHostPaths={/var/lib/}"], "other pods' volumes"),
     (["--set", "node.extraHostPaths={/opt/..}"], "other pods' volumes"),
+    (["--set", "repair.level=reset,node.hostPID=false"], "takes node.hostPID"),
+    (["--set", "repair.level=drain,repair.inTotal=200%"], "inTotal"),
+    (["--set", "repair.level=drain,repair.job=job.yaml"], "--set-file"),
     (["--kube-version", "1.24.17"], "1.25"),
     (["--set", "prometheusRule.enabled=true,prometheusRule.disabled.GpuFaild=true"], "no alert GpuFaild"),
     (["--set", "prometheusRule.enabled=true,prometheusRule.alertLabels.node=a"], "node tells one alert from another"),
@@ -105,6 +109,7 @@ def test_the_daemonset_has_what_a_real_node_needs():
     assert namespace["metadata"]["labels"]["pod-security.kubernetes.io/enforce"] == "privileged"
     constraints = objects["SecurityContextConstraints/gpumuster-node"]
     assert constraints["allowPrivilegedContainer"] and constraints["allowHostDirVolumePlugin"]
+    assert constraints["allowHostPID"] == pod["hostPID"]
     assert {key for volume in pod["volumes"] for key in volume} - {"name"} <= set(constraints["volumes"])
     assert beyond_reading(objects, "gpumuster-node") == {
         "create nodereports", "update nodereports", "delete nodereports", "create leases", "patch leases",
@@ -195,6 +200,27 @@ def test_each_mode_gets_only_the_permissions_that_it_uses():
     assert beyond_reading(nfd) == WRITING | {"delete nodefeatures", "patch nodefeaturegroups/status", "get pods",
                                              "get pods/exec", "create pods/exec"}
     assert {"list configmaps", "list configmaps sharing"} & grants(nfd, "gpumuster") == {"list configmaps sharing"}
+
+
+@pytest.mark.parametrize("level, rights, on_the_node", [
+    ("plan", set(), []), ("drain", {"create pods/eviction"}, []),
+    ("reset", {"create pods/eviction"}, ["--repair=reset"]), ("reboot", {"create pods/eviction"}, ["--repair=reboot"])])
+def test_each_level_of_repair_gets_only_its_own_rights(level, rights, on_the_node):
+    def daemons_flags(objects):
+        return [word for word in container_of(objects, "DaemonSet/gpumuster-node")["args"] if "repair" in word]
+
+    objects = render("--set", f"repair.level={level}")
+    assert f"--repair={level}" in container_of(objects)["args"]
+    assert (beyond_reading(objects), daemons_flags(objects)) == (WRITING | rights, on_the_node)
+    assert grants(objects, "gpumuster-node") == grants(render(), "gpumuster-node")
+    preview = render("--set", f"repair.level={level},dryRun=true")
+    assert (beyond_reading(preview), daemons_flags(preview)) == (REVIEWS, [])
+
+
+def test_the_proof_job_is_allowed_only_in_its_own_namespace_and_a_bare_off_is_off():
+    objects = render("--set", "repair.level=drain", "--set-file", f"repair.job={ROOT / 'examples/repair-job.yaml'}")
+    assert objects["Role/gpumuster-proof"]["metadata"]["namespace"] == "gpu-operator"
+    assert render("--set", "repair.level=false") == render()
 
 
 def test_services_probes_policies_and_monitors_reach_the_ports_that_are_served():
@@ -447,6 +473,10 @@ def test_both_programs_take_the_flags_of_every_setting(site, h100s):
             "2330": {"name": "x900", "interface": "PCIe", "memory_size": "32Gi"}}}})},
         "health": {"condition": False, "taintFailed": True, "maxWithheldPercent": 100, "warnTemperature": 80,
                    "expectGpus": 9, "expectIbPorts": 0, "expectIbRate": 400},
+        "repair": {"level": "reboot", "onRequest": True, "atOnce": 1, "inTotal": "5%", "stopAt": 10,
+                   "evicts": ["local-data", "akash-lease"], "drainTimeout": "2h", "stepTimeout": "1h",
+                   "quietPeriod": "90s", "job": (ROOT / "examples/repair-job.yaml").read_text().replace(
+                       "gpu-operator", "default")},
         "prometheus": {"url": "none", "selector": 'cluster="prod"'},
         "node": {"interval": "1m30s", "hostNetwork": True},
         "admissionPolicy": {"enabled": False},

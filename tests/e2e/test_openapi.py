@@ -90,6 +90,11 @@ class Api:
         for node in nodes:
             self.call("/why/{node}", node=node)
             self.call("/plan/drain", {"node": node})
+            self.call("/repair/{node}", node=node)
+        for card in self.call("/gpus")["gpus"]:
+            status = 200 if card["uuid"] or card["pci_address"] else 404
+            self.call("/evidence/{node}/{gpu}", status=status, node=card["node"],
+                      gpu=card["uuid"] or card["pci_address"] or "none")
         for pod in pods:
             self.call("/why/{namespace}/{pod}", namespace=pod["namespace"], pod=pod["pod"])
             self.call("/plan/room/{namespace}/{job}", status=404 if pod["node"] else 200, namespace=pod["namespace"],

@@ -217,7 +217,7 @@ def questions(me):
     return [{}, {"free": "true"}, {"model": "l4"}, {"gpu": CARD[:12]}, {"by": "namespace"}, {"by": "node"},
             *({"since": "3h", "by": by} for by in ("namespace", "workload", "label:team", "node")),
             {"since": "3h", "gpu": Card("gpu-1", 0).uuid}, {"sort_by": "nonsense"}, {"model": "nonsense"},
-            {"name": "nonsense"},
+            {"name": "nonsense"}, {"name": "gpu-1"}, {"node": "gpu-1", "gpu": "GPU-1"},
             *({"node": node} for node in nodes), *({"workload": text} for text in workloads),
             *({"namespace": me.namespace, "pod": f"{me.word}-{role}"} for role in roles),
             {"namespace": me.namespace, "job": f"{me.word}-waiter"}]
@@ -231,7 +231,7 @@ def everything_over_rest(server, token, me):
         known = {one["name"] for one in operation["parameters"]} | ({"workload"} if method == "post" else set())
         for arguments in questions(me):
             arguments = arguments | ({"views": "map,gpus,pods,jobs,queues,findings"} if "views" in known else {})
-            slots = {name for name in ("node", "namespace", "pod", "job") if f"{{{name}}}" in path}
+            slots = {name for name in ("node", "namespace", "pod", "job", "gpu") if f"{{{name}}}" in path}
             if not slots <= set(arguments) <= known:
                 continue
             query = {name: value for name, value in arguments.items() if name not in slots | {"workload"}}

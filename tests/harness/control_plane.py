@@ -14,6 +14,8 @@ from .program import ROOT, Program, output_of
 from .waiting import eventually, free_port
 
 REPORTS = "/apis/gpumuster.dev/v1alpha1/nodereports"
+HISTORIES = "/apis/gpumuster.dev/v1alpha1/cardhistories"
+BUDGETS = "/apis/gpumuster.dev/v1alpha1/repairbudgets"
 CRD_DIRECTORY = ROOT / "deploy/chart/crds"
 MERGE_PATCH = "application/merge-patch+json"
 
@@ -141,7 +143,7 @@ class ControlPlane:
 
     def install_crd(self) -> None:
         self.kubectl("apply", "-f", CRD_DIRECTORY)
-        eventually(lambda: self.send("GET", REPORTS)[0] == 200)
+        eventually(lambda: all(self.send("GET", path)[0] == 200 for path in (REPORTS, HISTORIES, BUDGETS)))
 
     def write_kubeconfig(self, path: Path, user: Optional[dict[str, Any]] = None,
                          cluster: Optional[dict[str, Any]] = None, namespace: Optional[str] = None) -> Path:

@@ -1,4 +1,4 @@
-"""One guest serves every test, since a boot takes a minute. Each test leaves its cards free and well."""
+"""One guest serves every test, since a boot takes a minute. Each test but the last leaves its cards free and well."""
 
 import pytest
 
@@ -29,6 +29,8 @@ def node(cluster, tmp_path_factory):
 @pytest.fixture(scope="session")
 def release(cluster, node):
     release = Release(cluster)
+    comes_to(lambda: cluster.send("GET", f"/api/v1/nodes/{NODE}")[0], 200)
+    cluster.set_labels(NODE, {"gpumuster.dev/no-repair": "true"})
     comes_to(release.ready, {"gpumuster", "gpumuster-node"})
     comes_to(lambda: node.read()["status"]["allocatable"].get("nvidia.com/gpu"), str(len(CARDS)))
     return release

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.control_plane import REPORTS
-from harness.machine import Machine
+from harness.machine import Machine, write_atomically
 from harness.program import ROOT, output_of
 
 from .cluster import NODE, Cluster
@@ -30,6 +30,9 @@ class GpuNode:
         driver = Machine(files / "opt/driver", h100s=0)
         driver.install_driver("usr/lib/x86_64-linux-gnu")
         driver.describe_h100s(*["ok"] * len(CARDS))
+        # The daemon runs it in the driver's root, which therefore needs a shell.
+        write_atomically(driver.root / "usr/bin/nvidia-smi", '#!/bin/sh\necho "$*" >>/calls\n')
+        (driver.root / "usr/bin/nvidia-smi").chmod(0o755)
         self.guest = Guest(directory, files, cluster.port, cluster.kubelet_port)
 
     def read(self) -> Any:
@@ -46,6 +49,7 @@ class GpuNode:
         self.guest.shell(f"""
             [ ! -d {DRIVER_ROOT}/usr ] || exit 0
             (echo driver {version} 12080 && cat /opt/driver/nvml.txt) >/opt/driver/{DESCRIPTION}
+            mkdir -p /opt/driver/bin && cp /bin/busybox /opt/driver/bin/sh
             modprobe nvidia
             mkdir -p {DRIVER_ROOT}
             mount --bind /opt/driver {DRIVER_ROOT}""")
@@ -70,6 +74,20 @@ class GpuNode:
         comes_to(lambda: {self.cluster.call("GET", f"{PODS}/{name}")["status"]["phase"] for name in gpus}, {"Running"})
         return {name: sorted(self.cluster.kubectl("exec", name, "--", "sh", "-c", "echo $NVIDIA_VISIBLE_DEVICES")
                              .strip().split(",")) for name in gpus}
+
+    def deploy(self, name: str) -> None:
+        """One pod with one card, which is replaced when it is evicted."""
+        self.cluster.call("POST", "/apis/apps/v1/namespaces/default/deployments", {"metadata": {"name": name}, "spec": {
+            "selector": {"matchLabels": {"app": name}}, "template": {"metadata": {"labels": {"app": name}}, "spec": {
+                "terminationGracePeriodSeconds": 1,
+                "containers": [{"name": "main", "image": "localhost/busybox:1",
+                                "resources": {"limits": {"nvidia.com/gpu": 1}}}]}}}})
+
+    def running(self) -> dict[str, tuple[str, str]]:
+        """By Deployment: its running pod, and that pod's container."""
+        return {pod["metadata"]["labels"]["app"]: (pod["metadata"]["name"], status["containerID"])
+                for pod in self.cluster.call("GET", PODS)["items"] if "deletionTimestamp" not in pod["metadata"]
+                for status in pod["status"].get("containerStatuses", []) if status["ready"]}
 
     def run_processes(self, card: str, **uses: tuple[int, int]) -> None:
         """Makes the driver list each pod's first process on that card, with its MiB and its load, and no other."""

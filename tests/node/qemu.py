@@ -70,10 +70,6 @@ class Guest:
         assert match[1] == b"0", f"{script} exited with {int(match[1])}: {output}"
         return output
 
-    def reboot(self) -> None:
-        self._send("reboot")
-        self.wait_for_boot()
-
     def is_running(self) -> bool:
         return self._process.poll() is None
 

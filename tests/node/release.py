@@ -13,11 +13,12 @@ from .cluster import Cluster
 from .gpu_node import DESCRIPTION, DRIVER_ROOT
 from .patience import PATIENCE
 
-# Every label family and the condition. The daemon keeps its interval of a minute.
+# Every label family, the condition and repair. The daemon keeps its interval of a minute.
 VALUES = {
     "image": {"repository": "localhost/gpumuster"},
     "labelFamilies": ["akash", "nfd", "gfd", "amd"],
     "akash": {"createService": False},
+    "repair": {"level": "reboot", "quietPeriod": "1s"},
     "server": {"replicas": 1},
     "node": {"env": [{"name": "STANDIN_NVML", "value": f"/host{DRIVER_ROOT}/{DESCRIPTION}"}]},
 }

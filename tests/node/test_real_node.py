@@ -1,4 +1,4 @@
-"""What a made-up machine cannot show: the chart's mounts, the kubelet's socket, exec, /dev/kmsg and a reboot."""
+"""What a made-up machine cannot show: the chart's mounts, the kubelet's socket, exec, /dev/kmsg and repair."""
 
 import contextlib
 import json
@@ -9,6 +9,7 @@ from harness.control_plane import Session
 from harness.machine import address_of, xid
 from harness.objects import h100_labels, health_condition, health_state
 from harness.program import GPUMUSTER, run
+from harness.repair import steps_of
 
 from .cluster import NODE
 from .gpu_node import CARDS, PODS
@@ -137,18 +138,33 @@ def test_an_xid_fails_and_withholds_a_card_only_if_the_kernel_logged_it(cluster,
     assert node.read()["status"]["allocatable"]["nvidia.com/gpu"] == "4"
 
 
-def test_a_reboot_ends_a_failure_and_no_label_changes_meanwhile(cluster, node, release, driver):
-    node.log_as_driver(xid(1, 79))
-    comes_to(lambda: health_state(cluster, NODE), LOST)
-    comes_to(release.offered, [3])
-    before = node.read()["metadata"]
+def test_an_xid_48_gets_one_card_reset_while_a_pod_on_another_keeps_running(cluster, node, driver):
+    cluster.set_labels(NODE, {"gpumuster.dev/no-repair": None})
+    for name in ("hit", "spared"):
+        node.deploy(name)
+    comes_to(lambda: (len(node.running()), len(holders(cluster)[0])), (2, 2))
+    before = node.running()
+    [card] = [card for card, pod in holders(cluster)[0].items() if pod == before["hit"][0]]
 
-    node.guest.reboot()
+    node.log_as_driver(xid(CARDS.index(card), 48))
+    comes_to(lambda: steps_of(node.read()), ["cordon", "evict", "reset", "verify", "return"])
+    comes_to(lambda: len(node.running()), 2)
+    assert node.running()["spared"] == before["spared"] and node.running()["hit"] != before["hit"]
+    assert node.guest.shell("grep reset /opt/driver/calls") == f"-i {card} --gpu-reset\n"
+    assert answer(cluster, "incidents", f"default/{before['hit'][0]}")["answer"].startswith("Yes")
+
+
+def test_an_xid_79_gets_a_reboot_that_changes_no_label_and_its_return_is_left_to_a_person(cluster, node, release):
+    before, boot = node.read()["metadata"], node.boot_id()
+    node.log_as_driver(xid(1, 79))
+    node.guest.wait_for_boot()
     # The driver's container starts after the daemon, as it would on a real node.
     comes_to(lambda: health_state(cluster, NODE), ("Unknown", "NoEvidence"))
-    assert node.report()["health"]["log"]["bootId"] == node.boot_id()
+    assert node.report()["health"]["log"]["bootId"] == node.boot_id() != boot
+    comes_to(lambda: steps_of(node.read()), ["cordon", "drain", "reboot", "verify"])
+    assert node.running() == {}
     node.load_driver()
-    comes_to(lambda: health_state(cluster, NODE), WELL)
+    comes_to(lambda: (steps_of(node.read())[-1], set(node.running())), ("return", {"hit", "spared"}))
     comes_to(release.offered, [4])
 
     last = node.read()["metadata"]["resourceVersion"]
@@ -157,3 +173,11 @@ def test_a_reboot_ends_a_failure_and_no_label_changes_meanwhile(cluster, node, r
             assert event["object"]["metadata"]["labels"] == before["labels"]
             if event["object"]["metadata"]["resourceVersion"] == last:
                 break
+
+    boot = node.boot_id()
+    node.log_as_driver(xid(1, 79))
+    comes_to(lambda: steps_of(node.read()), ["cordon", "drain", "hold"])
+    assert node.read()["spec"]["unschedulable"] and node.boot_id() == boot
+    evidence = answer(cluster, "evidence", NODE, "GPU-1")
+    lost = [one for one in evidence["incidents"] if one["xid"] == 79]
+    assert evidence["serial"] and [one["ended_by"] for one in lost] == ["a reboot", None]

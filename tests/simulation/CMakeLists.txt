@@ -8,6 +8,7 @@ target_precompile_headers(simulation REUSE_FROM common_headers)
 add_executable(simulate)
 target_link_libraries(simulate PRIVATE simulation)
 add_test(NAME Simulation.HealsAndDoesNoHarm COMMAND simulate --seeds 500)
+add_test(NAME Simulation.RepairsWithinItsBounds COMMAND simulate --repair --seeds 200)
 
 # Makes simulate_NAME, in which one piece of one source is replaced, and a test that the simulation catches it.
 function(plant_bug name source right wrong verdict)
@@ -24,7 +25,7 @@ function(plant_bug name source right wrong verdict)
   target_precompile_headers(simulate_${name} REUSE_FROM common_headers)
   # The first definition wins, and the libraries come last.
   target_link_options(simulate_${name} PRIVATE LINKER:--allow-multiple-definition)
-  add_test(NAME Simulation.Catches.${name} COMMAND simulate_${name} --seeds 500 --max-failures 1 --jobs 1)
+  add_test(NAME Simulation.Catches.${name} COMMAND simulate_${name} --seeds 500 --max-failures 1 --jobs 1 ${ARGN})
   set_tests_properties(Simulation.Catches.${name} PROPERTIES PASS_REGULAR_EXPRESSION "fails at [^\n]*${verdict}")
 endfunction()
 
@@ -48,3 +49,14 @@ plant_bug(unseen_restore kube/watcher.cc
   [[if (state_ == State::Probing) {]]
   [[if (state_ == State::Probing && lasted > kUntilWoken) {]]
   "does not heal")
+
+# A daemon does what is asked even if the failure has ended.
+plant_bug(replayed_request cmd/node/repair_agent.cc
+  [[stands) ? "" : "the failure has ended";]]
+  [[stands) ? "" : "";]]
+  "after it has recovered" --repair)
+# A slot is given up before its Node shows the repair.
+plant_bug(early_release repair/budget.cc
+  [[repair->number < slot.number) return true;]]
+  [[repair->number < slot.number) return false;]]
+  "a bound is passed" --repair)

@@ -52,6 +52,7 @@ Target Target::of(std::string_view path) {
   }
   target.plural = parts[at];
   if (parts.size() > at + 1) target.name = parts[at + 1];
+  if (parts.size() > at + 2) target.subresource = parts[at + 2];
   for (const kube::Kind& kind : kube::allKinds()) {
     if (!target.kind && kind.plural == target.plural && kind.id != kindOf<ClusterPolicy>()) target.kind = kind.id;
   }
@@ -66,6 +67,9 @@ bool Target::selects(const Shared<Stored>& stored) const {
   const auto fields = labelValue(query, "fieldSelector");
   if (fields.starts_with("metadata.name="))
     return metadata["name"].get_ref<const std::string&>() == cut(fields, "=").second;
+  if (const auto node = cut(fields, "spec.nodeName=").second;
+      !node.empty() && stored->object["spec"]["nodeName"] != std::string(node))
+    return false;
   return !contains(fields, "status.phase!=Succeeded") || stored->object["status"]["phase"] != "Succeeded";
 }
 
@@ -76,9 +80,21 @@ std::uint64_t Target::number(std::string_view parameter) const {
 Result<std::string> ApiServer::answer(const Target& target, const kube::Call& call) {
   if (!target.kind) return target.plural == "events" ? Result<std::string>("{}") : refusal(404);
   isAnswering = true;
-  auto reply = write(*target.kind, target, call);
+  auto reply = target.subresource == "eviction" ? evict(target, call) : write(*target.kind, target, call);
   isAnswering = false;
   return reply;
+}
+
+// A pod with the label `protected` has a budget that allows nothing.
+Result<std::string> ApiServer::evict(const Target& target, const kube::Call& call) {
+  const auto stored = store_.get(kindOf<Pod>(), objectKey(target.namespaceName, target.name));
+  if (!stored) return refusal(404);
+  Json pod = stored->object;
+  Json& metadata = pod["metadata"];
+  if (Json::parse(call.body)["deleteOptions"]["preconditions"]["uid"] != metadata["uid"]) return refusal(409);
+  if (metadata["labels"].contains("protected")) return refusal(429);
+  metadata.emplace("deletionTimestamp", formatTimestamp(scheduler_.wallTime() + 30s));
+  return store_.put(kindOf<Pod>(), std::move(pod))->text;
 }
 
 Result<std::string> ApiServer::write(ObjectKind kind, const Target& target, const kube::Call& call) {

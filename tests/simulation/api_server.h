@@ -15,6 +15,7 @@ struct Target {
   std::string plural;
   std::string namespaceName;
   std::string name;
+  std::string subresource;
   Labels query;
 
   static Target of(std::string_view path);
@@ -44,6 +45,7 @@ class ApiServer {
   bool isAnswering = false;
 
  private:
+  Result<std::string> evict(const Target& target, const kube::Call& call);
   Result<std::string> write(ObjectKind kind, const Target& target, const kube::Call& call);
 
   Store& store_;

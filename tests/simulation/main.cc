@@ -25,7 +25,7 @@ struct Tally {
     std::puts(fmt::format("seed {} fails {}", seed, outcome.failure).c_str());
   }
 
-  void print() const {
+  void print(Duration bound) const {
     for (const auto& [fault, count] : faults) std::puts(fmt::format("{:>10} x {}", count, fault).c_str());
     Duration median{0};
     Duration longest{0};
@@ -36,15 +36,15 @@ struct Tally {
     }
     std::puts(fmt::format(
                   "{} of {} seeds failed. The others healed within {} s, half of them within {} s; the bound is {} s.",
-                  failures, runs, longest / 1s, median / 1s, kHealingBound / 1s)
+                  failures, runs, longest / 1s, median / 1s, bound / 1s)
                   .c_str());
   }
 };
 
 // Every hundredth seed runs twice, to show that a seed decides everything.
-Outcome runRepeatably(std::uint64_t seed) {
-  Outcome outcome = run(seed, false);
-  if (seed % 100 == 0 && run(seed, false).digest != outcome.digest) outcome.failure = "to repeat itself";
+Outcome runRepeatably(Outcome (*runOne)(std::uint64_t, bool), std::uint64_t seed) {
+  Outcome outcome = runOne(seed, false);
+  if (seed % 100 == 0 && runOne(seed, false).digest != outcome.digest) outcome.failure = "to repeat itself";
   return outcome;
 }
 
@@ -63,24 +63,27 @@ int simulate(int argc, char** argv) {
       ->check(CLI::PositiveNumber);
   app.add_option("--jobs", jobs, "How many at once")->capture_default_str()->check(CLI::Range(1, 1024));
   app.add_option("--replay", replayed, "Run this seed alone, and print all that happens");
+  bool isOfRepair = false;
+  app.add_flag("--repair", isOfRepair, "Simulate repairs, in place of labels");
   CLI11_PARSE(app, argc, argv);
+  const auto runOne = isOfRepair ? runRepairs : run;
 
   Tally tally;
   if (replayed) {
-    tally.add(*replayed, run(*replayed, true));
+    tally.add(*replayed, runOne(*replayed, true));
   } else {
     std::atomic<std::uint64_t> next = first;
     std::vector<std::jthread> threads;
     while (threads.size() < jobs) {
       threads.emplace_back([&] {
         for (std::uint64_t seed = next++; seed < first + seeds; seed = next++) {
-          tally.add(seed, runRepeatably(seed));
+          tally.add(seed, runRepeatably(runOne, seed));
           if (const std::scoped_lock lock(tally.mutex); tally.failures >= mostFailures) return;
         }
       });
     }
   }
-  tally.print();
+  tally.print(isOfRepair ? kRestingBound : kHealingBound);
   return tally.failures == 0 ? 0 : 1;
 }
 

@@ -6,9 +6,11 @@ namespace {
 constexpr Duration kMaxSilence = 1min;
 constexpr Duration kScanInterval = 10s;
 
-controllers::WriterOptions writerOptions(Dice& dice, bool taints) {
+controllers::WriterOptions writerOptions(Dice& dice, bool taints, const controllers::RepairOptions& repair) {
   return {{true, taints, Controller::kWithheldPercent},
-          {"default", controllers::kLeaderLease, fmt::format("{:08x}", dice.any() >> 32)}};
+          {"default", controllers::kLeaderLease, fmt::format("{:08x}", dice.any() >> 32)},
+          nullptr,
+          repair};
 }
 
 }  // namespace
@@ -20,7 +22,8 @@ std::string Outputs::of(const Shared<Fleet>& fleet, const Shared<akash::Settings
   return text + *encoder_.encode(fleet, settings);
 }
 
-Controller::Controller(Network& network, const akash::LabelSettings& settings, bool taints)
+Controller::Controller(Network& network, const akash::LabelSettings& settings, bool taints,
+                       const controllers::RepairOptions& repair)
     : Program(network),
       settings_(settings),
       fleet_(process, kMaxSilence, problems_, kWithheldPercent),
@@ -30,7 +33,7 @@ Controller::Controller(Network& network, const akash::LabelSettings& settings, b
                watch_,
                [&settings] { return settings; },
                problems_,
-               writerOptions(network.dice, taints),
+               writerOptions(network.dice, taints, repair),
                network.dice.any()} {
   watch_.start(process);
   writers_.start(process);

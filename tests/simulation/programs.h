@@ -39,7 +39,8 @@ class Controller final : public Program {
   /// All failed cards are withheld, and their nodes tainted.
   static constexpr std::int64_t kWithheldPercent = 100;
 
-  Controller(Network& network, const akash::LabelSettings& settings, bool taints);
+  Controller(Network& network, const akash::LabelSettings& settings, bool taints,
+             const controllers::RepairOptions& repair = {});
   ~Controller() override { process.reap(); }
 
   [[nodiscard]] bool isLeader() const { return !process.isKilled() && writers_.isLeader(); }

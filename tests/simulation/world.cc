@@ -4,15 +4,16 @@
 
 #include "judge.h"
 #include "manifests.h"
+#include "stage.h"
 
 namespace gpumuster::simulation {
 namespace {
 
 constexpr Duration kTroubledTime = 90s;
 
-class World {
+class World final : Stage {
  public:
-  World(std::uint64_t seed, bool traces) : dice_(seed), traces_(traces) {
+  World(std::uint64_t seed, bool traces) : Stage(seed, traces) {
     store_.put(kindOf<RuleObject>(), ruleManifest());
     store_.put(kindOf<StorageClass>(), classManifest());
     store_.put(kindOf<FeatureGroup>(), groupManifest());
@@ -38,30 +39,11 @@ class World {
     return std::move(outcome_);
   }
 
-  void trace(std::string_view text) const {
-    if (traces_)
-      std::puts(fmt::format("{:8.3f} {}", static_cast<double>(scheduler_.elapsed().count()) / 1000, text).c_str());
-  }
-
  private:
   using Trouble = void (World::*)();
 
-  void fail(const std::string& reason) {
-    if (outcome_.failure.empty()) outcome_.failure = fmt::format("at {} ms: {}", scheduler_.elapsed().count(), reason);
-  }
-
-  void note(std::string_view fault) {
-    ++outcome_.faults[std::string(fault)];
-    trace(fmt::format("FAULT {}", fault));
-  }
-
   void observe(const Store::Change& change) {
-    const std::string_view text = change.after ? std::string_view(change.after->text) : "is deleted";
-    outcome_.digest = hashOf(outcome_.digest, scheduler_.elapsed().count(), text);
-    if (change.kind == kindOf<Heartbeat>()) return;
-    if (traces_)
-      trace(fmt::format("{} {} {} {}", server_.isAnswering ? "WRITE" : "OTHER", kube::infoOf(change.kind).name,
-                        change.key, text));
+    record(change);
     if (change.kind == kindOf<NodeFeature>()) judge_.noteTruth();
     if (change.kind != kindOf<Node>() || !server_.isAnswering) return;
     ++nodeWrites_;
@@ -70,13 +52,6 @@ class World {
 
   // As a kubelet does, for those that have crashed too.
   void startPrograms() {
-    // A machine's clock outlives its programs.
-    const auto restart = [&]<class T>(std::unique_ptr<T>& program, const auto&... arguments) {
-      if (program && !program->process.isKilled()) return;
-      const Duration skew = program ? program->process.skew : dice_.percent(30) ? dice_.between(-5min, 5min) : 0ms;
-      program = std::make_unique<T>(network_, arguments...);
-      program->process.skew = skew;
-    };
     restart(controllers_[0], settings_, true);
     restart(controllers_[1], haveSameFlags_ ? settings_ : fewerFamilies_, haveSameFlags_);
     for (const auto& [name, machine] : machines_) restart(daemons_[name], name, machine);
@@ -84,14 +59,12 @@ class World {
 
   // Each run has its own few kinds of trouble, since with all of them at once little else would happen.
   void makeTrouble() {
-    const auto sometimes = [&](std::size_t most) { return dice_.percent(40) ? 1 + dice_.below(most) : 0; };
-    network_.faults = {sometimes(20), sometimes(30), sometimes(30), sometimes(10), sometimes(5),
-                       sometimes(20), sometimes(10), sometimes(30), sometimes(50)};
+    chooseLinkFaults();
     std::vector<Trouble> troubles{&World::changePod, &World::editAsAnotherParty};
-    for (const Trouble trouble :
-         {&World::crash, &World::partition, &World::freeze, &World::setClock, &World::flap, &World::replug,
-          &World::recreateNode, &World::toggleInput, &World::vandalize, &World::restartServer, &World::restoreServer,
-          &World::refuseWrites, &World::forgeHeartbeat}) {
+    for (const Trouble trouble : std::initializer_list<Trouble>{
+             &World::crash, &World::partition, &World::freeze, &World::setClock, &World::flap, &World::replug,
+             &World::recreateNode, &World::toggleInput, &World::vandalize, &World::restartServer, &World::restoreServer,
+             &World::refuseWrites, &World::forgeHeartbeat}) {
       if (dice_.percent(40)) troubles.push_back(trouble);
     }
     for (const Duration end = scheduler_.elapsed() + kTroubledTime;
@@ -141,16 +114,9 @@ class World {
     return std::next(machines_.begin(), static_cast<int>(dice_.below(machines_.size())))->first;
   }
 
-  Program& anyProgram() {
+  Program& anyProgram() override {
     if (dice_.percent(40)) return *daemons_[anyNode()];
     return *controllers_.at(dice_.percent(70) == controllers_[0]->isLeader() ? 0 : 1);
-  }
-
-  // For a fault that the calm must wait out.
-  Duration lasting(Duration shortest, Duration longest) {
-    const Duration duration = dice_.between(shortest, longest);
-    lastingUntil_ = std::max(lastingUntil_, scheduler_.elapsed() + duration + 1ms);
-    return duration;
   }
 
   void editNode(FunctionRef<void(Json&)> edit) {
@@ -175,30 +141,6 @@ class World {
           value;
       node["spec"]["taints"][0]["value"] = node["status"]["conditions"][0]["message"] = value;
     });
-  }
-
-  void crash() {
-    note("a crash");
-    anyProgram().process.kill();
-  }
-
-  void partition() {
-    note("a partition");
-    Link& link = anyProgram().link;
-    link.partitionedUntil = scheduler_.elapsed() + lasting(1s, 70s);
-  }
-
-  void freeze() {
-    const bool isSuspended = dice_.percent(50);
-    note(isSuspended ? "a suspended machine" : "a frozen process");
-    Process& process = anyProgram().process;
-    process.freeze(lasting(1s, 70s), isSuspended);
-  }
-
-  void setClock() {
-    note("a clock jump");
-    Process& process = anyProgram().process;
-    process.skew = dice_.between(-2h, 2h);
   }
 
   void flap() {
@@ -258,17 +200,6 @@ class World {
     store_.put(kindOf<Heartbeat>(), forgedHeartbeat(node, scheduler_.wallTime() + dice_.between(-2h, 2h)));
   }
 
-  void stopServerFor(Duration duration) {
-    server_.isDown = true;
-    server_.restart();
-    scheduler_.after(duration, [this] { server_.isDown = false; });
-  }
-
-  void restartServer() {
-    note("a restart of the API server");
-    stopServerFor(lasting(100ms, 40s));
-  }
-
   void takeBackup() {
     backup_ = store_.backup();
     // A real cluster's other resources can use far more versions before a restore than are used here.
@@ -286,36 +217,23 @@ class World {
     if (catchesUp) store_.skipVersions(lost + dice_.below(3));
   }
 
-  Dice dice_;
-  const bool traces_;
-  Outcome outcome_;
   std::int64_t nodeWrites_ = 0;
-  Duration lastingUntil_{0};
+
   const akash::LabelSettings settings_ =
       settingsFor({.akash = true, .nfd = dice_.percent(70), .gfd = dice_.percent(30)});
   const bool haveSameFlags_ = dice_.percent(70);
   const akash::LabelSettings fewerFamilies_ = settingsFor({.akash = true});
-  Scheduler scheduler_{dice_};
-  Store store_;
+
   std::optional<Store::Backup> backup_;
-  ApiServer server_{store_, scheduler_};
-  Network network_{dice_, scheduler_, store_, server_, {}, [this](std::string_view fault) { note(fault); }};
+
   Machines machines_{{"a", {}}, {"b", {}}, {"c", {}}};
   Judge judge_{store_, machines_, settings_};
   std::array<std::unique_ptr<Controller>, 2> controllers_;
   std::map<std::string, std::unique_ptr<Daemon>> daemons_;
 };
 
-thread_local const World* current = nullptr;
-
 }  // namespace
 
-Outcome run(std::uint64_t seed, bool traces) {
-  static std::once_flag diverted;
-  std::call_once(diverted, [] { log::divert([](log::Level, std::string_view line) { current->trace(line); }); });
-  World world(seed, traces);
-  current = &world;
-  return std::move(world).run();
-}
+Outcome run(std::uint64_t seed, bool traces) { return World(seed, traces).run(); }
 
 }  // namespace gpumuster::simulation

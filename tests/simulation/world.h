@@ -25,4 +25,8 @@ struct Outcome {
 /// all that the programs log and write.
 Outcome run(std::uint64_t seed, bool traces);
 
+/// The same for repair: four nodes, whose cards fail. Once faults have stopped, each must come to rest within this.
+constexpr Duration kRestingBound = 20min;
+Outcome runRepairs(std::uint64_t seed, bool traces);
+
 }  // namespace gpumuster::simulation

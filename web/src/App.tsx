@@ -18,6 +18,7 @@ import { SignIn } from "./parts/SignIn";
 import { DrainPage, RoomPage } from "./plan/PlanPage";
 import { PodPage } from "./pods/PodPage";
 import { PodsPage } from "./pods/PodsPage";
+import { RepairsPage } from "./repairs/RepairsPage";
 import { queryOf, type Route, useRoute } from "./route";
 import { UsagePage } from "./usage/UsagePage";
 import { restoreScroll } from "./visit";
@@ -25,7 +26,7 @@ import { restoreScroll } from "./visit";
 /** A map of no node. It gives the source, its age and whose view this is, and is quick on a fleet of any size. */
 const SOURCE = `map?${queryOf({ selector: "a,!a" })}`;
 
-function View({ route }: { route: Route }) {
+function View({ route, isOfOperator }: { route: Route; isOfOperator: boolean }) {
   const [view, first, second, third] = route.path;
   if (view === undefined) return <FleetPage route={route} />;
   if (view === "nodes") return first ? <NodePage route={route} name={first} /> : <NodesPage route={route} />;
@@ -37,6 +38,7 @@ function View({ route }: { route: Route }) {
   if (view === "plan" && first === "room" && third) return <RoomPage path={route.path.slice(2)} />;
   if (view === "usage") return <UsagePage route={route} />;
   if (view === "findings") return <FindingsPage route={route} />;
+  if (view === "repairs") return <RepairsPage isOfOperator={isOfOperator} />;
   if (view === "fit") return <FitPage />;
   return (
     <p class="empty">
@@ -54,8 +56,9 @@ export function App() {
   const place = route.path.join("/");
   const refusal = source.failure && isRefusal(source.failure) ? source.failure : undefined;
   const age = older(ageOf(source, source.value?.stale), pictureAge);
+  const isOfOperator = source.value?.tenant_of === null;
   // Preact skips a tree that it has seen before, so the view is not drawn again each time that the source answers.
-  const view = useMemo(() => <View key={`${visit} ${route.path.join("/")}`} route={route} />, [route, visit]);
+  const view = useMemo(() => <View key={`${visit} ${route.path.join("/")}`} route={route} isOfOperator={isOfOperator} />, [route, visit, isOfOperator]);
 
   useLayoutEffect(() => {
     document.title = `${place || "fleet"} · gpumuster`;

@@ -98,6 +98,22 @@ groups:
             Run `gpumuster findings {{ $labels.node }}` for the evidence and the next step.
           runbook_url: file:///usr/share/doc/gpumuster/docs/runbooks.md#gpufailed
 
+      - alert: GpuNodeHeld
+        expr: group by (cluster, node) (last_over_time(gpumuster_node_repair{state=~"held|overdue"}[2m]))
+        labels: {severity: warning}
+        annotations:
+          summary: "The repair of {{ $labels.node }} needs a person, and the node stays cordoned."
+          description: Run `gpumuster repair {{ $labels.node }}` for the reason and what was tried.
+          runbook_url: file:///usr/share/doc/gpumuster/docs/runbooks.md#gpunodeheld
+
+      - alert: GpuRepairStopped
+        expr: max by (cluster) (last_over_time(gpumuster_repair_stopped[2m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Many GPU nodes have failed together, so repair has stopped.
+          description: Look for their common cause with `gpumuster repairs`, and then run `gpumuster repair --resume`.
+          runbook_url: file:///usr/share/doc/gpumuster/docs/runbooks.md#gpurepairstopped
+
       - alert: GpuHealthUnknown
         expr: |-
           group by (cluster, node) (last_over_time(gpumuster_node_health{verdict="unknown"}[2m]))

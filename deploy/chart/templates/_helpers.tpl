@@ -15,9 +15,20 @@
 {{ .Values.node.namespace | default (include "gpumuster.nodeName" .) }}
 {{- end }}
 
+{{/* YAML reads a bare off as false. */}}
+{{- define "gpumuster.repairLevel" -}}
+{{ (.Values.repair).level | default "off" }}
+{{- end }}
+
+{{/* Takes the chart's context and a level. Gives "true" if repair has that level or a higher one. */}}
+{{- define "gpumuster.repairs" -}}
+{{- $ranks := dict "off" 0 "plan" 1 "drain" 2 "reset" 3 "reboot" 4 -}}
+{{ if ge (get $ranks (include "gpumuster.repairLevel" (first .))) (get $ranks (last .)) }}true{{ end }}
+{{- end }}
+
 {{/* Each of the next five is "true" or empty. */}}
 {{- define "gpumuster.runsController" -}}
-{{ if or .Values.labelFamilies .Values.health.condition .Values.health.taintFailed }}true{{ end }}
+{{ if or .Values.labelFamilies .Values.health.condition .Values.health.taintFailed (include "gpumuster.repairs" (list . "plan")) }}true{{ end }}
 {{- end }}
 
 {{- define "gpumuster.writes" -}}

@@ -21,6 +21,12 @@
 {{- fail "Akash's clients speak plain HTTP to the server's port, so server.tlsSecret cannot go with the akash family: put TLS on a proxy instead" }}
 {{- end }}
 
+{{- if and (include "gpumuster.repairs" (list . "reset")) (not .Values.node.hostPID) }}
+{{- fail "a reset and a reboot are run on the host, which takes node.hostPID: set it, or lower repair.level to drain" }}
+{{- end }}
+{{- if and (.Values.repair).job (ne (toString (fromYaml .Values.repair.job).kind) "Job") }}
+{{- fail "repair.job must be the text of one Job: pass its file with --set-file" }}
+{{- end }}
 {{- $pods := clean (print .Values.node.kubeletDir "/pods") }}
 {{- range .Values.node.extraHostPaths }}
 {{- if or (eq (clean .) "/") (hasPrefix (print (clean .) "/") (print $pods "/")) (hasPrefix (print $pods "/") (clean .)) }}
@@ -36,6 +42,9 @@
 {{- range $path, $_ := .Files.Glob "crds/*.yaml" }}
 {{- $wanted := $.Files.Get $path | fromYaml }}
 {{- $installed := lookup $wanted.apiVersion $wanted.kind "" $wanted.metadata.name }}
+{{- if and $role (not $installed) (include "gpumuster.repairs" (list $ "plan")) }}
+{{- fail (printf "repair needs the CRD %s, and an upgrade does not install it: run 'helm show crds CHART | kubectl apply --server-side --force-conflicts -f -' first" $wanted.metadata.name) }}
+{{- end }}
 {{- if and $installed (ne (toJson $installed.spec.versions) (toJson $wanted.spec.versions)) }}
 {{- fail (printf "the CRD %s is another version's, and Helm does not upgrade CRDs: run 'helm show crds CHART | kubectl apply --server-side --force-conflicts -f -' first" $wanted.metadata.name) }}
 {{- end }}

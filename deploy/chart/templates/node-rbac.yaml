@@ -23,7 +23,7 @@ allowHostDirVolumePlugin: true
 allowHostNetwork: {{ .Values.node.hostNetwork }}
 allowHostPorts: {{ .Values.node.hostNetwork }}
 allowHostIPC: false
-allowHostPID: false
+allowHostPID: {{ .Values.node.hostPID }}
 readOnlyRootFilesystem: true
 runAsUser: {type: RunAsAny}
 seLinuxContext: {type: RunAsAny}

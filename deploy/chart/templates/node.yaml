@@ -50,6 +50,7 @@ spec:
               "namespace" $namespace
               "http-address" (printf "%s:%d" (include "gpumuster.host" .) (int $node.port))
               "interval" $node.interval
+              "repair" (and (include "gpumuster.writes" .) (include "gpumuster.repairs" (list . "reset")) (include "gpumuster.repairLevel" .))
               "compat-metrics" (has "dcgm" .Values.compatMetrics | ternary "dcgm" "")
               "nfd-config" (and .Values.nfd.workerConfig "/etc/gpumuster/nfd-worker.conf")) | trim | nindent 12 }}
             {{- with include "gpumuster.limitFlags" .Values.health }}

@@ -33,6 +33,10 @@ rules:
   - {apiGroups: [scheduling.x-k8s.io], resources: [podgroups], verbs: [list, watch]}
   - {apiGroups: [""], resources: [resourcequotas], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [gpumuster.dev], resources: [cardhistories], verbs: [list, watch]}
+  - {apiGroups: [gpumuster.dev], resources: [repairbudgets], verbs: [list, watch]}
+  - {apiGroups: [nodemaintenance.medik8s.io], resources: [nodemaintenances], verbs: [list, watch]}
+  - {apiGroups: [maintenance.nvidia.com], resources: [nodemaintenances], verbs: [list, watch]}
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
@@ -85,6 +89,11 @@ rules:
   # To set or remove the GPUHealthy condition, and the nfd family's extended resources.
   - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+  - {apiGroups: [gpumuster.dev], resources: [cardhistories], verbs: [create, update, delete]}
+  - {apiGroups: [gpumuster.dev], resources: [repairbudgets], verbs: [create, update]}
+  {{- if include "gpumuster.repairs" (list . "drain") }}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  {{- end }}
   {{- if has "nfd" $families }}
   - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeatures], verbs: [delete]}
   - {apiGroups: [nfd.k8s-sigs.io], resources: [nodefeaturegroups/status], verbs: [patch]}
@@ -102,7 +111,13 @@ rules:
       - gpumuster-amd
       - gpumuster-condition
       - gpumuster-taint
+      - gpumuster-repair
     verbs: [get, patch]
+{{- if and (include "gpumuster.repairs" (list . "drain")) .Values.repair.job }}
+{{ include "gpumuster.boundRole" (list . (print $name "-proof") (dig "metadata" "namespace" $serverNamespace (fromYaml .Values.repair.job)) "server") }}
+rules:
+  - {apiGroups: [batch], resources: [jobs], verbs: [get, create]}
+{{- end }}
 {{- end }}
 
 {{- if .Values.akash.ceph.enabled }}

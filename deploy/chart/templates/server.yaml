@@ -14,6 +14,7 @@ data:
   catalog.json: {{ $values.catalog.text | toJson }}
   nfd-master.conf: {{ $values.nfd.masterConfig | toJson }}
   prices.yaml: {{ $values.history.prices | toJson }}
+  repair-job.yaml: {{ ($values.repair).job | default "" | toJson }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -29,7 +30,10 @@ spec:
         {{- include "gpumuster.serverSelector" . | nindent 8 }}
         {{- $labels := include (empty $servesProvider | ternary "gpumuster.labels" "gpumuster.akashLabels") . | fromYaml }}
         {{- merge $labels ($values.server.podLabels | default dict) | toYaml | nindent 8 }}
-      {{- with $values.server.podAnnotations }}
+      {{- /* The Job is read only at the start. */}}
+      {{- $annotations := deepCopy ($values.server.podAnnotations | default dict) }}
+      {{- with ($values.repair).job }}{{ $_ := set $annotations "gpumuster.dev/repair-job" (sha256sum .) }}{{ end }}
+      {{- with $annotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -70,6 +74,19 @@ spec:
               "no-health-condition" (eq (toString $values.health.condition) "false")
               "taint-failed" $values.health.taintFailed) }}
             {{- trim . | nindent 12 }}
+            {{- end }}
+            {{- if include "gpumuster.repairs" (list . "plan") }}
+            {{- include "gpumuster.flags" (dict
+              "repair" $values.repair.level
+              "repair-on-request" $values.repair.onRequest
+              "repair-at-once" $values.repair.atOnce
+              "repair-in-total" $values.repair.inTotal
+              "repair-stop-at" $values.repair.stopAt
+              "repair-evicts" (join "," $values.repair.evicts)
+              "repair-drain-timeout" $values.repair.drainTimeout
+              "repair-step-timeout" $values.repair.stepTimeout
+              "repair-quiet-period" $values.repair.quietPeriod
+              "repair-job" (and $values.repair.job "/etc/gpumuster/repair-job.yaml")) | trim | nindent 12 }}
             {{- end }}
             {{- else }}
             - serve

@@ -80,8 +80,9 @@ std::string doubtAbout(const Pod* pod, const ViewContext& context, const Inciden
   for (const IncidentRow& row : log.rows) {
     const bool couldBeThere =
         pod == nullptr || (pod->nodeName == row.node && pod->finished && WallTime(pod->createdAt * 1s) <= row.began);
-    if (row.isLate && row.began >= log.completeSince && couldBeThere)
-      return fmt::format("the holders of the incident on {} at {} are not all known", row.node, secondText(row.began));
+    if (row.isLate && couldBeThere)
+      return fmt::format("the holders of the incident on {} at {} are not all known; a later since leaves it out",
+                         row.node, secondText(row.began));
   }
   return "";
 }

@@ -52,7 +52,11 @@ void findMisuse(const Subject& subject, const ledger::NodeLedger& node, Report& 
         .node = node.node().name, .gpu = key.first, .namespaceName = use.pod->namespaceName, .pod = use.pod->name};
     if (use.memoryBytes) details.evidence = {fmt::format("its processes use {}", formatBytes(*use.memoryBytes))};
     const auto allowed = usage::memoryShareOf(use);
-    if (use.holding == nullptr && !node.hasOpaqueHolders && !servesMps(use)) {
+    if (use.holding == nullptr && node.hasOpaqueHolders) {
+      report.leaveOpen(
+          {"grants", "pods hold an unknown part of the cards, so a process's right to its card is not known"},
+          node.node().name);
+    } else if (use.holding == nullptr && !servesMps(use)) {
       details.summary = "the pod uses a card that it was not given";
       report.raise(kUseWithoutGrant, details);
     } else if (allowed && use.memoryBytes > *allowed + *allowed / 20 + (256 << 20)) {

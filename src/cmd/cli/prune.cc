@@ -9,6 +9,8 @@
 #include "kube/lister.h"
 #include "kube/writes.h"
 #include "model/health_record.h"
+#include "model/repair_json.h"
+#include "repair/next_step.h"
 
 namespace gpumuster::cmd {
 namespace {
@@ -106,12 +108,18 @@ class Pruner {
   }
 
   Result<> pruneHealth(const Node& listed) {
-    NodePatch patch;
+    NodePatch patch{repair::pauseLabels(listed, false)};
     std::vector<std::string> items;
+    for (const auto& [key, value] : patch.labels) items.push_back("pause of " + key);
+    const auto repair = repairOf(listed);
+    const bool isInRepair = listed.cordoned && repair && !repair->isOver();
+    if (isInRepair) log::warning("{} is in repair, and keeps its cordon until you lift it", listed.name);
     if (!listed.health.status.empty()) items.push_back(fmt::format("condition {}", kHealthCondition));
     if (listed.hasTaint(kFailedTaint)) items.push_back(fmt::format("taint {}", kFailedTaint));
     if (health::taintPatch(listed, std::nullopt, {}).cordoned) items.emplace_back("cordon");
-    for (const auto annotation : {kAcknowledgedAnnotation, kHealthRecordAnnotation}) {
+    for (const auto annotation :
+         {kAcknowledgedAnnotation, kHealthRecordAnnotation, kRepairAnnotation, kRepairRequestAnnotation}) {
+      if (isInRepair && annotation == kRepairAnnotation) continue;
       if (listed.annotations.contains(annotation)) items.push_back(fmt::format("annotation {}", annotation));
       patch.annotations.emplace(annotation, std::nullopt);
     }

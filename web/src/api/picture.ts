@@ -10,7 +10,7 @@ import { LIVE, type Resource, useResource } from "./resource";
 import type { Together } from "./types";
 
 export type Views = Required<
-  Pick<Together, "map" | "nodes" | "gpus" | "pods" | "pending" | "jobs" | "queues" | "findings" | "why-pod">
+  Pick<Together, "map" | "nodes" | "gpus" | "pods" | "pending" | "jobs" | "queues" | "findings" | "why-pod" | "repairs">
 >;
 
 export const viewsIn = (picture: Partial<Views>) => Object.values(picture);

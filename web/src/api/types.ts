@@ -72,6 +72,26 @@ export interface ErrorAnswer {
   error: string;
 }
 
+export interface Evidence {
+  source: Source;
+  stale?: Stale;
+  remarks?: string[];
+  node: string;
+  gpu: string;
+  pci_address: string | null;
+  product: string | null;
+  serial: string | null;
+  part_number: string | null;
+  vbios_version: string | null;
+  module_id: number | null;
+  driver_version: string | null;
+  machine: string | null;
+  incidents: Incident[];
+  earlier_failures: number;
+  findings: Fault[];
+  to_collect: string[];
+}
+
 export interface Fault {
   code: string;
   severity: Severity;
@@ -311,6 +331,35 @@ export interface IdlePod {
   cost: number | null;
 }
 
+export interface Incident {
+  node: string;
+  gpu: string | null;
+  pci_address: string | null;
+  serial: string | null;
+  code: string;
+  severity: string;
+  xid: number | null;
+  summary: string;
+  evidence: string[];
+  began: string;
+  ended: string | null;
+  ended_by: string | null;
+  pods: string[];
+  possible_pods: string[];
+  pods_may_be_missing: boolean;
+  remedy: string | null;
+  steps: PastStep[];
+}
+
+export interface Incidents {
+  source: Source;
+  stale?: Stale;
+  remarks?: string[];
+  answer: string | null;
+  complete_since: string | null;
+  incidents: Incident[];
+}
+
 export interface Inspection {
   namespace: string;
   pod: string;
@@ -548,6 +597,16 @@ export interface NodeRow {
   };
 }
 
+export interface NodeRepair {
+  node: string;
+  state: RepairState;
+  fault: string | null;
+  step: RepairStep | null;
+  since: string | null;
+  deadline: string | null;
+  reason: string | null;
+}
+
 export interface Nodes {
   source: Source;
   stale?: Stale;
@@ -566,6 +625,19 @@ export interface Note {
   summary: string;
   action: string;
   nodes: string[];
+}
+
+export interface Occupant {
+  namespace: string;
+  pod: string;
+  hindrance: string | null;
+}
+
+export interface PastStep {
+  step: RepairStep;
+  at: string;
+  detail: string;
+  result: string | null;
 }
 
 export interface Pending {
@@ -591,6 +663,14 @@ export interface Placement {
   count: number;
   gpu_vendor: string | null;
   gpu_model: string | null;
+}
+
+export interface PlannedStep {
+  step: RepairStep;
+  state: "done" | "current" | "next";
+  at: string | null;
+  detail: string;
+  result: string | null;
 }
 
 export interface Pod {
@@ -678,6 +758,42 @@ export interface Reason {
 }
 
 export type Remedy = "none" | "restart-application" | "reset" | "reboot" | "inspect" | "replace";
+
+export type RepairLevel = "off" | "plan" | "drain" | "reset" | "reboot";
+
+export interface RepairPlan {
+  source: Source;
+  stale?: Stale;
+  remarks?: string[];
+  node: string;
+  state: RepairState;
+  fault: string | null;
+  step: RepairStep | null;
+  since: string | null;
+  deadline: string | null;
+  reason: string | null;
+  level: RepairLevel;
+  blocker: string | null;
+  steps: PlannedStep[];
+  pods: Occupant[];
+  warnings: string[];
+}
+
+export type RepairState = "none" | "waiting" | "active" | "overdue" | "held";
+
+export type RepairStep = "cordon" | "evict" | "drain" | "reset" | "reboot" | "verify" | "job" | "return" | "hold" | "cancel";
+
+export interface Repairs {
+  source: Source;
+  stale?: Stale;
+  remarks?: string[];
+  level: RepairLevel;
+  at_once: number | null;
+  in_total: number | null;
+  stop_at: number | null;
+  stopped: string | null;
+  repairs: NodeRepair[];
+}
 
 export type ReportStatus = "fresh" | "stale" | "undated" | "malformed" | "none";
 

@@ -5,6 +5,7 @@ import { cellsOf, describe } from "../fleet/cells";
 import { Badge, Cell } from "../parts/Cell";
 import { Loaded } from "../parts/Loaded";
 import { Stats } from "../parts/Stats";
+import { IncidentsPanel } from "../repairs/Incidents";
 import { href, type Route } from "../route";
 import { amount, bytes, counted, moment } from "../text";
 import { CardsPanel } from "./CardsPanel";
@@ -57,6 +58,7 @@ function Details({
       ))}
       <FindingsPanel findings={findings.findings} unchecked={findings.unchecked} verdict={findings.verdict} />
       <CardsPanel node={name} answer={gpus} findings={findings.findings} />
+      <IncidentsPanel about={{ name: `node/${name}` }} isQuiet />
       {mapped && <MigPanel node={mapped} />}
       {map.tenant_of === null && <LabelsPanel node={name} query={route.parameters.label ?? ""} />}
     </>

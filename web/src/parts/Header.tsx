@@ -11,6 +11,7 @@ const TABS = [
   { label: "Jobs", path: ["jobs"] },
   { label: "Usage", path: ["usage"] },
   { label: "Findings", path: ["findings"] },
+  { label: "Repairs", path: ["repairs"] },
   { label: "Fit", path: ["fit"] },
 ];
 

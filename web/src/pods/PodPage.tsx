@@ -7,6 +7,7 @@ import { Loaded } from "../parts/Loaded";
 import { Panel } from "../parts/Panel";
 import { Stats } from "../parts/Stats";
 import { type Column, Table } from "../parts/Table";
+import { IncidentsPanel } from "../repairs/Incidents";
 import { href } from "../route";
 import { amount, bytes, joined, NOTHING } from "../text";
 
@@ -89,6 +90,7 @@ export function PodPage({ namespace, name }: { namespace: string; name: string }
         <a href={href(["pods"], { namespace })}>{namespace}</a>/{name}
       </h1>
       <Loaded from={picture}>{(value) => <Explanation pod={value["why-pod"]} findings={value.findings} />}</Loaded>
+      <IncidentsPanel about={{ namespace, name }} isQuiet />
     </>
   );
 }

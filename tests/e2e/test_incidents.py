@@ -1,0 +1,148 @@
+"""Incidents: what the controller records, what is asked of them, and what Prometheus gives in their place."""
+
+import contextlib
+import json
+import time
+
+import pytest
+
+from browser.page import rows
+from harness.control_plane import BUDGETS, HISTORIES, REPORTS
+from harness.history import DAY, HOUR, Card, Series, backfill, rfc3339
+from harness.machine import address_of, xid
+from harness.metrics import Prometheus
+from harness.objects import health_state
+from harness.program import GPUMUSTER, output_of, run
+from harness.repair import PODS, RepairableNode
+from harness.waiting import becomes, eventually
+from pod_resources import PodResources
+
+pytest_plugins = ["browser.fixtures"]
+
+
+@pytest.fixture
+def node(cluster, start_daemon, tmp_path):
+    made = RepairableNode(cluster, "gpu-1", tmp_path / "gpu-1", start_daemon, level="off")
+    kubelet = PodResources(made.machine)
+    for name, card in zip(("train", "other"), made.uuids):
+        made.add_pod(name)
+        kubelet.give(name, "nvidia.com/gpu", [card])
+    becomes(lambda: [len(one["holders"]) for one in ask(cluster, "gpus")[1]["gpus"]], [1, 1])
+    yield made
+    kubelet.close()
+
+
+@pytest.fixture
+def recorder(cluster, start_controller):
+    def start_one():
+        program = start_controller("--lease-duration", "2s", labels="")
+        eventually(lambda: cluster.call("GET", BUDGETS)["items"])
+        return program
+
+    return start_one
+
+
+def ask(cluster, *words):
+    result = run(GPUMUSTER, *words, "-o", "json", "--kubeconfig", cluster.kubeconfig)
+    assert result.stdout, result.stderr
+    return result.returncode, json.loads(result.stdout)
+
+
+def stored(cluster):
+    return [(one["node"], one.get("xid"), one.get("endedBy"))
+            for history in cluster.call("GET", HISTORIES)["items"] for one in history["spec"]["incidents"]]
+
+
+def test_an_incident_outlives_the_pod_the_reboot_and_the_cards_move(cluster, node, recorder, start_daemon, tmp_path):
+    controller = recorder()
+    node.machine.log(xid(0, 79), xid(0, 154, "GPU recovery action changed from 0x0 (None) to 0x2 (Node Reboot Required)"),
+                     xid(1, 13))
+    becomes(lambda: stored(cluster), [("gpu-1", 79, None)])
+    eventually(lambda: "GPUFailed" in cluster.kubectl("get", "events", "--field-selector", "involvedObject.name=train"))
+    cluster.call("DELETE", PODS, {"gracePeriodSeconds": 0})
+    node.power_cycle("init 9")
+    becomes(lambda: health_state(cluster), ("Unknown", "NoEvidence"))
+    assert stored(cluster) == [("gpu-1", 79, None)]
+    node.describe()
+    becomes(lambda: stored(cluster), [("gpu-1", 79, "a reboot")])
+
+    status, answer = ask(cluster, "incidents", "default/train")
+    assert (status, answer["answer"][:4], answer["incidents"][0]["pods"]) == (1, "Yes:", ["default/train"])
+    status, answer = ask(cluster, "incidents", "other", "-n", "default")
+    assert (status, answer["answer"][:7], answer["incidents"]) == (0, "No card", [])
+    assert run(GPUMUSTER, "incidents", "gpu-2", "--kubeconfig", cluster.kubeconfig).returncode == 3
+
+    second = RepairableNode(cluster, "gpu-2", tmp_path / "gpu-2", start_daemon, level="off")
+    second.uuids[1] = node.uuids[0]
+    second.power_cycle()
+    second.machine.log(xid(1, 48))
+    becomes(lambda: stored(cluster), [("gpu-1", 79, "a reboot"), ("gpu-2", 48, None)])
+    serial = cluster.call("GET", f"{REPORTS}/gpu-2")["spec"]["health"]["cards"][1]["serial"]
+    _, evidence = ask(cluster, "evidence", "gpu-2", address_of(1))
+    assert (evidence["serial"], [one["xid"] for one in evidence["incidents"]]) == (serial, [79, 48])
+    letter = output_of(GPUMUSTER, "evidence", "gpu-2", node.uuids[0], "-o", "markdown", "--kubeconfig",
+                       cluster.kubeconfig)
+    assert "has had 2 failures" in letter and serial in letter and "train" not in letter
+    assert f'gpumuster_recent_failures{{node="gpu-2",gpu="{node.uuids[0]}",code="xid-hardware"}} 1' in controller.get(
+        "/metrics")[1]
+
+    output_of(GPUMUSTER, "snapshot", tmp_path / "fleet.json", "--kubeconfig", cluster.kubeconfig)
+    saved = json.loads(output_of(GPUMUSTER, "incidents", "--from", tmp_path / "fleet.json", "-o", "json"))
+    assert saved["incidents"] == ask(cluster, "incidents")[1]["incidents"]
+    writes = cluster.writes_by_gpumuster("cardhistories")
+    controller.kill()
+    recorder()
+    cluster.call("DELETE", "/api/v1/nodes/gpu-2")
+    becomes(lambda: stored(cluster)[-1], ("gpu-2", 48, "the Node's deletion"))
+    assert cluster.writes_by_gpumuster("cardhistories") == writes + 1
+
+
+def test_without_a_controller_it_says_unknown_and_a_late_one_records_what_it_missed(cluster, node, recorder):
+    assert ask(cluster, "incidents", "default/train")[0] == 3
+    node.machine.log(xid(0, 79))
+    node.daemon.wait_for_log("XID 79")
+    becomes(lambda: ask(cluster, "incidents", "default/train")[0], 1)
+    cluster.call("DELETE", PODS, {"gracePeriodSeconds": 0})
+    node.power_cycle()
+    becomes(lambda: ask(cluster, "health")[0], 0)
+    recorder()
+    becomes(lambda: stored(cluster), [("gpu-1", 79, "a reboot")])
+    status, answer = ask(cluster, "incidents", "default/train")
+    assert status == 3 and "are not all known" in answer["answer"]
+
+
+def test_the_page_has_the_incidents_and_the_repairs(cluster, node, start_controller, browser):
+    controller = start_controller("--repair", "drain", labels="").wait_until_ready()
+    node.machine.log(xid(0, 48, "<b>bold</b>"))
+    browser.open(controller.http_address, "repairs")
+    becomes(lambda: [(row["Node"], row["State"], row["Step"]) for row in rows(browser, "Repairs")],
+            [("gpu-1", "active", "evict")])
+    browser.open(controller.http_address, "pods/default/train")
+    becomes(lambda: [(row["Held by"], row["Ended"]) for row in rows(browser, "Incidents")],
+            [("default/train", "stands")])
+
+
+def test_prometheus_stands_in_for_the_records(tmp_path):
+    now = int(time.time())
+    start, hit, again = now - 3 * DAY, now - 2 * DAY, now - 5 * HOUR
+
+    def gauge(index, span, value, pod=""):
+        card = Card("gpu-1", index)
+        holder = {"exported_namespace": "ml", "exported_pod": pod} if pod else {}
+        return Series("DCGM_FI_DEV_XID_ERRORS", {"job": "dcgm", "instance": "a", "UUID": card.uuid, "gpu": str(index),
+                                                 "Hostname": "gpu-1", "err_code": str(value)} | holder, span, value)
+
+    backfill([gauge(0, (start, hit), 0, "gone"), gauge(0, (hit, hit + 3 * HOUR), 79),
+              gauge(0, (hit + 4 * HOUR, again), 0, "later"), gauge(0, (again, again + HOUR), 48, "later"),
+              gauge(0, (again + HOUR, now), 0), gauge(1, (start, hit), 0, "buggy"), gauge(1, (hit, now), 31, "buggy")],
+             tmp_path, 60)
+    with contextlib.closing(Prometheus({}, tmp_path)) as prometheus:
+        def incidents(*words):
+            result = run(GPUMUSTER, "incidents", *words, "--prometheus", prometheus.url, "-o", "json")
+            assert result.stdout, result.stderr
+            return result.returncode, [(one["xid"], one["pods"]) for one in json.loads(result.stdout)["incidents"]]
+
+        assert incidents() == incidents("gpu-1") == (0, [(48, ["ml/later"]), (79, ["ml/gone"])])
+        assert incidents("ml/gone") == (1, [(79, ["ml/gone"])])
+        assert incidents("ml/buggy") == (0, [])
+        assert incidents("--since", rfc3339(now - DAY)) == (0, [(48, ["ml/later"])])
