@@ -26,7 +26,7 @@ METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 NFD_LABELS = {f"{PREFIX}kernel-config.NO_HZ": "true", f"{PREFIX}has-nvidia": "true"}
 ALL_LABELS = h100_labels(8) | {"nvidia.com/gpu.count": "8"} | NFD_LABELS
 EVERY_FEATURE = ["--labels", "akash,nfd,gfd,amd", "--compat-metrics", "volcano,hami,dcgm", "--enable-taints",
-                 "--taint-failed"]
+                 "--taint-failed", "--repair", "reboot"]
 KERNELS = 4
 # With them a NodeFeature is stored as 100 KB.
 KERNEL_OPTIONS = 1820
@@ -133,10 +133,14 @@ def published_with(machine: Machine, kernel: int) -> tuple[str, str]:
     return json.dumps(json.loads(report)["spec"]), json.dumps(json.loads(feature)["spec"])
 
 
+def card_of(node: str, slot: int) -> str:
+    return f"GPU-{uuid.uuid5(uuid.NAMESPACE_DNS, f'{node}.{slot}')}"
+
+
 def add_node(session: Session, number: int, name: str, report: str, feature: str) -> None:
     uid = json.loads(session.send("POST", NODES, manifests.node(name)))["metadata"]["uid"]
     for slot in range(8):
-        report = report.replace(f'"GPU-{slot}"', f'"GPU-{uuid.uuid5(uuid.NAMESPACE_DNS, f"{name}.{slot}")}"')
+        report = report.replace(f'"GPU-{slot}"', f'"{card_of(name, slot)}"')
     session.send("POST", REPORTS, {
         "apiVersion": "gpumuster.dev/v1alpha1", "kind": "NodeReport", "spec": json.loads(report),
         "metadata": {"name": name,

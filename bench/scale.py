@@ -9,7 +9,7 @@ from harness.objects import H100
 from harness.program import Program
 from harness.waiting import becomes, eventually
 
-from . import churn, commands, health, idle, peers
+from . import churn, commands, health, idle, peers, repair
 from .figures import Figure
 from .fleet import ALL_LABELS, NODES, Fleet, fill
 
@@ -82,6 +82,8 @@ def run(fleet: Fleet, others: peers.Peers, idle_seconds: int) -> Iterator[Figure
             yield Figure("The largest view of the whole fleet as JSON", max(sizes) / 1e6, "MB")
             yield Figure("Controller, peak resident after serving each such view", controller.peak_mebibytes(), "MiB",
                          fleet.in_proportion(64))
+        assert controller.stop() == 0
+    yield from repair.measure(fleet)
 
 
 def measure(cluster: ControlPlane, size: int, others: peers.Peers, idle_seconds: int) -> Iterator[Figure]:
