@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import multiprocessing
+import socket
 import time
 from multiprocessing.sharedctypes import Synchronized
 from multiprocessing.synchronize import Event
@@ -47,6 +48,26 @@ def steadily(fleet: Fleet, per_second: float,
         stop.set()
         process.join()
     assert process.exitcode == 0, "the requests in the background failed"
+
+
+def serve_plainly(listener: socket.socket, body: bytes) -> None:
+    client, _ = listener.accept()
+    reply = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % len(body) + body
+    while client.recv(1 << 16):
+        client.sendall(reply)
+
+
+@contextlib.contextmanager
+def plain_server(body: bytes) -> Iterator[str]:
+    """Answers each request of one client with the body. Gives its address."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        process = multiprocessing.get_context("fork").Process(target=serve_plainly, args=(listener, body))
+        process.start()
+        try:
+            yield f"127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            process.kill()
+            process.join()
 
 
 def pod_changes(fleet: Fleet, per_second: float) -> contextlib.AbstractContextManager[Callable[[], int]]:

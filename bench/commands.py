@@ -50,5 +50,5 @@ def measure(fleet: Fleet) -> list[Figure]:
     floor, status = statistics.mean(floors), statistics.mean(times)
     return [Figure(f"The floor: downloading the pod list as JSON, mean of {RUNS}", floor, "s"),
             Figure(f"`gpumuster status`, mean of {RUNS}", status, "s"),
-            Figure("The same, in floors", status / floor, "", 1.3),
+            Figure("The same, in floors", status / floor, "", 0.75),
             Figure("Its peak resident", max(peaks), "MiB", fleet.in_proportion(64))]

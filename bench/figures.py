@@ -26,7 +26,7 @@ class Figure:
         return f"| {self.name} | {text(self.value)} | {', '.join(bounds)}{'' if self.is_met() else ': MISSED'} |"
 
 
-def latency_figures(name: str, milliseconds: list[float], at_most: float) -> list[Figure]:
+def latency_figures(name: str, milliseconds: list[float], at_most: Optional[float] = None) -> list[Figure]:
     return [Figure(f"{name}, median of {len(milliseconds):,}", statistics.median(milliseconds), "ms"),
             Figure("The same, 99th percentile", statistics.quantiles(milliseconds, n=100)[98], "ms", at_most)]
 

@@ -25,6 +25,7 @@ def has_every_condition(fleet: Fleet) -> bool:
 
 def cold_start(fleet: Fleet, nfd_seconds: float) -> tuple[float, list[Figure]]:
     """Also gives the controller's peak."""
+    before = fleet.cluster.writes_by_gpumuster("nodes")
     with fleet.awaiting(ALL_LABELS) as wait:
         started = time.perf_counter()
         with fleet.controller() as controller:
@@ -35,8 +36,10 @@ def cold_start(fleet: Fleet, nfd_seconds: float) -> tuple[float, list[Figure]]:
             eventually(lambda: has_every_condition(fleet), timeout=900)
             peak = controller.peak_mebibytes()
             assert controller.stop() == 0
+    writes = fleet.cluster.writes_by_gpumuster("nodes") - before
+    figures.append(Figure("Writes of each Node: one of its labels, and one of its status", writes / len(fleet.nodes), "", 2))
     if nfd_seconds:
-        figures.append(Figure("The cold start, as a share of nfd-master's", seconds / nfd_seconds * 100, "%", 33.3))
+        figures.append(Figure("How many times faster than nfd-master's", nfd_seconds / seconds, "", at_least=10))
     return peak, figures
 
 
@@ -76,12 +79,12 @@ def run(fleet: Fleet, others: peers.Peers, idle_seconds: int) -> Iterator[Figure
             yield from health.measure(fleet)
             yield from idle.measure(fleet, controller, daemon, idle_seconds)
             yield Figure("Controller, peak resident in all that", max(cold_peak, controller.peak_mebibytes()), "MiB",
-                         fleet.in_proportion(64))
+                         fleet.in_proportion(48))
             sizes = [len(body) for status, body in map(controller.get, ROUTES) if status == 200]
             assert len(sizes) == len(ROUTES), "a view has failed"
             yield Figure("The largest view of the whole fleet as JSON", max(sizes) / 1e6, "MB")
             yield Figure("Controller, peak resident after serving each such view", controller.peak_mebibytes(), "MiB",
-                         fleet.in_proportion(64))
+                         fleet.in_proportion(48))
         assert controller.stop() == 0
     yield from repair.measure(fleet)
 

@@ -31,6 +31,7 @@ gpumuster_module(net USES base PRIVATE Boost::headers OpenSSL::SSL)
 # Beast 1.81 asserts, wrongly, that the end of an empty chunked body comes in one piece.
 target_compile_definitions(net PRIVATE BOOST_DISABLE_ASSERTS)
 gpumuster_module(kube EXCEPT kinds USES ledger net)
+target_include_directories(kube SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 gpumuster_module(cluster USES health_cluster kube labels)
 gpumuster_module(node USES health nfd PRIVATE ${CMAKE_DL_LIBS} PkgConfig::nghttp2)
 target_include_directories(node SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})

@@ -7,6 +7,10 @@ target_include_directories(fuzz_targets PUBLIC fuzz)
 target_link_libraries(fuzz_targets PUBLIC akash_grpc api_http)
 target_precompile_headers(fuzz_targets REUSE_FROM common_headers)
 
+add_executable(compare-encodings encodings/compare.cc)
+target_link_libraries(compare-encodings PRIVATE kube)
+target_precompile_headers(compare-encodings REUSE_FROM common_headers)
+
 add_subdirectory(unit)
 if(GPUMUSTER_SIMULATION)
   add_subdirectory(simulation)

@@ -4,7 +4,9 @@
 
 #include "base/text.h"
 #include "health/checks/kernel_log.h"
+#include "health/cluster/node_health.h"
 #include "health/log_digest.h"
+#include "health/log_line.h"
 #include "kube/collection.h"
 #include "repair/incidents.h"
 #include "sources/past_xids.h"
@@ -37,6 +39,33 @@ void addHistories(const ViewContext& context, IncidentLog& log) {
   log.hasGaps = !unread.empty();
 }
 
+// Saved logs of machines that are no nodes.
+void addOtherHosts(const ViewContext& context, IncidentLog& log) {
+  for (const auto& [name, external] : context.fleet->externalHealth->unmatchedHosts) {
+    const health::NodeHealth host = health::assess(name, *external);
+    for (const health::CardHealth& card : host.cards) log.exported.emplace_back(host.name, card.id);
+    for (const Finding& finding : host.findings) {
+      if (!repair::isIncident(finding)) continue;
+      const auto since = finding.since && health::isDate(*finding.since) ? finding.since : std::nullopt;
+      const WallTime began = since.value_or(context.now);
+      log.rows.push_back({{.node = host.name,
+                           .pciAddress = finding.card.pciAddress,
+                           .code = finding.code,
+                           .severity = finding.severity,
+                           .xid = finding.xid,
+                           .summary = finding.summary,
+                           .evidence = finding.evidence,
+                           .remedy = finding.remedy,
+                           .began = began,
+                           .ended = finding.severity == Severity::Failed ? std::nullopt : std::optional(began),
+                           .seen = since,
+                           .pods = finding.pods,
+                           .possiblePods = finding.possiblePods},
+                          finding.card.uuid});
+    }
+  }
+}
+
 std::string nodeOf(const sources::ExportedCard& card, const Fleet& fleet) {
   for (const std::string& name : card.hostNames) {
     if (fleet.node(name)) return name;
@@ -67,6 +96,7 @@ void addExported(const sources::PastXids& past, const Fleet& fleet, IncidentLog&
                            .began = xid.at,
                            .ended = xid.at,
                            .endedBy = kEndUnknown,
+                           .seen = xid.at,
                            .pods = xid.pods,
                            .possiblePods = xid.possiblePods},
                           card.id.uuid});
@@ -116,6 +146,7 @@ Result<IncidentLog> readIncidents(const ViewContext& context, std::optional<Wall
                                   const std::stop_token& stop) {
   IncidentLog log{context.source};
   addHistories(context, log);
+  addOtherHosts(context, log);
   const RepairInputs& inputs = *context.fleet->repairInputs;
   const bool isUnlisted =
       inputs.unlisted.contains(kindOf<CardHistory>()) || inputs.unlisted.contains(kindOf<RepairBudget>());
@@ -158,7 +189,10 @@ Record<IncidentRow> incidentRecord() {
       .field("xid", &Row::xid)
       .field("summary", &Row::summary)
       .field("evidence", &Row::evidence)
-      .field("began", &Row::began)
+      .field(
+          "began", [](const Row& it) { return it.seen ? std::optional(it.began) : std::nullopt; },
+          "It is null if the evidence has no time.")
+      .field("began_by", &Row::began, "The same, or else when it was first seen.")
       .field(
           "ended", [](const Row& it) { return it.endedBy == kEndUnknown ? std::nullopt : it.ended; },
           "It is null while the failure stands, and if only Prometheus tells of it.")

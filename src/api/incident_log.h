@@ -17,6 +17,8 @@ struct IncidentRow : CardIncident {
   CardIdentity identity;
 
   [[nodiscard]] CardId card() const { return {uuid, pciAddress}; }
+  /// "at TIME", or "by TIME" for one whose evidence has no time.
+  [[nodiscard]] std::string when() const { return (seen ? "at " : "by ") + secondText(began); }
   /// By its UUID, its PCI address or its serial number.
   [[nodiscard]] bool isOfCard(std::string_view typed) const {
     return card().goesBy(typed) || (!typed.empty() && identity.serial == typed);
@@ -32,7 +34,7 @@ struct IncidentLog {
   std::optional<WallTime> completeSince;
   /// Something was not read, or has been forgotten.
   bool hasGaps = false;
-  /// The machines and cards that only Prometheus knows.
+  /// The machines and cards that only Prometheus or a saved log knows.
   std::vector<std::pair<std::string, CardId>> exported;
 };
 

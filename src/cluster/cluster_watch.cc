@@ -22,7 +22,9 @@ void ClusterWatch::addAuxiliary(kube::Use use) {
 }
 
 void ClusterWatch::watch(ObjectKind kind) {
-  watchers_.emplace_back(api_, clock_, kube::Collection::of(kind), fleet_, longestWatch(), seed_ + watchers_.size());
+  const kube::Kind& info = kube::infoOf(kind);
+  watchers_.emplace_back(info.use == kube::Use::Jobs && info.isOptional ? absentGroups_ : api_, clock_,
+                         kube::Collection::of(kind), fleet_, longestWatch(), seed_ + watchers_.size());
 }
 
 void ClusterWatch::start(Loops& loops) {

@@ -3,6 +3,7 @@
 #include <list>
 
 #include "base/loop.h"
+#include "cluster/absent_groups.h"
 #include "cluster/live_fleet.h"
 
 namespace gpumuster::cluster {
@@ -33,6 +34,7 @@ class ClusterWatch {
   const Duration maxSilence_;
   const std::uint64_t seed_;
   std::set<ObjectKind> added_;
+  AbsentGroups absentGroups_{api_, clock_, longestWatch() / 2};
   std::list<kube::Watcher> watchers_;
 };
 

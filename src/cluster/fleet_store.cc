@@ -11,12 +11,27 @@ namespace {
 
 bool isOfGpus(const ResourceSlice& slice) { return isGpuDriver(slice.pool); }
 
+auto orderOf(const Pod& pod) { return std::tie(pod.namespaceName, pod.name); }
+auto orderOf(const Heartbeat& heartbeat) { return std::tie(heartbeat.key); }
+auto orderOf(const NodeFeature& feature) { return std::tie(feature.name, feature.namespaceName); }
+auto orderOf(const ResourceSlice& slice) { return std::tie(slice.name); }
+auto orderOf(const ResourceClaim& claim) { return std::tie(claim.namespaceName, claim.name); }
+
+// Whether a Fleet lists all of that kind by key.
+bool isOrdered(const kube::Kind& kind) {
+  if (kind.use == kube::Use::Jobs) return kind.asJob == nullptr && !kind.isBulky;
+  return kind.id == kindOf<PersistentVolume>() || kind.id == kindOf<CardHistory>() ||
+         (kind.use == kube::Use::Ledger && kind.nodeOf == nullptr);
+}
+
+// Keeps them in order.
 template <class T>
 void setMembership(std::vector<Shared<T>>& members, const Object& object, bool present) {
   const auto member = object.as<T>();
   if (member == nullptr) return;
   if (present) {
-    members.push_back(member);
+    const auto order = [](const Shared<T>& one) { return orderOf(*one); };
+    members.insert(std::ranges::upper_bound(members, orderOf(*member), {}, order), member);
   } else {
     std::erase(members, member);
   }
@@ -42,9 +57,21 @@ Shared<T> FleetStore::find(const std::string& key) const {
   return object ? object->template as<T>() : nullptr;
 }
 
+std::vector<Object> FleetStore::inOrder(ObjectKind kind) const {
+  std::vector<Object> objects;
+  if (const auto found = ordered_.find(kind); found != ordered_.end()) {
+    for (const auto& entry : found->second) objects.push_back(entry.second);
+  }
+  return objects;
+}
+
 template <class T>
 std::vector<Shared<T>> FleetStore::sortedByName() const {
   std::vector<Shared<T>> sorted;
+  if (isOrdered(kube::infoOf(kindOf<T>()))) {
+    for (const Object& object : inOrder(kindOf<T>())) sorted.push_back(object.as<T>());
+    return sorted;
+  }
   for (const Object& object : index(kindOf<T>())) sorted.push_back(object.as<T>());
   std::ranges::sort(sorted, [](const auto& a, const auto& b) { return a->name < b->name; });
   return sorted;
@@ -97,6 +124,7 @@ void FleetStore::updateGroups(const std::string& key, const Object& object, bool
   const auto list = [&](auto& sorted, const auto& member) {
     present ? void(sorted[key] = member) : void(sorted.erase(key));
   };
+  if (isOrdered(kube::infoOf(object.kind()))) list(ordered_[object.kind()], object);
   if (const auto pod = object.as<Pod>(); pod != nullptr && pod->awaitsDevices()) list(waiting_, pod);
   if (const auto pod = object.as<Pod>(); pod != nullptr && pod->failedWithDevices()) list(failed_, pod);
   if (const auto slice = object.as<ResourceSlice>(); slice != nullptr && isOfGpus(*slice))
@@ -194,9 +222,7 @@ Shared<ObjectSet> FleetStore::others() const {
   if (others_) return others_;
   ObjectSet set;
   for (const kube::Kind& kind : kube::allKinds()) {
-    if (kind.use != kube::Use::Ledger || kind.nodeOf != nullptr) continue;
-    std::vector<Object>& objects = set.byKind[kind.id] = {index(kind.id).begin(), index(kind.id).end()};
-    std::ranges::sort(objects, {}, &Object::key);
+    if (kind.use == kube::Use::Ledger && kind.nodeOf == nullptr) set.byKind[kind.id] = inOrder(kind.id);
   }
   return others_ = std::make_shared<const ObjectSet>(std::move(set));
 }
@@ -211,9 +237,8 @@ Shared<JobInputs> FleetStore::jobInputs() const {
     if (kind.asJob != nullptr) {
       std::ranges::transform(all, std::back_inserter(inputs.jobs), kind.asJob);
     } else {
-      std::vector<Object>& objects = inputs.others.byKind[kind.id] = {all.begin(), all.end()};
       // The longest list is only ever read whole, and changes all the time.
-      if (!kind.isBulky) std::ranges::sort(objects, {}, &Object::key);
+      inputs.others.byKind[kind.id] = kind.isBulky ? std::vector(all.begin(), all.end()) : inOrder(kind.id);
     }
   }
   return jobInputs_ = std::make_shared<const JobInputs>(std::move(inputs));
@@ -252,9 +277,6 @@ Shared<NodeState> FleetStore::node(const std::string& name) const {
   if (!state.node) return nullptr;
   if (const auto said = externalHealth_->byNode.find(name); said != externalHealth_->byNode.end())
     state.external = said->second;
-  std::ranges::sort(state.pods, {}, [](const auto& pod) { return std::tie(pod->namespaceName, pod->name); });
-  std::ranges::sort(state.features, {}, [](const auto& one) { return std::tie(one->name, one->namespaceName); });
-  std::ranges::sort(state.slices, {}, [](const auto& slice) { return std::tie(slice->name); });
   if (state.stored) state.heartbeat = heartbeatOf(*state.node, *state.stored, slot.heartbeats);
   if (slot.deleted && NodeState{state.node, slot.deleted}.report() != nullptr)
     state.deletedReport = slot.deleted->report;
@@ -293,7 +315,6 @@ Shared<Fleet> FleetStore::fleet() const {
   for (const auto& entry : waiting_) built.waiting.push_back(entry.second);
   for (const auto& entry : failed_) built.failed.push_back(entry.second);
   if (const auto nowhere = slots_.find(""); nowhere != slots_.end()) built.detachedSlices = nowhere->second.slices;
-  std::ranges::sort(built.detachedSlices, {}, [](const auto& slice) { return std::tie(slice->name); });
   for (const auto& entry : claims_) built.claims.push_back(entry.second);
   for (const auto& [name, slot] : slots_) {
     if (auto state = slot.state ? slot.state : node(name)) built.nodes.push_back(std::move(state));

@@ -56,7 +56,7 @@ class FleetStore {
   };
   using Index = std::unordered_set<Object, ByKey, ByKey>;
 
-  /// What refers to a node's name, whether or not the Node exists.
+  /// What refers to a node's name, whether or not the Node exists. Each list is in the order of a NodeState's.
   struct Slot {
     std::vector<Shared<Pod>> pods;
     std::vector<Shared<Heartbeat>> heartbeats;
@@ -85,6 +85,7 @@ class FleetStore {
   [[nodiscard]] Shared<T> find(const std::string& key) const;
   template <class T>
   [[nodiscard]] std::vector<Shared<T>> sortedByName() const;
+  [[nodiscard]] std::vector<Object> inOrder(ObjectKind kind) const;
   [[nodiscard]] Object withLastGoodContent(const Object& object) const;
   [[nodiscard]] std::vector<Shared<ResourceClaim>> claimsOn(const Slot& slot) const;
   [[nodiscard]] Shared<ObjectSet> others() const;
@@ -95,6 +96,8 @@ class FleetStore {
   void updateSlot(const Object& object, bool present);
 
   std::map<ObjectKind, Index> objects_;
+  /// By key, of the kinds that can be many and that a Fleet lists in order. So making one sorts none of them.
+  std::map<ObjectKind, std::map<std::string, Object>> ordered_;
   std::map<std::string, Slot> slots_;
   std::map<std::string, Pool> pools_;
   std::map<std::string, Shared<Pod>> waiting_;

@@ -8,6 +8,8 @@ namespace gpumuster::cluster {
 
 using kube::displayName;
 
+constexpr std::int64_t kMostSlowLists = 3;
+
 void LiveFleet::noteIfMalformed(const Object& object) {
   const auto stored = object.as<StoredReport>();
   if (stored == nullptr) return;
@@ -200,8 +202,10 @@ void LiveFleet::fail(ObjectKind kind, const Error& error) {
   if (knownEmpty && isNew) replace(kind, {});
 
   lock.lock();
-  const bool isNews =
-      std::exchange(feed(kind).awaited, false) || rightsChanged || (knownEmpty && !isCurrent(feed(kind)));
+  // A list that was only too slow is being read in another way, and going on without it would write each Node twice.
+  const bool isAnswer = error.kind != ErrorKind::Throttled && !kube::isTimeout(error);
+  const bool isNews = ((isAnswer || feed(kind).errors > kMostSlowLists) && std::exchange(feed(kind).awaited, false)) ||
+                      rightsChanged || (knownEmpty && !isCurrent(feed(kind)));
   if (knownEmpty) feed(kind).confirmed = clock_.now();
   lock.unlock();
   if (isNews) tellEveryone(kind);
@@ -279,8 +283,11 @@ bool LiveFleet::knows(const std::vector<ObjectKind>& kinds) const {
 }
 
 Shared<Fleet> LiveFleet::fleet() const {
-  const std::scoped_lock lock(mutex_);
-  return withholder_.apply(store_.fleet());
+  const std::scoped_lock withholding(withholding_);
+  std::unique_lock lock(mutex_);
+  const Shared<Fleet> whole = store_.fleet();
+  lock.unlock();
+  return withholder_.apply(whole);
 }
 
 Fleet LiveFleet::withoutNodes() const {

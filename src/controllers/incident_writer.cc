@@ -39,12 +39,14 @@ Result<Duration> IncidentWriter::record(const std::string& node, const ledger::N
       outcome = kube::Collection::of(kindOf<CardHistory>()).explain(reply.error()).in("cannot record an incident");
     if (!reply || ledger == nullptr) continue;
     const auto before = inputs.histories.find(history.name);
-    for (const CardIncident& incident : history.incidents) {
-      const auto isIt = [&](const CardIncident& one) {
-        return one.began == incident.began && one.code == incident.code;
-      };
-      if (before == inputs.histories.end() || std::ranges::none_of(before->second->incidents, isIt))
-        tellPods(history, incident, *ledger->state);
+    for (CardIncident incident : history.incidents) {
+      for (const CardIncident& told :
+           before == inputs.histories.end() ? std::span<const CardIncident>() : before->second->incidents) {
+        if (told.began != incident.began || told.code != incident.code) continue;
+        std::erase_if(incident.pods, [&](const std::string& pod) { return isAmong(told.pods, pod); });
+        std::erase_if(incident.possiblePods, [&](const std::string& pod) { return isAmong(told.possiblePods, pod); });
+      }
+      tellPods(history, incident, *ledger->state);
     }
   }
   return outcome;

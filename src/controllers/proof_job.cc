@@ -28,6 +28,26 @@ void aim(Json& job, const Node& node, const NodeRepair& repair, std::chrono::sec
   }
 }
 
+constexpr int kForbidden = 403;
+
+std::string jobsIn(const std::string& namespaceName) {
+  return fmt::format("/apis/batch/v1/namespaces/{}/jobs", namespaceName);
+}
+
+std::string namespaceOf(Json& job, const std::string& home) {
+  const Json& given = job["metadata"]["namespace"];
+  return given.is_string() ? given.get<std::string>() : home;
+}
+
+Error explain(Error error, const std::string& namespaceName) {
+  if (error.message.starts_with("a permission is missing"))
+    error.message = fmt::format(
+        "the controller may not get and create Jobs in the namespace {}; give it the Role of deploy/rbac-repair.yaml "
+        "there",
+        namespaceName);
+  return error;
+}
+
 }  // namespace
 
 Result<ProofJob> ProofJob::parse(std::string_view text) {
@@ -50,15 +70,25 @@ Result<ProofJob> ProofJob::parse(std::string_view text) {
   return parsed;
 }
 
+Result<> ProofJob::tryOut(kube::Api& api, const std::string& home, const std::stop_token& stop) const {
+  Json job = Json::parse(json_);
+  const std::string namespaceName = namespaceOf(job, home);
+  job["metadata"]["name"] = "gpumuster-proof";
+  aim(job, {.name = "any"}, {}, 1min);
+  const auto made = api.call(
+      {.method = "POST", .path = jobsIn(namespaceName) + "?fieldValidation=Strict&dryRun=All", .body = toJsonText(job)},
+      stop);
+  return made ? Result<>() : explain(made.error(), namespaceName);
+}
+
 Result<std::optional<repair::JobOutcome>> ProofJob::run(kube::Api& api, const std::string& home, const Node& node,
                                                         const NodeRepair& repair, std::chrono::seconds timeout,
                                                         const std::stop_token& stop) const {
   using Outcome = std::optional<repair::JobOutcome>;
   Json job = Json::parse(json_);
-  const Json& given = job["metadata"]["namespace"];
-  const std::string namespaceName = given.is_string() ? given.get<std::string>() : home;
+  const std::string namespaceName = namespaceOf(job, home);
   const std::string name = "gpumuster-proof-" + sha256Hex(node.uid + formatTimestamp(repair.step().at)).substr(0, 12);
-  const std::string path = fmt::format("/apis/batch/v1/namespaces/{}/jobs", namespaceName);
+  const std::string path = jobsIn(namespaceName);
   const std::string key = objectKey(namespaceName, name);
 
   const auto stored = api.call({.path = path + '/' + name}, stop);
@@ -70,8 +100,10 @@ Result<std::optional<repair::JobOutcome>> ProofJob::run(kube::Api& api, const st
     if (made || made.error().kind == ErrorKind::Conflict) return Outcome();
     const bool isFinal = isAmong(std::array{"400", "403", "404", "422"}, std::to_string(made.error().httpStatus));
     if (!isFinal) return made.error();
-    return Outcome({false, "it could not be made: " + made.error().message});
+    return Outcome({false, "it could not be made: " + explain(made.error(), namespaceName).message});
   }
+  if (!stored && stored.error().httpStatus == kForbidden)
+    return Outcome({false, explain(stored.error(), namespaceName).message});
   if (!stored) return stored.error();
   const yaml::Node tree = TRY(yaml::parse(*stored));
   if (kube::hasCondition(tree, "Failed"))

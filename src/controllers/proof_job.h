@@ -13,6 +13,8 @@ class ProofJob {
  public:
   /// Fails unless the text is the YAML of one Job.
   static Result<ProofJob> parse(std::string_view text);
+  /// A dry run, so that a mistake shows before a node waits for it.
+  Result<> tryOut(kube::Api& api, const std::string& home, const std::stop_token& stop) const;
 
   /// Makes the Job of the repair's present step if there is none, in `home` unless it names a namespace. Null until it
   /// has ended.

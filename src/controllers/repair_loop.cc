@@ -14,6 +14,7 @@ namespace {
 
 // Keys that no node can have.
 constexpr const char* kAllNodesKey = "/all";
+constexpr const char* kHistoriesKey = "/histories";
 constexpr const char* kReviewKey = "/budget";
 
 // Empty for a node that repair has nothing to do with.
@@ -39,6 +40,7 @@ RepairLoop::RepairLoop(ControllerContext context, cluster::ClusterWatch& watch, 
                        std::function<bool()> isLeader, std::uint64_t seed)
     : context_(std::move(context)),
       level_(options.policy.level),
+      job_(level_ >= RepairLevel::Drain ? options.job : std::nullopt),
       isLeader_(std::move(isLeader)),
       repairer_(context_, options, events_),
       incidents_(context_, events_),
@@ -54,6 +56,10 @@ void RepairLoop::subscribe(cluster::LiveFleet& fleet) {
   using Change = cluster::LiveFleet::Change;
   fleet.subscribe({kindOf<Node>(), kindOf<StoredReport>()},
                   [this](const Change& change) { change.isOfList ? touchAll() : queue_.add(change.node); });
+  // Another leader may have written it from an old report.
+  fleet.subscribe({kindOf<CardHistory>()}, [this](const Change& change) {
+    if (change.kind == kindOf<CardHistory>()) queue_.add(kHistoriesKey, WorkQueue::Priority::Low);
+  });
   fleet.subscribe({kindOf<Pod>(), kindOf<Heartbeat>()}, [this](const Change& change) {
     const std::scoped_lock lock(mutex_);
     if (followed_.contains(change.node)) queue_.add(change.node);
@@ -96,6 +102,11 @@ Result<Duration> RepairLoop::review(const std::stop_token& stop) {
     return unavailable("repair needs to list the RepairBudgets; grant that as the chart or deploy/rbac.yaml does");
   if (!repairer_.isInCharge()) return 30s;
   const Duration wait = TRY(repairer_.reviewBudget(stop));
+  if (job_ && !context_.dryRun) {
+    TRY(job_->tryOut(context_.api, context_.settings().homeNamespace, stop)
+            .in("the Job of --repair-job cannot be made"));
+    job_.reset();
+  }
   if (records()) TRY(incidents_.deleteExpired(stop));
   return wait;
 }
@@ -127,7 +138,12 @@ Result<Duration> RepairLoop::reconcileNode(const std::string& name, const std::s
 }
 
 Result<Duration> RepairLoop::reconcile(const std::string& key, const std::stop_token& stop) {
-  if (key == kAllNodesKey) {
+  if (key == kHistoriesKey) {
+    const Instant now = context_.clock.now();
+    if (now < sweepsAt_) return sweepsAt_ - now;
+    sweepsAt_ = now + 10s;
+  }
+  if (key == kAllNodesKey || key == kHistoriesKey) {
     if (!records() && !repairer_.isInCharge()) return kUntilWoken;
     const Shared<Fleet> fleet = context_.fleet.fleet();
     const RepairInputs& inputs = *fleet->repairInputs;

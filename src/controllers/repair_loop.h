@@ -40,6 +40,8 @@ class RepairLoop {
 
   const ControllerContext context_;
   const RepairLevel level_;
+  /// Null once the API server has shown that it would take it.
+  std::optional<ProofJob> job_;
   const std::function<bool()> isLeader_;
   /// Enough for the pods of several hundred nodes that fail together.
   EventQueue events_{5000};
@@ -48,6 +50,7 @@ class RepairLoop {
   WorkQueue queue_;
   /// Of the review, which no two workers have at once.
   Instant reviewsAt_;
+  Instant sweepsAt_;
   std::mutex mutex_;
   /// The nodes that have a failure or a repair. An entry belongs to the worker that has its node.
   std::map<std::string, Followed> followed_;

@@ -106,6 +106,11 @@ Result<Shared<ledger::NodeLedger>> Repairer::readAfresh(const NodeState& state, 
   // In this order, a patch of that Node shows that it was still cordoned when its pods were listed.
   fresh.node = TRY(kube::readNodeNow(context_.api, state.node->name, stop));
   if (!fresh.node || fresh.node->uid != state.node->uid) return Shared<ledger::NodeLedger>();
+  // Each kind has a watch of its own, so a recent heartbeat does not show that the report at hand is recent.
+  const auto reports =
+      TRY(kube::listNow(context_.api, kube::Collection::named(kindOf<StoredReport>(), state.node->name), stop));
+  fresh.stored = reports.empty() ? nullptr : reports.front().as<StoredReport>();
+  if (!fresh.stored) fresh.heartbeat = nullptr;
   fresh.pods.clear();
   for (const Object& pod :
        TRY(kube::listNow(context_.api, kube::Collection::podsOn(state.node->name), stop, noteUid))) {
@@ -178,9 +183,10 @@ Result<Duration> Repairer::advance(const ledger::NodeLedger& ledger, const Fleet
     if (!budget) return 1s;
     decision = repair::nextStep({ledger, fleet, *budget, now()});
   }
+  std::optional<repair::JobOutcome> outcome;
   if (const auto repair = repairOf(ledger.node()); decision.needsJob && repair && options_.job) {
-    const auto outcome = TRY(options_.job->run(context_.api, options_.policy.writer, ledger.node(), *repair,
-                                               budget->policy.stepTimeout, stop));
+    outcome = TRY(options_.job->run(context_.api, options_.policy.writer, ledger.node(), *repair,
+                                    budget->policy.stepTimeout, stop));
     decision = repair::nextStep({ledger, fleet, *budget, now()}, outcome);
   }
   if (!decision.needsFreshEvidence()) return carryOut(decision, ledger.node(), {}, memory, stop);
@@ -192,7 +198,8 @@ Result<Duration> Repairer::advance(const ledger::NodeLedger& ledger, const Fleet
   const Shared<ledger::NodeLedger> fresh = TRY(readAfresh(*ledger.state, fleet, uids, stop));
   // A machine that was suspended meanwhile holds old news.
   if (!fresh || std::chrono::abs(context_.clock.wallTime() - asked) > 2 * kRound) return 1s;
-  return carryOut(repair::nextStep({*fresh, fleet, *budget, now()}), fresh->node(), uids, memory, stop);
+  if (repairOf(fresh->node()) != repairOf(ledger.node())) outcome.reset();
+  return carryOut(repair::nextStep({*fresh, fleet, *budget, now()}, outcome), fresh->node(), uids, memory, stop);
 }
 
 }  // namespace gpumuster::controllers

@@ -23,6 +23,8 @@ struct Call {
   Duration timeout = 10s;
   /// If set, a successful reply goes here piece by piece instead of being returned.
   std::function<Result<>(std::string_view)> receiver;
+  /// The receiver reads protobuf as well as JSON.
+  bool acceptsProtobuf = false;
 };
 
 /// The API server, as the watch, election and writing logic see it.

@@ -4,6 +4,7 @@
 #include <ctime>
 
 #include "base/text.h"
+#include "kube/protobuf/to_json.h"
 
 namespace gpumuster::kube {
 namespace {
@@ -97,7 +98,8 @@ Duration Client::clockOffset() const {
 Result<net::HttpResponse> Client::send(const Session& session, const Call& call, const std::stop_token& stop) {
   const net::Url& server = session.http->endpoint().url;
   net::HttpRequest request{call.method, server.target + call.path, session.headers, call.body};
-  request.headers.emplace_back("Accept", "application/json");
+  request.headers.emplace_back(
+      "Accept", call.acceptsProtobuf ? "application/vnd.kubernetes.protobuf, application/json" : "application/json");
   if (session.compress) request.headers.emplace_back("Accept-Encoding", "gzip");
   if (!call.body.empty()) request.headers.emplace_back("Content-Type", call.contentType);
   bool receiverFailed = false;
@@ -139,7 +141,8 @@ Result<std::string> Client::exchange(const Call& call, const std::stop_token& st
                              "certificate has expired or belongs to another cluster: renew it or log in again",
                              session.http->endpoint().url.origin(), session.credentialSource)};
   }
-  Error error = errorFromStatus(response.status, response.body);
+  Error error = errorFromStatus(
+      response.status, protobuf::unwrapToJson(response.body, protobuf::statusSchema()).value_or(response.body));
   if (const auto seconds = parseInteger(response.retryAfter)) {
     error.retryAfter = std::chrono::seconds(std::clamp<std::int64_t>(*seconds, 0, 60));
     if (response.status >= 500 && error.kind == ErrorKind::Unavailable) error.kind = ErrorKind::Throttled;

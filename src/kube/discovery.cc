@@ -24,9 +24,9 @@ bool lacksResource(std::string_view listing, const std::string& plural) {
 
 }  // namespace
 
-std::optional<Names> servedGroups(Api& api) {
+std::optional<Names> servedGroups(Api& api, const std::stop_token& stop) {
   Names groups{""};
-  const auto listing = api.call({.path = "/apis"}, {});
+  const auto listing = api.call({.path = "/apis"}, stop);
   const auto readGroup = [&](json::Value group) {
     group.field("name", [&](json::Value name) { groups.insert(name.text()); });
   };

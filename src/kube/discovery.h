@@ -10,6 +10,6 @@ namespace gpumuster::kube {
 Error unlessNotInstalled(Error refusal, Api& api, const Collection& collection, const std::stop_token& stop);
 
 /// The names of the API groups that the server has, with "" for the core. Null if it does not say.
-std::optional<Names> servedGroups(Api& api);
+std::optional<Names> servedGroups(Api& api, const std::stop_token& stop = {});
 
 }  // namespace gpumuster::kube

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/backoff.h"
-#include "base/json_splitter.h"
 #include "base/log.h"
 #include "base/loop.h"
+#include "kube/answers.h"
 #include "kube/decode.h"
 #include "kube/discovery.h"
 #include "net/url.h"
@@ -13,9 +13,13 @@
 namespace gpumuster::kube {
 namespace {
 
+// The server is told to give up this much sooner, so that a slow list can be told from a silent server.
+constexpr Duration kGrace = 5s;
 constexpr Duration kPageTimeout = 30s;
 // The server's own limit.
-constexpr Duration kCachedListTimeout = 1min;
+constexpr Duration kCachedListTimeout = 1min + kGrace;
+constexpr int kGatewayTimeout = 504;
+constexpr int kMostShrinkage = 100;
 
 // Pages of 10 to 20 MB. For each page the server's cache walks all that is left of the list, so small ones cost more.
 int pageSizeOf(ObjectKind kind) {
@@ -31,10 +35,13 @@ Error notAList(const Collection& collection) {
 
 }  // namespace
 
+bool isTimeout(const Error& error) { return error.kind != ErrorKind::Expired && error.httpStatus == kGatewayTimeout; }
+
 Result<std::int64_t> Lister::fetch(const std::string& query, Duration timeout, const std::stop_token& stop) {
   Identity page;
   std::int64_t items = 0;
-  json::Splitter splitter(
+  ListSplitter splitter(
+      schema_,
       [&](std::string_view item) -> Result<> {
         ++items;
         if (auto object = decodeObject(collection_.kind, item)) {
@@ -50,10 +57,24 @@ Result<std::int64_t> Lister::fetch(const std::string& query, Duration timeout, c
         return {};
       });
 
+  bool isList = true;
   const auto receive = [&](std::string_view piece) {
-    return splitter.feed(piece) ? Result<>() : notAList(collection_);
+    isList = splitter.feed(piece).has_value();
+    return isList ? Result<>() : notAList(collection_);
   };
-  const auto reply = api_.call({.path = collection_.url(query), .timeout = timeout, .receiver = receive}, stop);
+  const auto reply = api_.call({.path = collection_.url(fmt::format("{}&timeout={}s", query, (timeout - kGrace) / 1s)),
+                                .timeout = timeout,
+                                .receiver = receive,
+                                .acceptsProtobuf = !schema_.empty()},
+                               stop);
+  // A server that has begun its answer can only break it off.
+  const bool isCut = items > 0 && isList && !stop.stop_requested() && (!reply || !splitter.finish());
+  if (isCut || (!reply && isTimeout(reply.error()))) {
+    return Error{ErrorKind::Unavailable,
+                 fmt::format("the API server {} the list of {}", isCut ? "broke off or timed out" : "timed out",
+                             collection_.plural()),
+                 reply ? 0s : reply.error().retryAfter, kGatewayTimeout};
+  }
   if (!reply) return unlessNotInstalled(reply.error(), api_, collection_, stop);
   if (!splitter.finish() || page.resourceVersion.empty()) return notAList(collection_);
   continueToken_ = page.continueToken;
@@ -67,10 +88,18 @@ void Lister::discard() {
 }
 
 Result<bool> Lister::readPage(const std::stop_token& stop) {
-  std::string query = fmt::format("limit={}", pageSizeOf(collection_.kind));
+  std::string query = fmt::format("limit={}", pageSizeOf(collection_.kind) / shrinkage_);
   if (!continueToken_.empty()) query += "&continue=" + net::percentEncode(continueToken_);
+  const std::size_t before = objects_.size();
   const auto fetched = fetch(query, kPageTimeout, stop);
+  if (fetched && continueToken_.empty()) shrinkage_ = 1;
   if (fetched) return continueToken_.empty();
+  if (Error error = fetched.error(); isTimeout(error) && shrinkage_ < kMostShrinkage) {
+    objects_.resize(before);
+    shrinkage_ *= 10;
+    error.kind = ErrorKind::Throttled;
+    return error.withAdvice("it is asked for smaller pages");
+  }
   if (fetched.error().kind != ErrorKind::Throttled) discard();
   if (fetched.error().kind == ErrorKind::NotFound && collection_.tryNextVersion()) return readPage(stop);
   return collection_.explain(fetched.error());
@@ -105,7 +134,8 @@ Result<Shared<Node>> readNodeNow(Api& api, const std::string& name, const std::s
 Result<std::vector<Object>> listAll(Api& api, const Collection& collection, FunctionRef<void(std::size_t)> onProgress,
                                     ObjectTap tap) {
   constexpr int kMaxRetries = 10;
-  Lister lister(api, collection, std::move(tap));
+  const auto fields = tap ? Lister::Fields::All : Lister::Fields::InUse;
+  Lister lister(api, collection, std::move(tap), fields);
   Backoff backoff(100ms, 2s, randomSeed());
   for (int retries = 0;;) {
     const auto complete = lister.readPage({});

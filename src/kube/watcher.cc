@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/json_splitter.h"
 #include "base/log.h"
+#include "kube/answers.h"
 #include "kube/decode.h"
 #include "net/url.h"
 
@@ -102,13 +102,14 @@ Result<> Watcher::watch(const std::stop_token& stop) {
   const Duration grace = std::clamp<Duration>(longestWatch_ / 4, 1s, 5s);
 
   // A partial last event is dropped with the splitter.
-  json::Splitter splitter([](std::string_view) -> Result<> { return unavailable("a watch was answered with a list"); },
-                          [&](std::string_view event) { return apply(event); });
+  const protobuf::Schema schema = protobuf::schemaOf(collection_.kind);
+  EventSplitter splitter(schema, [&](const protobuf::Event& event) { return apply(event.type, event.object); });
   const std::string query = fmt::format("watch=true&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
                                         net::percentEncode(version_), length.count());
   TRY(api_.call({.path = collection_.url(query),
                  .timeout = length + grace,
-                 .receiver = [&](std::string_view piece) { return splitter.feed(piece); }},
+                 .receiver = [&](std::string_view piece) { return splitter.feed(piece); },
+                 .acceptsProtobuf = !schema.empty()},
                 stop));
   const Duration lasted = clock_.now() - asked_.steady;
   if (lasted < kShortestHealthyWatch) return unavailable("the API server ended a watch at once");
@@ -125,15 +126,7 @@ Result<> Watcher::watch(const std::stop_token& stop) {
   return {};
 }
 
-Result<> Watcher::apply(std::string_view event) {
-  std::string type;
-  std::string object;
-  const auto parsed = json::read(event, [&](json::Value root) {
-    root.fields([&](std::string_view key, json::Value value) {
-      if (key == "type") type = value.text();
-      if (key == "object") object = value.rawObject();
-    });
-  });
+Result<> Watcher::apply(std::string_view type, std::string_view object) {
   if (type == "ERROR") {
     // Resuming would only meet the same error again, unless it is a request to slow down.
     Error error = errorFromStatus(0, object);
@@ -141,7 +134,8 @@ Result<> Watcher::apply(std::string_view event) {
     return error;
   }
   const auto identity = decodeIdentity(object);
-  if (!parsed || !identity || identity->resourceVersion.empty()) return Error{ErrorKind::Expired, "unreadable event"};
+  if (type.empty() || !identity || identity->resourceVersion.empty())
+    return Error{ErrorKind::Expired, "unreadable event"};
 
   if (type == "DELETED") {
     sink_.erase(collection_.kind, objectKey(identity->namespaceName, identity->name));

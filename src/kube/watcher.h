@@ -73,7 +73,7 @@ class Watcher {
   Result<> list(const std::stop_token& stop);
   Result<> check(const std::stop_token& stop);
   Result<> watch(const std::stop_token& stop);
-  Result<> apply(std::string_view event);
+  Result<> apply(std::string_view type, std::string_view object);
 
   Api& api_;
   const Clock& clock_;

@@ -15,6 +15,7 @@ struct ContainerRequest {
   /// During an in-place resize: what the kubelet has granted, and what the runtime has applied.
   Resources granted;
   Resources applied;
+  bool operator==(const ContainerRequest&) const = default;
 };
 
 /// The parts of a pod that decide how much of its node it takes.
@@ -27,6 +28,7 @@ struct PodRequest {
   Resources overhead;
   /// The kubelet has refused the resize that the spec asks for.
   bool resizeInfeasible = false;
+  bool operator==(const PodRequest&) const = default;
 };
 
 /// What the scheduler charges for the pod.

@@ -82,6 +82,10 @@ struct NodeRepair {
   std::optional<WallTime> quietSince;
   /// It was cancelled, and the failure that it was for has not been seen to end.
   bool isDismissed = false;
+  /// The hardest that its failures have called for. A cancel does not cover a harder one.
+  std::optional<Remedy> remedy;
+  /// The daemon is to decline the last step, unless it has done it.
+  bool isWithdrawn = false;
 
   [[nodiscard]] const RepairStep& step() const { return steps.back(); }
   [[nodiscard]] bool isOver() const { return step().kind == StepKind::Return || step().kind == StepKind::Cancel; }

@@ -37,6 +37,8 @@ void describe(NodeRepair& repair, auto& field) {
   field("attempts", repair.attempts);
   field("quietSince", repair.quietSince);
   field("dismissed", repair.isDismissed);
+  field("remedy", repair.remedy);
+  field("withdrawn", repair.isWithdrawn);
 }
 
 void describe(CardIncident& incident, auto& field) {

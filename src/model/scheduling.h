@@ -55,6 +55,7 @@ struct PodPlacement {
   static Result<PodPlacement> ofPodSpec(const yaml::Node& spec);
   /// As isTolerated(), without reading every toleration.
   [[nodiscard]] bool tolerates(const Taint& taint) const;
+  bool operator==(const PodPlacement&) const = default;
 };
 
 constexpr const char* kDefaultScheduler = "default-scheduler";

@@ -142,14 +142,42 @@ class Recorder {
       if (finding.remedy) describeIn(one, finding, one.remedy != finding.remedy || one.xid != finding.xid);
       one.ended.reset();
       one.endedBy.clear();
+      addPresentHolders(finding, one);
     });
-    if (isKnown) return;
+    if (isKnown || isPartOfFailure(finding)) return;
     drafts_.forEach([&](const CardId& card, CardIncident& one) {
       if (one.ended || !isSameCard(card, finding.card) || one.code != finding.code || one.xid != finding.xid) return;
       one.ended = std::max(one.began, byServersClock(finding.since.value_or(now_), state_));
       one.endedBy = health::kByReboot;
     });
-    add(finding);
+    if (CardIncident* added = add(finding)) addPresentHolders(finding, *added);
+  }
+
+  // The lesser lines of a failure's burst become findings of their own once that failure has ended.
+  bool isPartOfFailure(const Finding& finding) {
+    bool isPart = false;
+    drafts_.forEach([&](const CardId& card, const CardIncident& one) {
+      isPart =
+          isPart || (finding.severity != Severity::Failed && finding.since && one.severity == Severity::Failed &&
+                     one.seen && isSameCard(card, finding.card) && std::chrono::abs(*finding.since - *one.seen) < 5s);
+    });
+    return isPart;
+  }
+
+  // Whoever holds a card while it is failed is hit, whenever it was given the card.
+  void addPresentHolders(Finding finding, CardIncident& incident) const {
+    if (finding.severity != Severity::Failed) return;
+    finding.latched = false;
+    const Finding located = health::locate(finding, health_.name, &node_, state_.external.get());
+    for (const auto& [now, known] :
+         {std::pair(&located.pods, &incident.pods), std::pair(&located.possiblePods, &incident.possiblePods)}) {
+      for (const std::string& pod : *now) {
+        if (isAmong(incident.pods, pod) || isAmong(*known, pod)) continue;
+        // A pod's card may become known a moment after the pod.
+        std::erase(incident.possiblePods, pod);
+        known->size() < kMostPodsNamed ? known->push_back(pod) : void(incident.isLate = true);
+      }
+    }
   }
 
   // It came and went while no controller looked.

@@ -20,6 +20,10 @@ constexpr std::size_t kMostAttempts = 24;
 // The readings that called for a reset may take a few samples to clear.
 constexpr Duration kClearing = 3min;
 
+constexpr const char* kLostRecord =
+    "it is cordoned, and its annotation gpumuster.dev/repair is missing or cannot be read; uncordon it yourself once "
+    "it is well";
+
 Decision store(const Node& node, const NodeRepair& repair) {
   return {.patch = {pauseLabels(node, repair.step().kind == Reset),
                     {{std::string(kRepairAnnotation), encodeRepair(repair)}}}};
@@ -35,6 +39,11 @@ bool hasAnothersCordon(const Node& node, const std::optional<NodeRepair>& repair
   return node.cordoned && (repair && !repair->isOver() ? !repair->ownsCordon : !health::isCordonedByGate(node));
 }
 
+Duration timeAllowedFor(StepKind kind, const RepairPolicy& policy) {
+  if (kind <= Drain) return policy.drainTimeout + (kind == Cordon ? kSettling : 0s);
+  return policy.stepTimeout + (kind == Verify ? policy.quietPeriod : 0s);
+}
+
 // A repair that has begun, and is neither held nor over.
 class Progress {
  public:
@@ -48,10 +57,10 @@ class Progress {
     const StepKind kind = repair_.step().kind;
     Decision decision = kind <= Drain ? clearNode() : kind <= Reboot ? awaitDaemon() : verify(job);
     if (!decision.patch.empty() && decision.begins) return decision;
-    decision.deadline = deadlineOf(repair_, situation_.policy());
+    decision.deadline = deadlineOf(repair_, situation_);
     if (situation_.now < *decision.deadline) return decision;
     return hold(fmt::format("the step {} did not end within {}: {}", nameOf(kind),
-                            formatDuration(*decision.deadline - repair_.step().at), decision.waitsFor),
+                            formatDuration(timeAllowedFor(kind, situation_.policy())), decision.waitsFor),
                 "timed out");
   }
 
@@ -60,6 +69,8 @@ class Progress {
     repair_.steps.back().result = printable(result, kMaxReportText);
     repair_.steps.push_back(step);
     repair_.quietSince.reset();
+    repair_.isWithdrawn = false;
+    if (failures_ && !failures_->empty()) repair_.remedy = std::max(repair_.remedy, failures_->front().remedy);
     for (const CardId& card : cardsOf(failures_.value_or(std::vector<Finding>()))) {
       if (!includes(repair_.cards, card) && repair_.cards.size() < 64) repair_.cards.push_back(card);
     }
@@ -108,12 +119,23 @@ class Progress {
                  "done");
   }
 
+  // Only the daemon knows whether it has begun, so a request that is no longer wanted stays until it has answered.
+  Decision awaitAnswer(bool isReboot) {
+    const bool isUnwanted = situation_.budget.stoppedAt ||
+                            situation_.policy().level < (isReboot ? RepairLevel::Reboot : RepairLevel::Reset);
+    Decision decision;
+    if (isUnwanted && !std::exchange(repair_.isWithdrawn, true)) decision = store(situation_.node(), repair_);
+    decision.waitsFor = repair_.isWithdrawn ? "the request is withdrawn, and its daemon has not answered"
+                        : isReboot          ? "no new boot is seen"
+                                   : "its daemon has not reported the reset; it tries a busy card for two minutes";
+    return decision;
+  }
+
   Decision awaitDaemon() {
     const RepairSection said = daemon();
     const bool isReboot = repair_.step().kind == Reboot;
     if (!said.bootId.empty() && said.bootId != repair_.bootId) return begin(Verify, "after a new boot", "a new boot");
-    if (said.request != repair_.step().at)
-      return wait(isReboot ? "no new boot is seen" : "its daemon has not answered");
+    if (said.request != repair_.step().at) return awaitAnswer(isReboot);
     if (said.outcome == kRequestDone)
       return isReboot ? wait("the reboot was called, and no new boot is seen") : begin(Verify, "after a reset", "done");
     const std::string result = fmt::format("{}: {}", said.outcome, said.message);
@@ -203,16 +225,20 @@ Decision rest(const Situation& situation, std::optional<NodeRepair> repair) {
     decision = start(situation, repair, failures.value_or(std::vector<Finding>()));
   } else if (const RepairSlot* slot = unusedSlot(situation, repair)) {
     // Using up its number makes sure that no other leader's start can still land.
-    if (!repair) repair = {.steps = {{Cancel, situation.now, "it was not begun"}}};
+    const bool isLost = !repair && node.cordoned && !health::isCordonedByGate(node);
+    const RepairStep step{isLost ? Hold : Cancel, situation.now, isLost ? kLostRecord : "it was not begun"};
+    if (!repair) repair = {.steps = {step}};
     repair->number = slot->number;
     decision = store(node, *repair);
+    if (isLost) decision.begins = step;
   } else if (repair && repair->isDismissed && failures && failures->empty() && missingProof(situation, {}).empty()) {
     repair->isDismissed = false;
     decision = store(node, *repair);
   }
   // A request is for the failure of its time.
   const bool isVoid = failures && !hasCause;
-  if (isRequested && (decision.begins || isVoid)) decision.patch.annotations[std::string(kRepairRequestAnnotation)];
+  if (isRequested && ((decision.begins && decision.begins->kind != Hold) || isVoid))
+    decision.patch.annotations[std::string(kRepairRequestAnnotation)];
   decision.waitsFor = hindrance;
   return decision;
 }
@@ -230,13 +256,14 @@ NodePatch::Entries pauseLabels(const Node& node, bool isPaused) {
 }
 
 bool Decision::needsFreshEvidence() const {
-  return !evictions.empty() || (begins && (begins->kind == Reset || begins->kind == Reboot));
+  return !evictions.empty() || (begins && (begins->kind == Reset || begins->kind == Reboot || begins->kind == Return));
 }
 
-WallTime deadlineOf(const NodeRepair& repair, const RepairPolicy& policy) {
-  const StepKind kind = repair.step().kind;
-  if (kind <= Drain) return repair.step().at + policy.drainTimeout + (kind == Cordon ? kSettling : 0s);
-  return repair.step().at + policy.stepTimeout + (kind == Verify ? policy.quietPeriod : 0s);
+WallTime deadlineOf(const NodeRepair& repair, const Situation& situation) {
+  const RepairBudget& budget = situation.budget;
+  const RepairStep& step = repair.step();
+  const WallTime resumed = budget.stoppedAt ? situation.now : budget.resumedAt.value_or(step.at);
+  return (step.kind <= Drain ? std::max(step.at, resumed) : step.at) + timeAllowedFor(step.kind, budget.policy);
 }
 
 NodeRepair newRepair(const Situation& situation, const std::vector<Finding>& failures) {
@@ -250,7 +277,8 @@ NodeRepair newRepair(const Situation& situation, const std::vector<Finding>& fai
             .expectedCards = report != nullptr && report->health ? std::ssize(report->health->expectedGpus) : 0,
             .ownsCordon = !hasAnothersCordon(situation.node(), earlier),
             .isRetry = isHeld,
-            .attempts = repair.attempts};
+            .attempts = repair.attempts,
+            .remedy = failures.empty() ? repair.remedy : failures.front().remedy};
   repair.steps = {failures.empty() ? stepAfter(earlier, Verify, "at a person's request", situation.now)
                                    : stepAfter(earlier, Cordon, repair.fault, situation.now)};
   std::erase_if(repair.attempts, [&](const RepairAttempt& one) { return situation.now - one.at > kAttemptsCountFor; });
@@ -272,7 +300,8 @@ std::string whyNoStart(const Situation& situation, bool isRequested) {
   if (!isRequested) {
     const std::string ask = fmt::format("; 'gpumuster repair {} --apply' asks for it", node.name);
     const auto isDismissed = [&](const Finding& one) {
-      return repair && repair->isDismissed && includes(repair->cards, one.card);
+      return repair && repair->isDismissed && includes(repair->cards, one.card) &&
+             (!repair->remedy || one.remedy <= repair->remedy);
     };
     if (situation.policy().onRequest) return "repairs begin only on request" + ask;
     if (std::ranges::all_of(*failures, isDismissed)) return "a person has cancelled its repair" + ask;

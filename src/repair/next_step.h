@@ -35,7 +35,7 @@ struct Decision {
   /// When the present step will be given up.
   std::optional<WallTime> deadline;
 
-  /// It disturbs pods, or takes them to have left. So it must be made on a Node and pods that were read just now.
+  /// It disturbs pods, or takes them to have left or the node to be well. So it must be made on what was read just now.
   [[nodiscard]] bool needsFreshEvidence() const;
 };
 
@@ -44,8 +44,8 @@ Decision nextStep(const Situation& situation, const std::optional<JobOutcome>& j
 
 /// The labels that pause those of the GPU operator's components that hold a card open, or that let them run again.
 NodePatch::Entries pauseLabels(const Node& node, bool isPaused);
-/// Of an active repair's present step.
-WallTime deadlineOf(const NodeRepair& repair, const RepairPolicy& policy);
+/// Of an active repair's present step. The time for clearing a node runs anew when a stop ends.
+WallTime deadlineOf(const NodeRepair& repair, const Situation& situation);
 /// The repair as it would begin now, at its step Cordon or Verify.
 NodeRepair newRepair(const Situation& situation, const std::vector<Finding>& failures);
 /// Why no repair would begin for the node's failure; empty if one would.

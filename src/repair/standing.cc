@@ -12,12 +12,12 @@ Standing standingOf(const Situation& situation) {
   const bool isRequested = node.annotations.contains(kRepairRequestAnnotation);
   const auto repair = repairOf(node);
   if (repair && !repair->isOver() && node.cordoned) {
-    Standing standing{State::Held, repair->fault, repair->step(), repair->steps.front().at, {}, repair->step().detail};
+    Standing standing{State::Held, repair->fault, repair->step(), repair->step().at, {}, repair->step().detail};
     if (const std::string hindrance = repair->isHeld() && isRequested ? whyNoStart(situation, true) : "";
         !hindrance.empty())
       standing.reason += "; the request to go on waits: " + hindrance;
     if (repair->isHeld()) return standing;
-    standing.deadline = deadlineOf(*repair, situation.policy());
+    standing.deadline = deadlineOf(*repair, situation);
     const bool isUnattended = situation.now > *standing.deadline + 1min || !situation.budget.isKept(situation.now);
     standing.state = isUnattended ? State::Overdue : State::Active;
     standing.reason =

@@ -28,6 +28,7 @@ def node(cluster, start_daemon, tmp_path):
         made.add_pod(name)
         kubelet.give(name, "nvidia.com/gpu", [card])
     becomes(lambda: [len(one["holders"]) for one in ask(cluster, "gpus")[1]["gpus"]], [1, 1])
+    made.kubelet = kubelet
     yield made
     kubelet.close()
 
@@ -69,7 +70,7 @@ def test_an_incident_outlives_the_pod_the_reboot_and_the_cards_move(cluster, nod
     status, answer = ask(cluster, "incidents", "default/train")
     assert (status, answer["answer"][:4], answer["incidents"][0]["pods"]) == (1, "Yes:", ["default/train"])
     status, answer = ask(cluster, "incidents", "other", "-n", "default")
-    assert (status, answer["answer"][:7], answer["incidents"]) == (0, "No card", [])
+    assert (status, answer["answer"][:8], answer["incidents"]) == (0, "No fault", [])
     assert run(GPUMUSTER, "incidents", "gpu-2", "--kubeconfig", cluster.kubeconfig).returncode == 3
 
     second = RepairableNode(cluster, "gpu-2", tmp_path / "gpu-2", start_daemon, level="off")
@@ -109,6 +110,28 @@ def test_without_a_controller_it_says_unknown_and_a_late_one_records_what_it_mis
     becomes(lambda: stored(cluster), [("gpu-1", 79, "a reboot")])
     status, answer = ask(cluster, "incidents", "default/train")
     assert status == 3 and "are not all known" in answer["answer"]
+
+
+def test_a_pod_that_is_given_a_failed_card_is_hit_too_and_hardware_is_not_taken_for_a_pod(cluster, node, recorder):
+    recorder()
+    node.machine.log(xid(0, 48))
+    becomes(lambda: stored(cluster), [("gpu-1", 48, None)])
+    cluster.call("DELETE", f"{PODS}/train", {"gracePeriodSeconds": 0})
+    node.add_pod("late")
+    node.kubelet.give("late", "nvidia.com/gpu", [node.uuids[0]])
+    eventually(lambda: "GPUFailed" in cluster.kubectl("get", "events", "--field-selector", "involvedObject.name=late"))
+    becomes(lambda: ask(cluster, "incidents", "default/late")[1]["answer"][:22], "Yes: default/late held")
+
+    answer = ask(cluster, "incidents", "gpu-1", "-n", "default")[1]
+    assert (answer["answer"], len(answer["incidents"])) == (None, 1)
+    for name, status in (("gpu-1/0", 3), ("gpu-1/GPU-nope", 3), ("pod/late", 2)):
+        assert run(GPUMUSTER, "incidents", name, "--kubeconfig", cluster.kubeconfig).returncode == status
+
+
+def test_a_saved_log_has_its_failures_and_no_time_is_made_up(tmp_path):
+    (tmp_path / "dmesg").write_text(f"[ 4321.000000] {xid(0, 79)}\n")
+    [incident] = json.loads(run(GPUMUSTER, "incidents", "--from", tmp_path / "dmesg", "-o", "json").stdout)["incidents"]
+    assert (incident["xid"], incident["pci_address"], incident["began"]) == (79, address_of(0), None)
 
 
 def test_the_page_has_the_incidents_and_the_repairs(cluster, node, start_controller, browser):

@@ -1,6 +1,7 @@
 """Repair, by the real programs on a real API server. The simulation has the crashes and the races."""
 
 import json
+from datetime import datetime, timedelta, timezone
 
 import pytest
 
@@ -8,7 +9,7 @@ from harness.control_plane import BUDGETS
 from harness.machine import xid
 from harness.objects import health_state
 from harness.program import GPUMUSTER, run
-from harness.repair import OWNER, RepairableNode
+from harness.repair import OWNER, RepairableNode, repair_of
 from harness.waiting import becomes, eventually
 from pod_resources import PodResources
 
@@ -210,6 +211,70 @@ def test_the_bounds_hold_and_many_failures_stop_it_until_a_person_resumes(cluste
     assert sorted(reason.split(", ")[-1] for _, reason in standing(ask).values()) == [
         "and the level of repair is drain"] * 2 + ["which is all that --repair-in-total allows"]
     assert [node.calls() for node in nodes] == [[]] * 3
+
+
+BUSY = '''case "$*" in *--gpu-reset*) echo "In use by another client"; exit 255;; esac'''
+
+
+def test_a_stop_withdraws_a_reset_and_no_deadline_runs_until_it_ends(cluster, add, repairing, ask):
+    node, second = add(), add("gpu-2")
+    node.make("nvidia-smi", BUSY)
+    repairing("--repair-stop-at", "2", "--repair-drain-timeout", "2s")
+    node.machine.log(xid(0, 48))
+    eventually(lambda: node.calls("--gpu-reset"))
+    second.machine.log(xid(0, 48))
+    becomes(node.steps, ["cordon", "evict", "reset", "evict"])
+    assert repair_of(node.read())["steps"][2]["result"] == "declined: the request was withdrawn"
+    first = ask("repairs")["repairs"][0]["deadline"]
+    eventually(lambda: datetime.now(timezone.utc) > datetime.fromisoformat(first) + timedelta(seconds=6))
+    assert standing(ask)["gpu-1"][0] == "active"
+
+    node.make("nvidia-smi", "")
+    assert ask("repair", "--resume")["stopped"] is None
+    becomes(node.steps, ["cordon", "evict", "reset", "evict", "reset", "verify", "return"])
+
+
+@pytest.mark.parametrize("way", ["label", "level"])
+def test_a_reboot_that_is_asked_for_can_be_called_off(cluster, add, repairing, way):
+    node = add()
+    node.add_pod("train")
+    controller = repairing()
+    node.machine.log(xid(0, 79))
+    eventually(node.evicted)
+    node.daemon.kill()
+    node.let_go("train")
+    becomes(node.steps, ["cordon", "drain", "reboot"])
+    controller.stop()
+    if way == "label":
+        cluster.set_labels("gpu-1", {"gpumuster.dev/no-repair": "true"})
+    else:
+        repairing(level="drain")
+        eventually(lambda: repair_of(node.read()).get("withdrawn"))
+    node.restart_daemon()
+    node.daemon.wait_for_log("request is declined")
+    assert node.calls("reboot") == []
+
+
+def test_a_cancel_does_not_cover_a_worse_fault_and_a_lost_record_holds_the_node(cluster, add, repairing, ask):
+    node = add(labels=OPERATED)
+    node.add_pod("bare", owner={})
+    repairing()
+    node.machine.log(xid(0, 48))
+    eventually(node.is_cordoned)
+    cluster.kubectl("uncordon", "gpu-1")
+    becomes(lambda: node.step()["step"], "cancel")
+    node.machine.log(xid(0, 79))
+    eventually(node.is_cordoned)
+
+    cluster.kubectl("annotate", "--overwrite", "node", "gpu-1", "gpumuster.dev/repair={\"steps\": []}")
+    becomes(node.steps, ["hold"])
+    assert "missing or cannot be read" in standing(ask)["gpu-1"][1]
+
+
+def test_a_job_that_the_server_refuses_is_logged_before_any_node_needs_it(repairing, tmp_path):
+    (tmp_path / "job.yaml").write_text(json.dumps({"apiVersion": "batch/v1", "kind": "Job", "spec": {"template": {
+        "spec": {"containers": [{"name": "check", "image": "check", "comand": ["true"]}]}}}}))
+    repairing("--repair-job", tmp_path / "job.yaml").wait_for_log("--repair-job cannot be made.*comand")
 
 
 def test_it_keeps_out_of_others_way_and_unknown_starts_nothing(cluster, add, repairing, ask):

@@ -23,6 +23,8 @@ void machine(std::string_view bytes);
 void network(std::string_view bytes);
 /// A saved file or a snapshot, then all views and labels of its fleet.
 void objects(std::string_view bytes);
+/// The API server's lists, events and refusals in protobuf, and the Pods and Nodes that come of them.
+void protobuf(std::string_view bytes);
 /// A NodeReport, the kubelet's reply, and what the NVML child prints.
 void reports(std::string_view bytes);
 /// What decides a node's labels: rules, NFD's and the device plugin's configuration, and the records of ownership.
@@ -45,6 +47,7 @@ constexpr auto kTargets = std::to_array<Target>({
     {"machine", machine},
     {"network", network},
     {"objects", objects},
+    {"protobuf", protobuf},
     {"reports", reports},
     {"rules", rules},
     {"settings", settings},

@@ -20,6 +20,8 @@ Result<> checkNodeAtRest(const repair::Situation& situation, const FailingMachin
   using State = repair::Standing::State;
   const Node& node = situation.node();
   const repair::Standing standing = repair::standingOf(situation);
+  // The stop is its report.
+  if (standing.step && standing.step->kind <= StepKind::Drain && situation.budget.stoppedAt) return {};
   if (standing.state == State::Active || standing.state == State::Overdue)
     return invalid("it is still {}: {}", standing.name(), standing.reason);
   if (standing.state != State::None && standing.reason.empty())

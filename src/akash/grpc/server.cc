@@ -28,6 +28,7 @@ constexpr Duration kLongestGap = 1s;
 constexpr Duration kMaxInventoryLag = 5s;
 constexpr std::size_t kMaxGrpcConnections = 64;
 constexpr int kMaxCallsOnAConnection = 64;
+constexpr std::size_t kClientsLimit = 4 << 20;
 
 grpc::Status unavailableStatus(const Error& error) { return {grpc::StatusCode::UNAVAILABLE, error.message}; }
 
@@ -56,6 +57,7 @@ struct InventoryFeed {
   Wakeup& changed;
   ClusterEncoder encoder;
   StreamBroadcaster broadcaster;
+  log::Problems problems;
   /// When the last round of publishing began that has also ended.
   std::atomic<Instant> publishedAsOf = systemClock().now();
 
@@ -64,9 +66,21 @@ struct InventoryFeed {
     const Instant started = systemClock().now();
     const InventoryInputs inputs = TRY(source());
     EncodedInventory made{encoder.encode(inputs.fleet, inputs.settings), inputs.now};
+    noteSize(made.cluster->size(), inputs.fleet->nodes.size());
     TRY(readiness());
     TRY(checkLag(started));
     return made;
+  }
+
+  void noteSize(std::size_t bytes, std::size_t nodes) {
+    if (bytes < kClientsLimit * 4 / 5) return problems.clear("size");
+    constexpr std::size_t kRounding = 100;
+    problems.raise("size",
+                   fmt::format("the inventory {} the 4 MiB that a gRPC client takes by default, which is enough for "
+                               "about {} nodes like these; Akash's provider then gets none. Leave out the nodes that "
+                               "are not for lease with 'exclude.nodes' in --akash-config",
+                               bytes > kClientsLimit ? "is larger than" : "is nearing",
+                               nodes * kClientsLimit / bytes / kRounding * kRounding));
   }
 
   grpc::ServerUnaryReactor* answer(Topic topic, CallbackServerContext& context, ByteBuffer& reply) {

@@ -13,7 +13,9 @@ net::Reply jsonReply(const Answer& answer, bool isIndented) {
   std::size_t digest = 0;
   writeJson(answer.write, isIndented, [&](std::string_view piece) {
     digest = digest * 1'000'003 + std::hash<std::string_view>()(piece);
-    if (reply.body.size() < kMostPlainBytes) return void(reply.body += piece);
+    // Growing by doubling would hold three times as much for a moment. Pages that are never written cost nothing.
+    if (!reply.body.empty()) reply.body.reserve(kMostPlainBytes);
+    if (reply.body.size() + piece.size() <= kMostPlainBytes && packed->empty()) return void(reply.body += piece);
     reply.more.bytes += piece.size();
     reply.more.heldBytes += packed->emplace_back(gzip(piece)).capacity();
   });

@@ -28,7 +28,7 @@ Record<RepairRow> repairRowRecord() {
       .field("fault", [](const Row& it) { return known(it.fault); })
       .field(
           "step", [](const Row& it) { return it.step ? known(nameOf(it.step->kind)) : std::nullopt; }, stepChoices())
-      .field("since", &Row::since, "When the repair, or else the failure, began.")
+      .field("since", &Row::since, "When that step, or else the failure, began.")
       .field("deadline", &Row::deadline, "When the step is given up.")
       .field("reason", [](const Row& it) { return known(it.reason); }, "What it waits for, or why it is held.");
 }

@@ -66,7 +66,8 @@ Result<Dossier> gatherEvidence(const Request& request) {
   const Shared<NodeState> state = context.fleet->node(node);
   health::NodeHealth health = state ? health::assess(*state, context.now) : health::NodeHealth{node};
   for (const auto& [name, external] : context.fleet->externalHealth->unmatchedHosts) {
-    if (!state && name == node) health = health::assess(name, *external);
+    if (health::NodeHealth host = health::assess(name, *external); !state && host.name == node)
+      health = std::move(host);
   }
   if (!state && health.cards.empty() && std::ranges::count(log.rows, node, &IncidentRow::node) == 0)
     return sources::noSuchNode(node, context.source.description);
@@ -122,7 +123,7 @@ std::string historyText(const Dossier& dossier, Format format) {
     out += listItem(counted(dossier.forgotten, "earlier failure") + ", of which no details are kept", format);
   if (dossier.incidents.empty()) out += listItem("none is on record", format);
   for (const IncidentRow& one : dossier.incidents) {
-    out += listItem(fmt::format("{} on {}{}: {}", secondText(one.began), one.node,
+    out += listItem(fmt::format("{} on {}{}: {}", one.seen ? secondText(one.began) : one.when(), one.node,
                                 one.driverVersion.empty() ? "" : ", driver " + one.driverVersion, one.summary),
                     format);
     for (const std::string& line : one.evidence) out += listItem(line, format, 1);

@@ -39,6 +39,17 @@ bool isWatched(const ledger::NodeLedger& node, const IncidentLog& log) {
          std::ranges::count(log.exported, node.node().name, &std::pair<std::string, CardId>::first) > 0;
 }
 
+// On any node, if that is empty.
+bool hasCard(const std::string& node, std::string_view typed, const ViewContext& context) {
+  const auto isIt = [&](const health::CardHealth& card) {
+    return card.id.goesBy(typed) || card.identity.serial == typed;
+  };
+  return std::ranges::any_of(context.ledger()->nodes, [&](const auto& one) {
+    return (node.empty() || one->node().name == node) &&
+           std::ranges::any_of(health::assess(*one, context.now).cards, isIt);
+  });
+}
+
 // False if nothing has that name. A card is followed to its other nodes by its UUID.
 bool narrowToHardware(std::string_view name, const ViewContext& context, IncidentList& list) {
   const auto [first, rest] = cut(name, "/");
@@ -54,14 +65,17 @@ bool narrowToHardware(std::string_view name, const ViewContext& context, Inciden
     isNode = isNode || host == node;
     isCard = isCard || id.goesBy(name);
   }
-  for (const auto& one : isNode || isCard ? std::vector<Shared<ledger::NodeLedger>>() : context.ledger()->nodes) {
-    for (const health::CardHealth& row : health::assess(*one, context.now).cards)
-      isCard = isCard || row.id.goesBy(name) || row.identity.serial == name;
-  }
+  isCard = isCard || (!isNode && hasCard("", name, context));
   std::erase_if(list.rows, [&](const IncidentRow& row) {
     return isNode ? row.node != node || !(card.empty() || row.isOfCard(card)) : !row.isOfCard(name);
   });
-  return isNode || isCard;
+  return isNode ? card.empty() || !list.rows.empty() || hasCard(node, card, context) : isCard;
+}
+
+bool hasOutlastedLog(const Pod& pod, const NodeState& state) {
+  const NodeReport* report = state.report();
+  return report != nullptr && report->health && pod.devices && pod.devices->started &&
+         report->health->log.driverLoadedAt > pod.devices->started;
 }
 
 // Why an incident of that pod may have been missed; empty if none can have. The pod is null if it has gone.
@@ -74,6 +88,10 @@ std::string doubtAbout(const Pod* pod, const ViewContext& context, const Inciden
   for (const auto& node : context.ledger()->nodes) {
     const bool isHeard = isWatched(*node, log) && (pod == nullptr || node->cards.empty() || !log.exported.empty() ||
                                                    health::assess(*node, context.now).verdict != Verdict::Unknown);
+    if (pod != nullptr && pod->nodeName == node->node().name && hasOutlastedLog(*pod, *node->state))
+      return fmt::format(
+          "{} has rebooted or reloaded its driver since the pod began, and its kernel's last lines may be lost",
+          pod->nodeName);
     if (!isHeard && (pod == nullptr || pod->nodeName == node->node().name))
       return fmt::format("the health of {} is not known", node->node().name);
   }
@@ -81,7 +99,7 @@ std::string doubtAbout(const Pod* pod, const ViewContext& context, const Inciden
     const bool couldBeThere =
         pod == nullptr || (pod->nodeName == row.node && pod->finished && WallTime(pod->createdAt * 1s) <= row.began);
     if (row.isLate && couldBeThere)
-      return fmt::format("the holders of the incident on {} at {} are not all known; a later since leaves it out",
+      return fmt::format("the holders of the incident on {} at {} are not all known; a later --since leaves it out",
                          row.node, secondText(row.began));
   }
   return "";
@@ -110,7 +128,7 @@ void answerForPod(const std::string& pod, const ViewContext& context, IncidentLi
     list.answer =
         !doubt.empty()
             ? fmt::format("Not known: no incident names {}, but {}.", pod, doubt)
-            : fmt::format("No card has had a fault while {} held it, since {}.{}", pod,
+            : fmt::format("No fault is recorded of a card that {} held, since {}.{}", pod,
                           secondText(list.completeSince.value_or(context.now)),
                           present == nullptr ? " No pod of that name is running, so check its spelling." : "");
     return;
@@ -119,11 +137,13 @@ void answerForPod(const std::string& pod, const ViewContext& context, IncidentLi
   const IncidentRow& worst = *std::ranges::max_element(list.rows, {}, weight);
   const bool isCertain = isAmong(worst.pods, pod);
   list.verdict = isCertain ? Verdict::Failed : Verdict::Unknown;
-  const bool isNamesake = present != nullptr && WallTime(present->createdAt * 1s) > worst.began;
-  list.answer = fmt::format("{}: {}{} {} {} on {} at {}, when it had a fault: {}.", isCertain ? "Yes" : "Perhaps",
-                            isNamesake ? "an earlier pod called " : "", pod, isCertain ? "held" : "may have held",
-                            worst.card().empty() ? "a card" : worst.card().name(), worst.node, secondText(worst.began),
-                            worst.summary);
+  const bool isNamesake =
+      present != nullptr && WallTime(present->createdAt * 1s) >
+                                (present->nodeName == worst.node ? worst.ended.value_or(WallTime::max()) : worst.began);
+  list.answer =
+      fmt::format("{}: {}{} {} {} on {} during a fault that began {}: {}.", isCertain ? "Yes" : "Perhaps",
+                  isNamesake ? "an earlier pod called " : "", pod, isCertain ? "held" : "may have held",
+                  worst.card().empty() ? "a card" : worst.card().name(), worst.node, worst.when(), worst.summary);
 }
 
 void remarkOnCoverage(const ViewContext& context, std::optional<WallTime> since, IncidentList& list) {
@@ -138,6 +158,24 @@ void remarkOnCoverage(const ViewContext& context, std::optional<WallTime> since,
     list.source.remarks.push_back(fmt::format("Nothing watches the cards of {}.", nameSome(unwatched)));
 }
 
+// As "namespace/name"; empty if the name is of hardware. A pod of that name comes first.
+Result<std::string> podMeantBy(const std::string& name, const std::string& inNamespace, const ViewContext& context,
+                               const IncidentList& list) {
+  const auto [first, rest] = cut(name, "/");
+  if (name.empty() || (rest.empty() && inNamespace.empty())) return std::string();
+  const std::string pod =
+      inNamespace.empty() || first == inNamespace ? name : objectKey(inNamespace, first == "pod" ? rest : name);
+  const auto namesIt = [&](const IncidentRow& row) { return namesPod(row, pod); };
+  const bool isShown = context.selection.shows(cut(pod, "/").first);
+  if (isShown && (podNamed(pod, *context.fleet) != nullptr || std::ranges::any_of(list.rows, namesIt))) return pod;
+  if (inNamespace.empty() && (first == "pod" || first == "pods"))
+    return invalid("give NAMESPACE/POD, or the pod's namespace with -n");
+  IncidentList ofHardware = list;
+  const bool isOfHardware =
+      first == "node" || contains(name, ":") || contains(name, "GPU-") || narrowToHardware(first, context, ofHardware);
+  return isOfHardware ? std::string() : pod;
+}
+
 Result<IncidentList> listIncidents(const Request& request) {
   const ViewContext context = TRY(request.context());
   std::optional<WallTime> since;
@@ -148,17 +186,11 @@ Result<IncidentList> listIncidents(const Request& request) {
 
   const std::string name = request["name"];
   const std::string inNamespace = request["namespace"];
-  const auto [first, rest] = cut(name, "/");
-  const bool isPod =
-      !name.empty() &&
-      (!inNamespace.empty() || (!rest.empty() && first != "node" && !contains(rest, ":") && !rest.starts_with("GPU-")));
-  if (isPod) {
-    const std::string pod =
-        inNamespace.empty() || first == inNamespace ? name : objectKey(inNamespace, first == "pod" ? rest : name);
+  if (const std::string pod = TRY(podMeantBy(name, inNamespace, context, list)); !pod.empty()) {
     if (!isDnsSubdomain(cut(pod, "/").first) || !isDnsSubdomain(cut(pod, "/").second))
       return invalid("'{}' is not NAMESPACE/POD", printable(pod, 300));
     if (!context.selection.shows(cut(pod, "/").first))
-      return Error{ErrorKind::Denied,
+      return Error{ErrorKind::NotFound,
                    "you may not list the pods of that namespace; if it has none now, name it with -n"};
     answerForPod(pod, context, list);
   } else if (!name.empty() && !narrowToHardware(name, context, list)) {
@@ -202,7 +234,9 @@ Printout incidentsText(const IncidentList& list, Format format) {
     for (const std::string& pod : row.possiblePods) pods.push_back(pod + '?');
     const bool isFailure = row.severity == Severity::Failed;
     const bool hasEnd = row.ended && isFailure && row.endedBy != kEndUnknown;
-    table.rows.push_back({secondText(row.began),
+    table.rows.push_back({row.seen                ? secondText(row.began)
+                          : format == Format::Csv ? ""
+                                                  : row.when(),
                           row.node,
                           row.uuid.empty() ? row.pciAddress : shortUuid(row.uuid),
                           row.uuid,

@@ -17,18 +17,19 @@ kube::ConfigSearch clusterOf(const Inputs& inputs) {
   return kube::ConfigSearch::fromEnvironment(inputs.sources.kubeconfig, inputs.sources.context);
 }
 
-Result<> resume(kube::Client& client) {
+// Says what it has done.
+Result<std::string> resume(kube::Client& client) {
   for (int attempt = 1;; ++attempt) {
     const auto found =
         TRY(kube::listNow(client, kube::Collection::named(kindOf<RepairBudget>(), kRepairBudgetName), {}));
-    if (found.empty() || !found.front().get<RepairBudget>().stoppedAt) return print("Repair is not stopped.\n");
+    if (found.empty() || !found.front().get<RepairBudget>().stoppedAt) return std::string("Repair is not stopped.\n");
     RepairBudget budget = found.front().get<RepairBudget>();
     const std::string reason = std::exchange(budget.stopReason, "");
     // The server's clock is known only to the second.
     budget.resumedAt = client.serverTime(systemClock()) + 1s;
     budget.stoppedAt.reset();
     const auto reply = client.call(kube::writeRecord(budget), {});
-    if (reply) return print(fmt::format("Repair goes on. It had stopped since {}.\n", reason));
+    if (reply) return fmt::format("Repair goes on. It had stopped since {}.\n", reason);
     if (reply.error().kind != ErrorKind::Conflict || attempt == kMostTries) return reply.error();
   }
 }
@@ -62,15 +63,17 @@ Result<YesNo> runRepair(const RepairFlags& flags, const Presentation& presentati
   if ((flags.applies || flags.resumes) && (!inputs.sources.files.empty() || inputs.sources.local))
     return invalid("--apply and --resume write to the cluster, so they do not go with --from or --local");
   kube::Client client(clusterOf(inputs));
-  if (flags.resumes) {
-    TRY(resume(client));
-    return YesNo(true);
-  }
-
   Targets asked = targets;
   // What is asked for must be what was previewed, so no other server's word is taken.
-  if (flags.applies) asked.each.front().via = {};
+  if (flags.applies || flags.resumes) asked.each.front().via = {};
   const Asker asker = askerFor(asked, [](const Inputs& one) { return readingAsker(one); });
+  if (flags.resumes) {
+    const std::string done = TRY(resume(client));
+    const api::Answer repairs =
+        presentation.format == api::Format::Table ? api::Answer() : TRY(asker(api::viewNamed("repairs"), {}, {}));
+    TRY(repairs.write ? print(repairs, presentation) : print(done));
+    return YesNo(true);
+  }
   const auto preview = [&] { return asker(api::viewNamed("repair"), {{"node", flags.node}, {"gpu", flags.gpu}}, {}); };
   const api::Answer before = TRY(preview());
   const Json plan = api::treeOf(before.write);

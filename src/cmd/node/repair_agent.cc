@@ -15,6 +15,14 @@ constexpr Duration kFreshNode = 5s;
 // For the GPU operator's components to stop, which hold the card open.
 constexpr Duration kBusyFor = 2min;
 
+// Empty unless the request is no longer wanted.
+std::string whyUnwanted(const Node& node) {
+  if (labelValue(node.labels, kNoRepairLabel) == "true")
+    return fmt::format("the Node has the label {}", kNoRepairLabel);
+  const auto repair = repairOf(node);
+  return repair && repair->isWithdrawn ? "the request was withdrawn" : "";
+}
+
 }  // namespace
 
 RepairAgent::RepairAgent(Parts parts, RepairLevel level)
@@ -81,7 +89,7 @@ Duration RepairAgent::act(const RepairAttempt& request, const Publisher::Knowled
   const Duration age =
       std::max(parts_.clock.now() - asked.first, std::chrono::abs(parts_.clock.wallTime() - asked.second));
   if (!node || age > kFreshNode || openRequest(*node, known.repair) != request ||
-      !health::otherWorkOn(**node).empty()) {
+      !health::otherWorkOn(**node).empty() || !whyUnwanted(**node).empty()) {
     work_.triesAt = parts_.clock.now() + 2s;
     return 2s;
   }
@@ -102,6 +110,8 @@ Duration RepairAgent::step(const std::stop_token& stop) {
   }
   if (work_.request != request->at) work_ = {request->at};
   const Instant now = parts_.clock.now();
+  if (const std::string reason = work_.doneAt ? "" : whyUnwanted(*known->node); !reason.empty())
+    return answer(work_.reset.empty() ? kRequestDeclined : kRequestFailed, reason);
   if (now < work_.triesAt) return work_.triesAt - now;
   if (work_.givesUpAt && !work_.doneAt)
     return now < *work_.givesUpAt + 10s ? act(*request, *known, stop)

@@ -80,6 +80,16 @@ TEST_F(Watching, ARelistIsSwappedInOnlyWhenItIsWhole) {
   EXPECT_EQ(names(), "cd");
 }
 
+TEST_F(Watching, APageThatIsBrokenOffIsAskedForAgainSmallerAndTheOthersAreKept) {
+  step(event("ERROR", R"({"code":410})"));
+  step(unavailable("the cache is not ready"));
+  step(page(node("b", 20), 30, "more"));
+  step(R"({"metadata":{"resourceVersion":"30"},"items":[)" + node("x", 21) + ",");
+  step(page(node("c", 21), 30));
+  EXPECT_THAT(api.calls.back().path, HasSubstr("limit=50&continue=more"));
+  EXPECT_EQ(names(), "bc");
+}
+
 TEST_F(Watching, AfterAnyBreakItListsAgainOnceAWatchWorksSinceARestoredServerMayHaveCaughtUp) {
   step(unavailable("connection reset"));
   step(Error{ErrorKind::Throttled, "later"});

@@ -341,7 +341,8 @@ export interface Incident {
   xid: number | null;
   summary: string;
   evidence: string[];
-  began: string;
+  began: string | null;
+  began_by: string;
   ended: string | null;
   ended_by: string | null;
   pods: string[];

@@ -15,7 +15,7 @@ function endOf({ severity, ended, ended_by }: Incident) {
 }
 
 const COLUMNS: Column<Incident>[] = [
-  { title: "Began", cell: ({ began }) => moment(began) },
+  { title: "Began", cell: ({ began, began_by }) => (began ? moment(began) : `by ${moment(began_by)}`) },
   { title: "Node", cell: ({ node }) => <NodeLink name={node} /> },
   { title: "Card", cell: ({ gpu, serial }) => gpu && [<code>{gpu}</code>, <small>{serial}</small>], isLong: true },
   { title: "Fault", cell: ({ summary }) => summary, isLong: true },
