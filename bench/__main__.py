@@ -8,14 +8,14 @@ from typing import Callable, Iterable, Iterator
 
 from harness.control_plane import ControlPlane
 
-from . import deployments, growth, history, jobs, kueue, ledger, logs, page, scale, scan
+from . import deployments, growth, history, jobs, kueue, ledger, logs, page, scale, scan, sizes
 from .figures import Figure, print_table
 from .peers import Peers
 
-WITHOUT_A_CLUSTER: dict[str, Callable[[Path], Iterable[Figure]]] = {
+SELF_CONTAINED: dict[str, Callable[[Path], Iterable[Figure]]] = {
     "deployments": deployments.measure, "page": page.measure, "logs": logs.measure, "growth": growth.measure,
-    "jobs": jobs.measure}
-NAMES = ["fleet", "scan", "ledger", "kueue", "history", *WITHOUT_A_CLUSTER]
+    "jobs": jobs.measure, "sizes": sizes.measure}
+NAMES = ["fleet", "scan", "ledger", "kueue", "history", *SELF_CONTAINED]
 
 
 def parse_options() -> argparse.Namespace:
@@ -36,8 +36,8 @@ def parse_options() -> argparse.Namespace:
 
 
 def measure(name: str, directory: Path, options: argparse.Namespace) -> Iterator[Figure]:
-    if name in WITHOUT_A_CLUSTER:
-        yield from WITHOUT_A_CLUSTER[name](directory)
+    if name in SELF_CONTAINED:
+        yield from SELF_CONTAINED[name](directory)
         return
     if name == "history":
         yield from history.measure(directory, options.openb)

@@ -9,7 +9,7 @@ from harness.control_plane import Session
 from harness.machine import xid
 from harness.objects import health_condition
 from harness.program import GPUMUSTER, output_of
-from harness.waiting import becomes
+from harness.waiting import becomes, eventually
 
 from .figures import Figure
 from .fleet import NODES, Fleet
@@ -29,7 +29,7 @@ def measure(fleet: Fleet) -> list[Figure]:
             fleet.machine.log(xid(number % 8, 79))
             next(event for event in events if "XID 79" in json.dumps(event["object"]["status"]["conditions"]))
             milliseconds.append((time.perf_counter() - started) * 1000)
-        becomes(lambda: fleet.cluster.call("GET", f"{NODES}/{fleet.nodes[0]}")["spec"].get("unschedulable"), True)
+        eventually(lambda: "unschedulable" in fleet.cluster.call("GET", f"{NODES}/{fleet.nodes[0]}")["spec"])
         fleet.cluster.call("PATCH", f"{NODES}/{fleet.nodes[0]}", {"spec": {"unschedulable": None}})
         output_of(GPUMUSTER, "acknowledge", fleet.nodes[0], "--kubeconfig", fleet.cluster.kubeconfig)
     return [Figure(f"From an XID 79 line to the Node's condition, median of {ROUNDS}",

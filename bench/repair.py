@@ -6,7 +6,7 @@ import time
 import uuid
 from typing import Any, Callable, Iterator
 
-from harness.control_plane import REPORTS, Session
+from harness.control_plane import BUDGETS, REPORTS, Session
 from harness.machine import Machine, address_of, xid
 from harness.metrics import samples
 from harness.objects import health_condition
@@ -17,7 +17,6 @@ from .figures import Figure, latency_figures
 from .fleet import METADATA_ONLY, NODES, Fleet, card_of
 
 DAEMONS = 200
-BUDGET = "/apis/gpumuster.dev/v1alpha1/repairbudgets/cluster"
 
 
 def start_daemon(fleet: Fleet, name: str, stack: contextlib.ExitStack) -> tuple[Machine, Program]:
@@ -32,8 +31,8 @@ def start_daemon(fleet: Fleet, name: str, stack: contextlib.ExitStack) -> tuple[
 def await_leading(fleet: Fleet, controller: Program, names: list[str]) -> None:
     eventually(lambda: controller.get("/readyz")[0] == 200, timeout=900)
     becomes(lambda: samples(controller.get("/metrics")[1], "gpumuster_leader"), {(): 1.0})
-    for name in names:
-        eventually(lambda name=name: health_condition(fleet.cluster, name).get("status") == "True", timeout=300)
+    eventually(lambda: all(health_condition(fleet.cluster, name).get("status") == "True" for name in names),
+               timeout=300)
 
 
 def cordon_milliseconds(fleet: Fleet, name: str, machine: Machine) -> float:
@@ -46,8 +45,8 @@ def cordon_milliseconds(fleet: Fleet, name: str, machine: Machine) -> float:
         milliseconds = (time.perf_counter() - started) * 1000
     fleet.cluster.call("PATCH", f"{NODES}/{name}", {"spec": {"unschedulable": None}})
     output_of(GPUMUSTER, "acknowledge", name, "--kubeconfig", fleet.cluster.kubeconfig)
-    becomes(lambda: health_condition(fleet.cluster, name).get("status"), "True")
-    becomes(lambda: fleet.cluster.call("GET", BUDGET)["spec"].get("slots", []), [])
+    becomes(lambda: health_condition(fleet.cluster, name).get("status", ""), "True")
+    eventually(lambda: not fleet.cluster.call("GET", f"{BUDGETS}/cluster")["spec"]["slots"])
     return milliseconds
 
 

@@ -17,10 +17,13 @@ ROUTES = ["/v1/inventory", "/api/v1/status", "/api/v1/map", "/api/v1/nodes", "/a
           "/api/v1/health", "/api/v1/audit"]
 
 
-def has_every_condition(fleet: Fleet) -> bool:
-    time.sleep(2)
-    nodes = fleet.cluster.call("GET", NODES)["items"]
-    return all(any(one["type"] == "GPUHealthy" for one in node["status"]["conditions"]) for node in nodes)
+def await_conditions(fleet: Fleet) -> None:
+    def has_every_condition() -> bool:
+        time.sleep(2)
+        nodes = fleet.cluster.call("GET", NODES)["items"]
+        return all(any(one["type"] == "GPUHealthy" for one in node["status"]["conditions"]) for node in nodes)
+
+    eventually(has_every_condition, timeout=900)
 
 
 def cold_start(fleet: Fleet, nfd_seconds: float) -> tuple[float, list[Figure]]:
@@ -33,11 +36,11 @@ def cold_start(fleet: Fleet, nfd_seconds: float) -> tuple[float, list[Figure]]:
             seconds = time.perf_counter() - started
             figures = [Figure("Cold start until every node is labelled", seconds, "s"),
                        Figure("The controller's CPU time until then", controller.cpu_seconds(), "s")]
-            eventually(lambda: has_every_condition(fleet), timeout=900)
+            await_conditions(fleet)
             peak = controller.peak_mebibytes()
             assert controller.stop() == 0
     writes = fleet.cluster.writes_by_gpumuster("nodes") - before
-    figures.append(Figure("Writes of each Node: one of its labels, and one of its status", writes / len(fleet.nodes), "", 2))
+    figures.append(Figure("Writes of each Node, of which one is of its status", writes / len(fleet.nodes), "", 2))
     if nfd_seconds:
         figures.append(Figure("How many times faster than nfd-master's", nfd_seconds / seconds, "", at_least=10))
     return peak, figures

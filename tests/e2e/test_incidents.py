@@ -56,8 +56,8 @@ def stored(cluster):
 
 def test_an_incident_outlives_the_pod_the_reboot_and_the_cards_move(cluster, node, recorder, start_daemon, tmp_path):
     controller = recorder()
-    node.machine.log(xid(0, 79), xid(0, 154, "GPU recovery action changed from 0x0 (None) to 0x2 (Node Reboot Required)"),
-                     xid(1, 13))
+    node.machine.log(xid(0, 79), xid(1, 13),
+                     xid(0, 154, "GPU recovery action changed from 0x0 (None) to 0x2 (Node Reboot Required)"))
     becomes(lambda: stored(cluster), [("gpu-1", 79, None)])
     eventually(lambda: "GPUFailed" in cluster.kubectl("get", "events", "--field-selector", "involvedObject.name=train"))
     cluster.call("DELETE", PODS, {"gracePeriodSeconds": 0})

@@ -26,7 +26,8 @@ def session(cluster):
 def classes(cluster):
     made = [("/apis/scheduling.k8s.io/v1/priorityclasses", "low", {"value": -5}),
             ("/apis/scheduling.k8s.io/v1/priorityclasses", "high", {"value": 1000000}),
-            ("/apis/node.k8s.io/v1/runtimeclasses", "heavy", {"handler": "kata", "overhead": {"podFixed": {"cpu": "1"}}})]
+            ("/apis/node.k8s.io/v1/runtimeclasses", "heavy",
+             {"handler": "kata", "overhead": {"podFixed": {"cpu": "1"}}})]
     for path, name, members in made:
         cluster.call("POST", path, {"metadata": {"name": name}, **members})
     yield
@@ -65,7 +66,8 @@ def test_a_list_of_pods_takes_far_fewer_bytes_than_its_json(cluster, tcp_relay, 
     add_node(cluster, "gpu-1")
     for number in range(100):
         add_pod(cluster, f"pod-{number}", "gpu-1", {"cpu": "10m"})
-    output_of(GPUMUSTER, "status", "--kubeconfig", kubeconfig("controller", server=f"https://127.0.0.1:{tcp_relay.port}"))
+    relayed = kubeconfig("controller", server=f"https://127.0.0.1:{tcp_relay.port}")
+    output_of(GPUMUSTER, "status", "--kubeconfig", relayed)
     assert tcp_relay.bytes_answered < 0.9 * len(cluster.send("GET", PODS)[1])
 
 

@@ -187,7 +187,7 @@ def test_no_node_is_stranded_by_a_failed_reboot_a_further_fault_or_a_proof_that_
         becomes(lambda node=node: node.steps()[-1], "hold")
         assert reason in standing(ask)[node.name][1] and node.calls() == ["reboot"]
     assert 'gpumuster_node_repair{node="stuck",state="held",step="hold"} 1' in controller.get("/metrics")[1]
-    eventually(lambda: "RepairHold" in cluster.kubectl("get", "events", "--field-selector", "involvedObject.name=stuck"))
+    eventually(lambda: "RepairHold" in cluster.kubectl("get", "events", "--field-selector=involvedObject.name=stuck"))
 
 
 def test_the_bounds_hold_and_many_failures_stop_it_until_a_person_resumes(cluster, add, repairing, ask):

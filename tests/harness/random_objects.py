@@ -19,7 +19,8 @@ class Maker(random.Random):
         return dict(self.few([("app", "web"), ("empty", ""), ("pod-template-hash", "5d8"), ("example.com/a", "B_1")]))
 
     def expressions(self) -> list[Object]:
-        return self.few([{"key": "zone", "operator": "In", "values": ["a", ""]}, {"key": "b", "operator": "DoesNotExist"},
+        return self.few([{"key": "zone", "operator": "In", "values": ["a", ""]},
+                         {"key": "b", "operator": "DoesNotExist"},
                          {"key": "akash.network/capabilities.gpu.vendor.nvidia.model.h100", "operator": "Exists"}], 1)
 
     def selector(self) -> Object:
@@ -32,7 +33,8 @@ class Maker(random.Random):
 
         def pod_term() -> Object:
             return {"topologyKey": "kubernetes.io/hostname", "labelSelector": self.selector(), **self.some(
-                namespaces=["a", "b"], namespaceSelector=self.selector(), matchLabelKeys=["m"], mismatchLabelKeys=["n"])}
+                namespaces=["a", "b"], namespaceSelector=self.selector(),
+                matchLabelKeys=["m"], mismatchLabelKeys=["n"])}
 
         term = self.some(matchExpressions=self.expressions(),
                          matchFields=[{"key": "metadata.name", "operator": "NotIn", "values": ["gpu-9"]}])
@@ -76,8 +78,9 @@ class Maker(random.Random):
         owners = [{"apiVersion": "apps/v1", "kind": self.choice(["ReplicaSet", "DaemonSet"]), "name": "web-5d8",
                    "uid": "1", **self.some(controller=self.random() < 0.8)},
                   {"apiVersion": "v1", "kind": "ConfigMap", "name": "other", "uid": "2"}]
-        annotations = {key: self.choice(TEXTS) for key in self.few(["note", "hami.io/vgpu-node", "gpumuster.dev/repair"])}
-        return {"name": name, **self.some(labels=self.labels(), annotations=annotations, ownerReferences=self.few(owners))}
+        keys = self.few(["note", "hami.io/vgpu-node", "gpumuster.dev/repair"])
+        return {"name": name, **self.some(labels=self.labels(), annotations={key: self.choice(TEXTS) for key in keys},
+                                          ownerReferences=self.few(owners))}
 
     def condition(self, name: str) -> Object:
         return {"type": name, "status": self.choice(["True", "False"]), "lastTransitionTime": TIME,
@@ -85,8 +88,9 @@ class Maker(random.Random):
 
     def pod_status(self, spec: Object) -> Object:
         def of(container: Object) -> Object:
+            ended = {"exitCode": self.choice([0, 137, -1]), **self.some(reason="OOMKilled")}
             state = self.choice([{"running": {}}, {"waiting": self.some(reason="Pulling", message=self.choice(TEXTS))},
-                                 {"terminated": {"exitCode": self.choice([0, 137, -1]), **self.some(reason="OOMKilled")}}])
+                                 {"terminated": ended}])
             return {"name": container["name"], "image": "workload", **self.some(
                 state=state, containerID="containerd://0123456789abcdef", allocatedResources=self.amounts(),
                 resources=self.some(requests=self.amounts()))}

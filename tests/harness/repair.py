@@ -1,5 +1,6 @@
 """A made-up node that can be reset and rebooted, and what a test needs to follow its repair."""
 
+import functools
 import json
 import uuid
 from pathlib import Path
@@ -41,7 +42,7 @@ class RepairableNode:
             write_atomically(root / program, PROGRAM.format(root=root))
             (root / program).chmod(0o755)
         add_node(cluster, name, gpus=2, labels=labels)
-        self._start = lambda: start_daemon(self.machine, "--repair", level, name=name)
+        self._start = functools.partial(start_daemon, self.machine, "--repair", level, name=name)
         self.daemon = self._start()
 
     def describe(self, *lines: str) -> None:

@@ -58,7 +58,10 @@ export function App() {
   const age = older(ageOf(source, source.value?.stale), pictureAge);
   const isOfOperator = source.value?.tenant_of === null;
   // Preact skips a tree that it has seen before, so the view is not drawn again each time that the source answers.
-  const view = useMemo(() => <View key={`${visit} ${route.path.join("/")}`} route={route} isOfOperator={isOfOperator} />, [route, visit, isOfOperator]);
+  const view = useMemo(
+    () => <View key={`${visit} ${route.path.join("/")}`} route={route} isOfOperator={isOfOperator} />,
+    [route, visit, isOfOperator],
+  );
 
   useLayoutEffect(() => {
     document.title = `${place || "fleet"} · gpumuster`;
