@@ -782,8 +782,7 @@ export interface RepairPlan {
 
 export type RepairState = "none" | "waiting" | "active" | "overdue" | "held";
 
-export type RepairStep =
-  "cordon" | "evict" | "drain" | "reset" | "reboot" | "verify" | "job" | "return" | "hold" | "cancel";
+export type RepairStep = "cordon" | "evict" | "drain" | "reset" | "reboot" | "verify" | "job" | "return" | "hold" | "cancel";
 
 export interface Repairs {
   source: Source;
@@ -934,6 +933,7 @@ export interface Together {
   findings?: Findings;
   health?: Health;
   audit?: Audit;
+  repairs?: Repairs;
   utilization?: Utilization;
   map?: FleetMap;
   "why-pod"?: WhyPod;
