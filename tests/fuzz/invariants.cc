@@ -55,7 +55,9 @@ void requireView(std::string_view name, const Labels& arguments, const api::Back
 
 void requireViews(const api::ViewContext& context) {
   for (const api::View& view : api::allViews()) {
-    if (!view.example.empty() && !view.readsHistory({})) requireView(view.name, {}, api::backendOf(context));
+    if (!view.example.empty() && !view.readsHistory({}) &&
+        std::ranges::none_of(view.parameters, &api::Parameter::isRequired))
+      requireView(view.name, {}, api::backendOf(context));
   }
 }
 

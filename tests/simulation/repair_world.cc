@@ -65,19 +65,31 @@ class RepairWorld final : Stage {
       opensAt_[change.key] = scheduler_.elapsed() + kPodStart;
     if (!server_.isAnswering) return;
     check(judge_.checkWrite(change));
-    if (change.kind == kindOf<Node>()) countStep(change);
+    if (change.kind == kindOf<Node>()) noteStep(change);
     if (change.kind != kindOf<Pod>() || change.after->object["metadata"]["labels"].contains("hangs")) return;
     scheduler_.after(dice_.between(100ms, 10s), [this, key = change.key] { endPod(key); });
   }
 
-  void countStep(const Store::Change& change) {
+  void noteStep(const Store::Change& change) {
     const auto repairIn = [](const Shared<Stored>& node) {
       return repairOf({.annotations = Labels{{std::string(kRepairAnnotation),
                                               node->object["metadata"]["annotations"].value(kRepairAnnotation, "")}}});
     };
     const auto before = repairIn(change.before);
-    if (const auto after = repairIn(change.after); after && (!before || before->step().at != after->step().at))
-      ++outcome_.faults[fmt::format("(the step {})", nameOf(after->step().kind))];
+    const auto after = repairIn(change.after);
+    if (!after || (before && before->step().at == after->step().at)) return;
+    ++outcome_.faults[fmt::format("(the step {})", nameOf(after->step().kind))];
+    if (after->request() != nullptr && dice_.percent(10))
+      scheduler_.after(0ms, [this, name = change.key] { outliveFault(machines_.at(name)); });
+  }
+
+  // The daemon sleeps on a request, and wakes to a machine that is well.
+  void outliveFault(FailingMachine& machine) {
+    if (machine.isDown) return;
+    note("a request that outlives its fault");
+    daemons_[machine.name]->process.freeze(lasting(20s, 60s), dice_.percent(50));
+    machine.faults = {};
+    judge_.noteRecovery(machine.name);
   }
 
   static bool isCordoned(const Shared<Stored>& node) { return node->object["spec"].value("unschedulable", false); }

@@ -14,7 +14,7 @@ Backend oneNode() {
 
 TEST(Query, EveryViewOfOneNodeRefusesANodeThatDoesNotExist) {
   for (const View& view : allViews()) {
-    if (view.example.empty() || view.readsHistory({}) ||
+    if (view.example.empty() || view.readsHistory({}) || std::ranges::any_of(view.parameters, &Parameter::isRequired) ||
         std::ranges::count(view.parameters, "node", &Parameter::name) == 0)
       continue;
     EXPECT_TRUE(ask(view, {{"node", "n"}}, permitAll, oneNode())) << view.name;

@@ -306,7 +306,8 @@ Object randomObject(std::mt19937& random) {
 std::string allOutputOf(const api::ViewContext& context, api::LedgerScrape& scrape) {
   std::string text = metricsOf(*context.ledger(), scrape);
   for (const api::View& view : api::allViews()) {
-    if (!view.example.empty() && !view.readsHistory({}))
+    if (!view.example.empty() && !view.readsHistory({}) &&
+        std::ranges::none_of(view.parameters, &api::Parameter::isRequired))
       text += must(api::ask(view, {}, api::permitAll, api::backendOf(context))).text(api::Format::Csv);
   }
   return text;
