@@ -75,6 +75,10 @@ def typescript_of(schema: Entry, indent: str) -> str:
 def typescript(reference: Entry) -> str:
     def declaration(name: str, schema: Entry) -> str:
         name, body = TYPESCRIPT_NAMES.get(name, name), typescript_of(schema, "")
-        return f"export interface {name} {body}" if "properties" in schema else f"export type {name} = {body};"
+        if "properties" in schema:
+            return f"export interface {name} {body}"
+        alias = f"export type {name} = {body};"
+        # As Prettier breaks it.
+        return alias if len(alias) <= 120 else alias.replace(" = ", " =\n  ", 1)
 
     return paragraphs(*(declaration(*one) for one in sorted(reference["openapi"]["components"]["schemas"].items())))

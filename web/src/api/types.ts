@@ -782,7 +782,8 @@ export interface RepairPlan {
 
 export type RepairState = "none" | "waiting" | "active" | "overdue" | "held";
 
-export type RepairStep = "cordon" | "evict" | "drain" | "reset" | "reboot" | "verify" | "job" | "return" | "hold" | "cancel";
+export type RepairStep =
+  "cordon" | "evict" | "drain" | "reset" | "reboot" | "verify" | "job" | "return" | "hold" | "cancel";
 
 export interface Repairs {
   source: Source;
