@@ -22,7 +22,7 @@ void addHistories(const ViewContext& context, IncidentLog& log) {
     }
   };
   std::set<std::pair<std::string, std::string>> replaced;
-  for (const auto& node : context.ledger()->nodes) {
+  for (const auto ledger = context.ledger(); const auto& node : ledger->nodes) {
     if (!repair::mayHaveIncidents(*node->state, inputs)) continue;
     for (const CardHistory& history : repair::changedHistories(*node, inputs, context.now)) {
       replaced.emplace(history.name, node->node().name);

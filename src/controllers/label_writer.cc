@@ -38,7 +38,8 @@ bool LabelWriter::mayWrite() const {
 }
 
 void LabelWriter::sweep() {
-  for (const auto& state : context_.fleet.fleet()->nodes) queue.add(state->node->name, WorkQueue::Priority::Low);
+  const Shared<Fleet> fleet = context_.fleet.fleet();
+  for (const auto& state : fleet->nodes) queue.add(state->node->name, WorkQueue::Priority::Low);
   // These may have gone in a relist.
   const std::scoped_lock lock(deciding_);
   for (const auto& [name, memory] : memories_) queue.add(name, WorkQueue::Priority::Low);

@@ -36,8 +36,8 @@ def test_each_command_on_the_examples_gives_an_answer(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["audit", "commands", "configuration", "findings", "health", "limits", "metrics", "runbooks", "security",
-             "selection", "tenants", "troubleshooting", "tutorial"])
+    "name", ["audit", "commands", "configuration", "findings", "health", "limits", "metrics", "repair", "runbooks",
+             "security", "selection", "tenants", "troubleshooting", "tutorial"])
 def test_each_flag_that_a_page_names_exists(name):
     known = output_of(GPUMUSTER, "man").replace("\\-", "-") + output_of(GPUMUSTER_NODE, "--help")
     flags = set(re.findall(r"`(--[a-z-]+)", (ROOT / f"docs/{name}.md").read_text()))

@@ -23,7 +23,8 @@ CALLS = {
     "list_gpu_nodes": {}, "list_gpus": {"node": "gpu-1"}, "get_gpu_usage": {"by": "namespace"}, "get_gpu_map": {},
     "list_stranded_gpus": {}, "list_pending_gpu_pods": {}, "list_gpu_models": {}, "list_gpu_findings": {},
     "get_gpu_top": {}, "get_gpu_history": {}, "list_idle_pods": {}, "list_gpu_jobs": {}, "list_gpu_queues": {},
-    "plan_node_drain": {"node": "gpu-1"},
+    "plan_node_drain": {"node": "gpu-1"}, "list_gpu_incidents": {}, "list_node_repairs": {},
+    "plan_node_repair": {"node": "gpu-1"}, "get_gpu_evidence": {"node": "gpu-1", "gpu": "GPU-0"},
     "plan_room_for_job": {"namespace": "default", "job": "waiter"},
     "plan_room_for_workload": {"workload": json.dumps(batch_job("default/trial", 1, template(1)))},
 }

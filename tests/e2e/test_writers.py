@@ -41,10 +41,11 @@ def test_a_node_that_a_policy_refuses_holds_up_no_condition_takes_no_place_and_c
         controller = start_controller("--taint-failed")
         becomes(lambda: (health_state(cluster, "gpu-2"), is_tainted(cluster, "gpu-2")), (("False", "CardLost"), True))
         becomes(lambda: gauge(controller, "gpumuster_failed_nodes", "tainted"), {"true": 1, "false": 1})
-        becomes(lambda: gauge(controller, "gpumuster_queue_failing", "queue"), {"labels": 1, "health": 1})
+        becomes(lambda: gauge(controller, "gpumuster_queue_failing", "queue"),
+                {"labels": 1, "health": 1, "repair": 0})
         assert health_state(cluster) == (None, None) and "frozen" in controller.log
     becomes(lambda: health_state(cluster), ("False", "CardLost"))
-    becomes(lambda: gauge(controller, "gpumuster_queue_failing", "queue"), {"labels": 0, "health": 0})
+    becomes(lambda: gauge(controller, "gpumuster_queue_failing", "queue"), {"labels": 0, "health": 0, "repair": 0})
 
 
 def test_a_taint_that_is_refused_is_not_counted_and_costs_no_condition(cluster, two_failed, start_controller):

@@ -64,7 +64,10 @@ Result<Dossier> gatherEvidence(const Request& request) {
   IncidentLog log = TRY(readIncidents(context, std::nullopt, request.stop));
   const std::string node = request["node"];
   const Shared<NodeState> state = context.fleet->node(node);
-  health::NodeHealth health = state ? health::assess(*state, context.now) : health::NodeHealth{node};
+  health::NodeHealth health{node};
+  for (const auto ledger = context.ledger(); const auto& one : ledger->nodes) {
+    if (one->node().name == node) health = health::assess(*one, context.now);
+  }
   for (const auto& [name, external] : context.fleet->externalHealth->unmatchedHosts) {
     if (health::NodeHealth host = health::assess(name, *external); !state && host.name == node)
       health = std::move(host);

@@ -85,7 +85,7 @@ std::string doubtAbout(const Pod* pod, const ViewContext& context, const Inciden
   if (pod != nullptr && pod->createdAt != 0 && WallTime(pod->createdAt * 1s) < *log.completeSince &&
       labelValue(context.arguments, "since").empty())
     return "the pod is older than the records, which begin at " + secondText(*log.completeSince);
-  for (const auto& node : context.ledger()->nodes) {
+  for (const auto ledger = context.ledger(); const auto& node : ledger->nodes) {
     const bool isHeard = isWatched(*node, log) && (pod == nullptr || node->cards.empty() || !log.exported.empty() ||
                                                    health::assess(*node, context.now).verdict != Verdict::Unknown);
     if (pod != nullptr && pod->nodeName == node->node().name && hasOutlastedLog(*pod, *node->state))
@@ -151,7 +151,7 @@ void remarkOnCoverage(const ViewContext& context, std::optional<WallTime> since,
   if (since && list.completeSince > *since + usage::kHour)
     list.source.remarks.push_back(fmt::format("Incidents before {} may be missing.", secondText(*list.completeSince)));
   std::vector<std::string> unwatched;
-  for (const auto& node : context.ledger()->nodes) {
+  for (const auto ledger = context.ledger(); const auto& node : ledger->nodes) {
     if (!isWatched(*node, list)) unwatched.push_back(node->node().name);
   }
   if (!unwatched.empty())
@@ -252,7 +252,7 @@ Printout incidentsText(const IncidentList& list, Format format) {
   }
   const std::string none = list.completeSince ? fmt::format("No incident since {}.\n", secondText(*list.completeSince))
                                               : "No failure is known to stand.\n";
-  return {.before = list.answer.empty() ? "" : sentence(list.answer, format) + (list.rows.empty() ? "" : "\n"),
+  return {.before = list.answer.empty() ? "" : sentence(list.answer, format),
           .table = std::move(table),
           .ifEmpty = list.answer.empty() ? none : ""};
 }

@@ -18,7 +18,7 @@ struct RepairList {
 RepairList listRepairs(const ViewContext& context) {
   RepairList list{{}, repair::budgetIn(*context.fleet, context.now), {}, context.now};
   list.source = sourceOfRepairs(context, list.budget);
-  for (const auto& node : context.ledger()->nodes) {
+  for (const auto ledger = context.ledger(); const auto& node : ledger->nodes) {
     RepairRow row{repair::standingOf({*node, *context.fleet, list.budget, context.now}), node->node().name};
     if (row.state != RepairRow::State::None) list.rows.push_back(std::move(row));
   }
@@ -64,7 +64,7 @@ Printout repairsText(const RepairList& list, Format format) {
                         policy.stopAt);
   const std::string stop =
       list.budget.stoppedAt ? sentence("Now " + repair::describeStop(list.budget) + '.', format) : "";
-  return {.before = sentence(head + '.', format) + stop + '\n',
+  return {.before = sentence(head + '.', format) + stop,
           .table = std::move(table),
           .ifEmpty = "No node is in repair, or is known to need one.\n"};
 }
