@@ -61,8 +61,9 @@ def start(tmp_path):
 
     yield start_program
     for program in started:
+        status = program.process.poll()
         program.kill()
-        print(f"--- {program.stderr_path.name}\n{program.log[-6000:]}")
+        print(f"--- {program.stderr_path.name}, with the exit status {status}\n{program.log[-6000:]}")
 
 
 @pytest.fixture
