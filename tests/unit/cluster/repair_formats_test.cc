@@ -18,7 +18,7 @@ TEST(RepairFormats, OpenWhole) {
   EXPECT_EQ(specOf(decoded<CardHistory>(items[0])), items[0]["spec"]);
   EXPECT_EQ(specOf(decoded<RepairBudget>(items[1])), items[1]["spec"]);
   EXPECT_EQ(encodeRepair(repairOf(decoded<Node>(items[2])).value_or(NodeRepair())),
-            items[2]["metadata"]["annotations"]["gpumuster.dev/repair"]);
+            items[2]["metadata"]["annotations"]["gpumuster.dev/repair"].get<std::string>());
 }
 
 }  // namespace
