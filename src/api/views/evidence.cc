@@ -126,7 +126,8 @@ std::string historyText(const Dossier& dossier, Format format) {
     out += listItem(counted(dossier.forgotten, "earlier failure") + ", of which no details are kept", format);
   if (dossier.incidents.empty()) out += listItem("none is on record", format);
   for (const IncidentRow& one : dossier.incidents) {
-    out += listItem(fmt::format("{} on {}{}: {}", one.seen ? secondText(one.began) : one.when(), one.node,
+    out += listItem(fmt::format("{}{}{}: {}", one.seen ? secondText(one.began) : one.when(),
+                                one.node.empty() ? "" : " on " + one.node,
                                 one.driverVersion.empty() ? "" : ", driver " + one.driverVersion, one.summary),
                     format);
     for (const std::string& line : one.evidence) out += listItem(line, format, 1);
