@@ -39,6 +39,22 @@ void addHistories(const ViewContext& context, IncidentLog& log) {
   log.hasGaps = !unread.empty();
 }
 
+// For a finding that no history has.
+IncidentRow rowOf(const Finding& finding, const std::string& node, const CardId& card, WallTime began) {
+  return {{.node = node,
+           .pciAddress = card.pciAddress,
+           .code = finding.code,
+           .severity = finding.severity,
+           .xid = finding.xid,
+           .summary = finding.summary,
+           .evidence = finding.evidence,
+           .remedy = finding.remedy,
+           .began = began,
+           .pods = finding.pods,
+           .possiblePods = finding.possiblePods},
+          card.uuid};
+}
+
 // Saved logs of machines that are no nodes.
 void addOtherHosts(const ViewContext& context, IncidentLog& log) {
   for (const auto& [name, external] : context.fleet->externalHealth->unmatchedHosts) {
@@ -47,21 +63,9 @@ void addOtherHosts(const ViewContext& context, IncidentLog& log) {
     for (const Finding& finding : host.findings) {
       if (!repair::isIncident(finding)) continue;
       const auto since = finding.since && health::isDate(*finding.since) ? finding.since : std::nullopt;
-      const WallTime began = since.value_or(context.now);
-      log.rows.push_back({{.node = host.name,
-                           .pciAddress = finding.card.pciAddress,
-                           .code = finding.code,
-                           .severity = finding.severity,
-                           .xid = finding.xid,
-                           .summary = finding.summary,
-                           .evidence = finding.evidence,
-                           .remedy = finding.remedy,
-                           .began = began,
-                           .ended = finding.severity == Severity::Failed ? std::nullopt : std::optional(began),
-                           .seen = since,
-                           .pods = finding.pods,
-                           .possiblePods = finding.possiblePods},
-                          finding.card.uuid});
+      IncidentRow& row = log.rows.emplace_back(rowOf(finding, host.name, finding.card, since.value_or(context.now)));
+      row.seen = since;
+      if (finding.severity != Severity::Failed) row.ended = row.began;
     }
   }
 }
@@ -85,21 +89,12 @@ void addExported(const sources::PastXids& past, const Fleet& fleet, IncidentLog&
                std::chrono::abs(one.began - xid.at) < health::kBurstLength;
       };
       if (!repair::isIncident(finding) || std::ranges::any_of(std::span(log.rows).first(known), isIt)) continue;
-      log.rows.push_back({{.node = node,
-                           .pciAddress = card.id.pciAddress,
-                           .code = finding.code,
-                           .severity = finding.severity,
-                           .xid = xid.xid,
-                           .summary = finding.summary,
-                           .evidence = {fmt::format("the exporter's XID gauge changed to {}", xid.xid)},
-                           .remedy = finding.remedy,
-                           .began = xid.at,
-                           .ended = xid.at,
-                           .endedBy = kEndUnknown,
-                           .seen = xid.at,
-                           .pods = xid.pods,
-                           .possiblePods = xid.possiblePods},
-                          card.id.uuid});
+      IncidentRow& row = log.rows.emplace_back(rowOf(finding, node, card.id, xid.at));
+      row.evidence = {fmt::format("the exporter's XID gauge changed to {}", xid.xid)};
+      row.seen = row.ended = xid.at;
+      row.endedBy = kEndUnknown;
+      row.pods = xid.pods;
+      row.possiblePods = xid.possiblePods;
     }
   }
 }
@@ -117,8 +112,8 @@ Result<> askPrometheus(const ViewContext& context, std::optional<WallTime> since
   }
   if (!prometheus) return prometheus.error();
   const WallTime now = usage::roundDown(context.now, 1s);
-  const sources::PastXids past =
-      TRY(sources::readPastXids(*prometheus, {since.value_or(now - 7 * usage::kDay), now}, stop));
+  const usage::Period period{since.value_or(now - 7 * usage::kDay), now};
+  const sources::PastXids past = TRY(sources::readPastXids(*prometheus, period, stop));
   addExported(past, *context.fleet, log);
   log.completeSince = past.since;
   if (!past.since) {
@@ -130,7 +125,7 @@ Result<> askPrometheus(const ViewContext& context, std::optional<WallTime> since
       fmt::format("No controller records incidents, so these are the XIDs that Prometheus has since {}. It shows no "
                   "other fault, no end, and no code that follows itself.",
                   secondText(*past.since)));
-  const double hours = std::ceil(usage::Period{since.value_or(now - 7 * usage::kDay), now}.seconds() / 3600);
+  const double hours = std::ceil(period.seconds() / 3600);
   if (past.coverage * hours + 1 < usage::Period{*past.since, now}.seconds() / 3600) {
     log.hasGaps = true;
     remarks.emplace_back("It has hours without samples.");
