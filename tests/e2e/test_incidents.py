@@ -128,6 +128,17 @@ def test_a_pod_that_is_given_a_failed_card_is_hit_too_and_hardware_is_not_taken_
         assert run(GPUMUSTER, "incidents", name, "--kubeconfig", cluster.kubeconfig).returncode == status
 
 
+def test_a_pod_that_a_dropped_failure_may_have_hit_is_not_cleared(cluster, node, recorder):
+    recorder()
+    assert ask(cluster, "incidents", "default/gone")[0] == 0
+    cluster.call("POST", HISTORIES, {"apiVersion": "gpumuster.dev/v1alpha1", "kind": "CardHistory",
+                                     "metadata": {"name": "gpu-old"}, "spec": {"forgotten": 1, "incidents": [
+                                         {"node": "gpu-1", "code": "card-lost", "severity": "failed",
+                                          "began": rfc3339(time.time() + HOUR)}]}})
+    status, answer = ask(cluster, "incidents", "default/gone")
+    assert status == 3 and "has dropped its oldest failures" in answer["answer"]
+
+
 def test_a_saved_log_has_its_failures_and_no_time_is_made_up(tmp_path):
     (tmp_path / "dmesg").write_text(f"[ 4321.000000] {xid(0, 79)}\n")
     [incident] = json.loads(run(GPUMUSTER, "incidents", "--from", tmp_path / "dmesg", "-o", "json").stdout)["incidents"]

@@ -33,10 +33,13 @@ void hideOtherTenants(std::vector<IncidentRow>& rows, const Selection& selection
   std::erase_if(rows, [](const IncidentRow& row) { return row.pods.empty() && row.possiblePods.empty(); });
 }
 
+bool isExported(const ledger::NodeLedger& node, const IncidentLog& log) {
+  return std::ranges::count(log.exported, node.node().name, &std::pair<std::string, CardId>::first) > 0;
+}
+
 bool isWatched(const ledger::NodeLedger& node, const IncidentLog& log) {
   const NodeReport* report = node.state->report();
-  return node.cards.empty() || (report != nullptr && report->health) || node.state->external ||
-         std::ranges::count(log.exported, node.node().name, &std::pair<std::string, CardId>::first) > 0;
+  return node.cards.empty() || (report != nullptr && report->health) || node.state->external || isExported(node, log);
 }
 
 // On any node, if that is empty.
@@ -78,6 +81,16 @@ bool hasOutlastedLog(const Pod& pod, const NodeState& state) {
          report->health->log.driverLoadedAt > pod.devices->started;
 }
 
+// Whether a failure that has made way for later ones could have hit it.
+bool mayHaveForgotten(const CardHistory& history, const Pod* pod, WallTime since) {
+  if (pod != nullptr) since = std::max(since, WallTime(pod->createdAt * 1s));
+  const auto isEarlier = [&](const CardIncident& one) {
+    return one.severity == Severity::Failed && one.began <= since;
+  };
+  return history.forgotten > 0 && std::ranges::none_of(history.incidents, isEarlier) &&
+         (pod == nullptr || std::ranges::count(history.incidents, pod->nodeName, &CardIncident::node) > 0);
+}
+
 // Why an incident of that pod may have been missed; empty if none can have. The pod is null if it has gone.
 std::string doubtAbout(const Pod* pod, const ViewContext& context, const IncidentLog& log) {
   if (!log.completeSince) return "nothing has recorded them";
@@ -86,7 +99,7 @@ std::string doubtAbout(const Pod* pod, const ViewContext& context, const Inciden
       labelValue(context.arguments, "since").empty())
     return "the pod is older than the records, which begin at " + secondText(*log.completeSince);
   for (const auto ledger = context.ledger(); const auto& node : ledger->nodes) {
-    const bool isHeard = isWatched(*node, log) && (pod == nullptr || node->cards.empty() || !log.exported.empty() ||
+    const bool isHeard = isWatched(*node, log) && (pod == nullptr || node->cards.empty() || isExported(*node, log) ||
                                                    health::assess(*node, context.now).verdict != Verdict::Unknown);
     if (pod != nullptr && pod->nodeName == node->node().name && hasOutlastedLog(*pod, *node->state))
       return fmt::format(
@@ -94,6 +107,10 @@ std::string doubtAbout(const Pod* pod, const ViewContext& context, const Inciden
           pod->nodeName);
     if (!isHeard && (pod == nullptr || pod->nodeName == node->node().name))
       return fmt::format("the health of {} is not known", node->node().name);
+  }
+  for (const auto& [name, history] : context.fleet->repairInputs->histories) {
+    if (mayHaveForgotten(*history, pod, *log.completeSince))
+      return fmt::format("the history {} has dropped its oldest failures; a later --since leaves them out", name);
   }
   for (const IncidentRow& row : log.rows) {
     const bool couldBeThere =
