@@ -16,6 +16,10 @@ constexpr Duration kShortestHealthyWatch = 500ms;
 constexpr Duration kQuickestRestore = 3s;
 // A watch from a version that the server has not reached is silent, just as one of a quiet collection is.
 constexpr Duration kLongestStandstill = 1min;
+// A slow list may have been held up on its way from a server that was restored meanwhile, so it is repeated later.
+// A large one is always slow, and repeating it would only burden the server.
+constexpr Duration kSlowListRepeat = 1min;
+constexpr std::size_t kLargestRepeatedList = 500;
 
 // Versions are decimal integers of any length.
 bool isOlder(const std::string& version, const std::string& other) {
@@ -41,6 +45,7 @@ Duration Watcher::step(const std::stop_token& stop) {
   asked_ = now();
   const bool goesOn = !isListing() && state_ != State::Probing;
   if (goesOn && asked_.distanceTo(heard_) > kQuickestRestore) relist();
+  if (state_ == State::Watching && repeatListAt_ && asked_.steady >= *repeatListAt_) relist();
   if (state_ == State::Watching && asked_.steady - versionCheckedAt_ > kLongestStandstill) state_ = State::Checking;
   const auto result = isListing() ? list(stop) : state_ == State::Checking ? check(stop) : watch(stop);
   if (result || stop.stop_requested()) return 0ms;
@@ -67,6 +72,7 @@ void Watcher::advanceTo(const std::string& version) {
 }
 
 Result<> Watcher::list(const std::stop_token& stop) {
+  if (lister_.count() == 0) listAsked_ = asked_;
   if (state_ == State::ListingFromCache) {
     TRY(lister_.readCached(stop));
     state_ = State::Listing;
@@ -80,6 +86,8 @@ Result<> Watcher::list(const std::stop_token& stop) {
   }
   collection_ = lister_.collection();
   version_ = lister_.version();
+  const bool isDoubted = listAsked_.distanceTo(now()) > kQuickestRestore && lister_.count() <= kLargestRepeatedList;
+  repeatListAt_ = isDoubted ? std::optional(clock_.now() + kSlowListRepeat) : std::nullopt;
   sink_.replace(collection_.kind, lister_.take());
   versionCheckedAt_ = clock_.now();
   heard_ = asked_.after(clock_.now() - asked_.steady);

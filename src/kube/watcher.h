@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -89,6 +90,9 @@ class Watcher {
   Instant versionCheckedAt_;
   /// When the current request began.
   Moment asked_;
+  /// When that for the first page of the latest list did.
+  Moment listAsked_;
+  std::optional<Instant> repeatListAt_;
   /// A time at which the server surely answered. An answer can be read long after it was sent.
   Moment heard_;
 };

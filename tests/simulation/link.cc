@@ -75,6 +75,9 @@ Result<std::string> Link::list(const Target& target, const kube::Call& call) {
   const std::uint64_t cacheLag = network_.dice.percent(network_.faults.lagging) ? network_.dice.below(20) : 0;
   std::string page = TRY(network_.server.list(target, 1 + network_.dice.below(4), cacheLag));
   if (!call.receiver) return page;
+  // The other kinds' lists are then complete long before this one.
+  if (befalls(network_.faults.lagging / 2, "a slow list")) process_.wait(network_.dice.between(1s, 20s));
+  if (process_.isKilled()) return connectionReset();
   TRY(deliver(page, call));
   return std::string();
 }

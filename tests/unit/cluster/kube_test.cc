@@ -119,6 +119,35 @@ TEST_F(Watching, AListThatTookLongIsCurrentOnlyOnceAWatchHasCaughtUp) {
   EXPECT_TRUE(fleet.knows({kindOf<Node>()}));
 }
 
+TEST_F(Watching, AListThatWasHeldUpIsRepeatedSinceItsServerMayHaveBeenRestoredMeanwhile) {
+  step(event("ERROR", R"({"code":410})"));
+  api.willAnswer(page("", 30));
+  step(page(node("b", 20), 30), 10s);
+  int version = 30;
+  const auto watchForAMinute = [&] {
+    for (const Instant began = clock.now(); clock.now() - began < 1min;) watch(event("BOOKMARK", node("", ++version)));
+  };
+  watchForAMinute();
+  listFromCache(node("z", 3), version);
+  EXPECT_EQ(names(), "z");
+
+  watchForAMinute();
+  watch("");
+  EXPECT_THAT(api.calls.back().path, HasSubstr("watch=true"));
+}
+
+TEST_F(Watching, ALargeListIsNotRepeatedForBeingSlow) {
+  step(event("ERROR", R"({"code":410})"));
+  std::string items = node("b", 20);
+  for (int number = 0; number < 500; ++number) items += "," + node(fmt::format("b{}", number), 20);
+  api.willAnswer(page("", 30));
+  step(page(items, 30), 10s);
+  for (int version = 31; version < 40; ++version) {
+    watch(event("BOOKMARK", node("", version)));
+    EXPECT_THAT(api.calls.back().path, HasSubstr("watch=true"));
+  }
+}
+
 TEST_F(Watching, ACacheThatLacksAnObjectIsNotBelieved) {
   step(event("ERROR", R"({"code":410})"));
   api.willAnswer(R"({"metadata":{"resourceVersion":"30","continue":"more","remainingItemCount":1},"items":[)" +
