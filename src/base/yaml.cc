@@ -267,11 +267,27 @@ std::string withYamlEscapes(std::string_view json) {
   return text.append(json);
 }
 
+// JSON may hold DEL, the C1 controls and the noncharacters as they are, and YAML only as escapes.
+std::string withPrintablesOnly(std::string_view json) {
+  std::string text;
+  while (!json.empty()) {
+    const CodePoint first = firstCodePoint(json).value_or(CodePoint{0, 1});
+    const bool isBarred =
+        (first.value >= 0x7f && first.value <= 0x9f) || first.value == 0xfffe || first.value == 0xffff;
+    isBarred ? text += fmt::format("\\u{:04x}", static_cast<unsigned>(first.value))
+             : text += json.substr(0, first.bytes);
+    json.remove_prefix(first.bytes);
+  }
+  return text;
+}
+
 Result<> runParser(std::string_view text, FunctionRef<Result<>(Node&)> onDocument, const Receiver& onItem,
                    std::size_t maxAliasBytes, std::vector<SyntaxError>* faults) {
   const bool mayBeJson = trim(text).starts_with('{') || trim(text).starts_with('[');
-  if (!mayBeJson || !contains(text, "\\u")) return Parser(text, onItem, maxAliasBytes, faults).run(onDocument);
-  const std::string converted = withYamlEscapes(text);
+  const auto isBeyondAscii = [](unsigned char byte) { return byte >= 0x7f; };
+  if (!mayBeJson || (!contains(text, "\\u") && std::ranges::none_of(text, isBeyondAscii)))
+    return Parser(text, onItem, maxAliasBytes, faults).run(onDocument);
+  const std::string converted = withPrintablesOnly(withYamlEscapes(text));
   return Parser(converted, onItem, maxAliasBytes, faults).run(onDocument);
 }
 

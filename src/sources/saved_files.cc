@@ -40,7 +40,8 @@ Result<SavedObjects> parseAnything(std::string_view text, bool mayBeObjects, clu
   if (trim(text).empty())
     return Error{ErrorKind::NotFound, mayBeObjects ? fmt::format("it is empty; {}", kHowToSave) : "it is empty"};
   if (auto refusal = refuseBinary(text)) return *refusal;
-  if (text.starts_with("==== START logs")) return *refuseOtherTool(text.substr(0, text.find('\n')));
+  if (auto refusal = text.starts_with("==== START logs") ? refuseOtherTool(cut(text, "\n").first) : std::nullopt)
+    return *refusal;
   const bool isObjects = holdsObjects(text);
   if (auto captures = isObjects ? std::nullopt : capturesIn(text)) {
     // Objects can be written in more ways than their first lines tell.

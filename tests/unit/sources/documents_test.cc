@@ -67,6 +67,7 @@ std::vector<std::string> keysIn(std::string_view text) {
 
 TEST(Yaml, ReadsJsonsPairedEscapes) {
   EXPECT_EQ(must(yaml::parse(R"({"a": "\ud83d\ude00 \\ud83d \u00e9"})"))["a"].text, "\U0001F600 \\ud83d \u00e9");
+  EXPECT_EQ(must(yaml::parse("{\"a\": \"\x7f\u0085\u009f\ufffe\u00e9\"}"))["a"].text, "\x7f\u0085\u009f\ufffe\u00e9");
 }
 
 TEST(SavedFiles, ReadsListsSingleObjectsAndStreamsAlike) {
