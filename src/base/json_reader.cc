@@ -2,9 +2,10 @@
 
 #include <simdjson.h>
 
+#include <array>
 #include <memory>
+#include <mutex>
 #include <new>
-#include <vector>
 
 #include "base/text.h"
 
@@ -42,27 +43,40 @@ struct Workspace {
   std::string padded;
 };
 
-// Parsers are reused, because allocating their buffers costs more than parsing a small object.
+// Parsers are reused, because allocating their buffers costs more than parsing a small object. The threads share them,
+// since few of the many parse at once.
 class BorrowedWorkspace {
  public:
   BorrowedWorkspace() {
-    if (depth_ == pool_.size()) pool_.push_back(std::make_unique<Workspace>());
-    workspace_ = pool_[depth_++].get();
+    const std::scoped_lock lock(pool_.mutex);
+    if (pool_.count > 0) workspace_ = std::move(pool_.idle.at(--pool_.count));
+    if (!workspace_) workspace_ = std::make_unique<Workspace>();
   }
   BorrowedWorkspace(const BorrowedWorkspace&) = delete;
   ~BorrowedWorkspace() {
-    // Each thread would otherwise keep buffers for the largest object that it ever saw.
     constexpr std::size_t kMaxKeptBytes = 32 << 10;
-    --depth_;
-    if (workspace_->padded.size() > kMaxKeptBytes) pool_[depth_] = std::make_unique<Workspace>();
+    if (workspace_->padded.size() > kMaxKeptBytes) return;
+    const std::scoped_lock lock(pool_.mutex);
+    if (pool_.count < pool_.idle.size()) pool_.idle[pool_.count++] = std::move(workspace_);
   }
 
-  Workspace* operator->() const { return workspace_; }
+  Workspace* operator->() const { return workspace_.get(); }
 
  private:
-  static inline thread_local std::vector<std::unique_ptr<Workspace>> pool_;
-  static inline thread_local std::size_t depth_ = 0;
-  Workspace* workspace_;
+  struct Pool {
+    std::mutex mutex;
+    std::array<std::unique_ptr<Workspace>, 6> idle;
+    std::size_t count = 0;
+  };
+
+  // It is never destroyed, since a thread may still parse while the process ends.
+  static Pool& pool() {
+    static Pool& only = *new Pool;
+    return only;
+  }
+
+  Pool& pool_ = pool();
+  std::unique_ptr<Workspace> workspace_;
 };
 
 }  // namespace
