@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(gpumuster VERSION 0.1.0 LANGUAGES CXX)
+project(gpumuster VERSION 0.2.0 LANGUAGES CXX)
 
 option(GPUMUSTER_TESTS "Build the tests" OFF)
 option(GPUMUSTER_SIMULATION "With the tests, build the simulation, whose fibers the sanitizers cannot follow" ON)

@@ -9,7 +9,7 @@ scrape_configs:
     # From scrape-account.yaml. Never send Prometheus's own token, which may read much of the cluster.
     authorization:
       credentials_file: /etc/prometheus/secrets/gpumuster-scrape/token
-    # The chart's headless Service, in the release's namespace. Where pods have only IPv6, the type is AAAA.
+    # The chart's headless Service, in the server's namespace. Where pods have only IPv6, the type is AAAA.
     dns_sd_configs:
       - {names: [gpumuster-replicas.gpumuster.svc], type: A, port: 8080}
 

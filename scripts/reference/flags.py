@@ -7,7 +7,7 @@ from .markdown import Entry, codes, paragraphs, table
 
 def placeholder(flag: Entry) -> str:
     """CLI11 puts each validator's description after a colon, where only PORT and KEY are a placeholder's own."""
-    return "" if flag["isPositional"] else str(re.split(r":(?!PORT|KEY)", flag["value"])[0])
+    return "" if flag["isPositional"] else str(re.split(r":(?!PORT|KEY|\])", flag["value"])[0])
 
 
 def argument(flag: Entry) -> str:

@@ -19,10 +19,7 @@ struct IncidentRow : CardIncident {
   [[nodiscard]] CardId card() const { return {uuid, pciAddress}; }
   /// "at TIME", or "by TIME" for one whose evidence has no time.
   [[nodiscard]] std::string when() const { return (seen ? "at " : "by ") + secondText(began); }
-  /// By its UUID, its PCI address or its serial number.
-  [[nodiscard]] bool isOfCard(std::string_view typed) const {
-    return card().goesBy(typed) || (!typed.empty() && identity.serial == typed);
-  }
+  [[nodiscard]] bool isOfCard(std::string_view typed) const { return goesBy(card(), identity, typed); }
 };
 
 /// All the incidents that can be known of.

@@ -81,7 +81,7 @@ class Finder {
     for (const auto& [machine, accounts] : machines_) {
       for (std::size_t at = 0; at < machine.cards.size() && (node.empty() || node == machine.name); ++at) {
         const health::CardHealth& card = machine.cards[at];
-        if (card.id.goesBy(id) || (!id.empty() && card.identity.serial == id))
+        if (gpumuster::goesBy(card.id, card.identity, id))
           named.cards.push_back({machine.name,
                                  accounts != nullptr && at < accounts->cards.size() ? accounts->cards[at].id : "",
                                  card.id});
@@ -129,8 +129,7 @@ Result<> findNames(Subject subject, ViewContext& context) {
     Named named;
     for (const std::string_view name : names) {
       const bool isFound = parameter == "node"
-                               ? finder->findNode(name.starts_with("node/") ? name.substr(5) : name, named) ||
-                                     finder->findNode(name, named)
+                               ? finder->findNode(nodeNameIn(name), named) || finder->findNode(name, named)
                            : parameter == "gpu" ? finder->findCard(name, named)
                            : parameter == "pod" ? finder->findPod(name, named)
                                                 : finder->findAny(name, subject, named);

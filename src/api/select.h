@@ -14,4 +14,9 @@ Parameter sortParameter();
 /// NotFound for a name that nothing has, and with Invalid for a selector that cannot be read.
 Result<> applySelection(Subject subject, ViewContext& context);
 
+/// Without the "node/" that `-o name` puts before it.
+inline std::string nodeNameIn(std::string_view typed) {
+  return std::string(typed.starts_with("node/") ? typed.substr(5) : typed);
+}
+
 }  // namespace gpumuster::api

@@ -11,8 +11,6 @@ namespace {
 constexpr Duration kHealthReview = 15s;
 constexpr Duration kYieldPoll = 500ms;
 
-ObjectReference referenceTo(const Node& node) { return {kindOf<Node>(), "", node.name, node.uid}; }
-
 }  // namespace
 
 HealthTracker::HealthTracker(ControllerContext context, HealthOptions options, HealthWriter& writer,
@@ -32,7 +30,7 @@ void HealthTracker::announce(const health::NodeHealth& health, Entry& entry) con
                                         severityName(finding.severity));
     if (finding.severity == Severity::Info || !entry.announced.insert(key).second || before.contains(key)) continue;
     context_.board.events.add(
-        {referenceTo(*entry.state->node), "Diagnose", health::reasonFor(finding),
+        {entry.state->node->reference(), "Diagnose", health::reasonFor(finding),
          fmt::format("{}: {}. Next: {}", severityName(finding.severity), health::describe(finding), finding.action),
          true, finding.since ? formatTimestamp(*finding.since) : ""});
   }
@@ -158,7 +156,7 @@ void HealthTracker::allotTaints() {
       fmt::format("{} has failed and is not tainted, because --max-withheld allows only {}% of the GPU nodes to be",
                   spared.name, options_.maxPercent);
   log::warning("{}", note);
-  context_.board.events.add({referenceTo(spared), "Diagnose", "TaintingLimited", note});
+  context_.board.events.add({spared.reference(), "Diagnose", "TaintingLimited", note});
 }
 
 health::HealthUpdate HealthTracker::updateFor(const Entry& entry) const {

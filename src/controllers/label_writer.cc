@@ -80,7 +80,7 @@ Result<Duration> LabelWriter::label(const std::string& name, const std::stop_tok
   if (const Duration wait = memory.lastWrite.timeUntilEcho(node, now); wait > 0ms) return wait;
 
   const labels::Plan plan = labeller_.plan(*state, *context_.fleet.labelInputs(), settings);
-  context_.board.set(name, plan.wanted.problems, {kindOf<Node>(), "", name, node.uid});
+  context_.board.set(name, plan.wanted.problems, node.reference());
   if (context_.dryRun) {
     print(node, plan.changes, memory);
     return kUntilWoken;

@@ -56,6 +56,8 @@ void RepairLoop::subscribe(cluster::LiveFleet& fleet) {
   using Change = cluster::LiveFleet::Change;
   fleet.subscribe({kindOf<Node>(), kindOf<StoredReport>()},
                   [this](const Change& change) { change.isOfList ? touchAll() : queue_.add(change.node); });
+  fleet.subscribe({kindOf<Node>(), kindOf<StoredReport>(), kindOf<Heartbeat>(), kindOf<Pod>()},
+                  [this](const Change& change) { noteForDepartures(change); });
   // Another leader may have written it from an old report.
   fleet.subscribe({kindOf<CardHistory>()}, [this](const Change& change) {
     if (change.kind == kindOf<CardHistory>()) queue_.add(kHistoriesKey, WorkQueue::Priority::Low);
@@ -74,6 +76,18 @@ void RepairLoop::subscribe(cluster::LiveFleet& fleet) {
         const std::scoped_lock lock(mutex_);
         for (const auto& [name, entry] : followed_) queue_.add(name, WorkQueue::Priority::Low);
       });
+}
+
+void RepairLoop::noteForDepartures(const cluster::LiveFleet::Change& change) {
+  const WallTime now = context_.api.serverTime(context_.clock);
+  const std::scoped_lock lock(departing_);
+  const auto before = departures_.latest();
+  if (change.isOfList) {
+    departures_.note(*context_.fleet.fleet(), now);
+  } else {
+    departures_.note(change.node, context_.fleet.node(change.node).get(), now);
+  }
+  if (departures_.latest() != before) queue_.add(kReviewKey);
 }
 
 void RepairLoop::start(Loops& loops) {
@@ -101,7 +115,10 @@ Result<Duration> RepairLoop::review(const std::stop_token& stop) {
       !context_.fleet.knows({kindOf<RepairBudget>()}))
     return unavailable("repair needs to list the RepairBudgets; grant that as the chart or deploy/rbac.yaml does");
   if (!repairer_.isInCharge()) return 30s;
-  const Duration wait = TRY(repairer_.reviewBudget(stop));
+  std::unique_lock lock(departing_);
+  const auto unwatched = departures_.latest();
+  lock.unlock();
+  const Duration wait = TRY(repairer_.reviewBudget(unwatched, stop));
   if (job_ && !context_.dryRun) {
     TRY(job_->tryOut(context_.api, context_.settings().homeNamespace, stop)
             .in("the Job of --repair-job cannot be made"));

@@ -7,6 +7,7 @@
 #include "cluster/cluster_watch.h"
 #include "controllers/incident_writer.h"
 #include "controllers/repairer.h"
+#include "repair/departures.h"
 
 namespace gpumuster::controllers {
 
@@ -33,6 +34,7 @@ class RepairLoop {
   };
 
   void subscribe(cluster::LiveFleet& fleet);
+  void noteForDepartures(const cluster::LiveFleet::Change& change);
   Result<Duration> reconcile(const std::string& key, const std::stop_token& stop);
   Result<Duration> review(const std::stop_token& stop);
   Result<Duration> reconcileNode(const std::string& name, const std::stop_token& stop);
@@ -54,6 +56,9 @@ class RepairLoop {
   std::mutex mutex_;
   /// The nodes that have a failure or a repair. An entry belongs to the worker that has its node.
   std::map<std::string, Followed> followed_;
+  /// It is held while the fleet is read, so that an older state never follows a newer.
+  std::mutex departing_;
+  repair::Departures departures_;
 };
 
 }  // namespace gpumuster::controllers

@@ -16,8 +16,6 @@ namespace {
 // Between two rounds of evictions, as kubectl's, and between two looks at a Job.
 constexpr Duration kRound = 5s;
 
-ObjectReference referenceToNode(const Node& node) { return {kindOf<Node>(), "", node.name, node.uid}; }
-
 Duration timeUntilNextLook(const repair::Decision& decision, const Node& node, WallTime now) {
   const auto repair = repairOf(node);
   if (!repair || !repair->isActive()) return decision.waitsFor.empty() ? kUntilWoken : 1min;
@@ -41,7 +39,8 @@ Result<Shared<RepairBudget>> Repairer::write(const RepairBudget& budget, const s
   return TRY(kube::decodeObject(kindOf<RepairBudget>(), *reply)).as<RepairBudget>();
 }
 
-Result<Duration> Repairer::reviewBudget(const std::stop_token& stop) const {
+Result<Duration> Repairer::reviewBudget(const std::optional<UnwatchedNode>& unwatched,
+                                        const std::stop_token& stop) const {
   if (context_.dryRun || !isInCharge()) return 1s;
   const Shared<Fleet> fleet = context_.fleet.fleet();
   const RepairBudget stored = fleet->repairInputs->budget ? *fleet->repairInputs->budget : RepairBudget();
@@ -58,8 +57,8 @@ Result<Duration> Repairer::reviewBudget(const std::stop_token& stop) const {
     const auto node = kube::readNodeNow(context_.api, slot.node, stop);
     return node && (!*node || (*node)->uid != slot.uid);
   };
-  const RepairBudget wanted =
-      repair::reviewed(stored, options_, *fleet, isGone, context_.api.serverTime(context_.clock));
+  RepairBudget wanted = repair::reviewed(stored, options_, *fleet, isGone, context_.api.serverTime(context_.clock));
+  wanted.unwatched = std::max(stored.unwatched, unwatched);
   if (wanted == stored) return repairs ? 30s : RepairBudget::kRenewal / 2;
   const Shared<RepairBudget> written = TRY(write(wanted, stop));
   if (written && wanted.stoppedAt && !stored.stoppedAt) {
@@ -86,14 +85,13 @@ void Repairer::announcePlan(const repair::Situation& situation, Memory& memory) 
   const std::string plan = printable("repair would " + join(steps, ", "));
   if (context_.dryRun) return context_.dryRun(fmt::format("{}  {}\n", situation.node().name, plan));
   log::info("{}: {}", situation.node().name, plan);
-  events_.add(
-      {referenceToNode(situation.node()), "Repair", "RepairPlanned", plan, false, situation.node().resourceVersion});
+  events_.add({situation.node().reference(), "Repair", "RepairPlanned", plan, false, situation.node().resourceVersion});
 }
 
 void Repairer::announceWait(const Node& node, const std::string& reason, Memory& memory) const {
   if (std::exchange(memory.announced, reason) == reason || reason.empty()) return;
   log::info("{}: its repair waits: {}", node.name, reason);
-  events_.add({referenceToNode(node), "Repair", "RepairWaiting", reason, true});
+  events_.add({node.reference(), "Repair", "RepairWaiting", reason, true});
 }
 
 Result<Shared<ledger::NodeLedger>> Repairer::readAfresh(const NodeState& state, const Fleet& fleet, PodUids& uids,
@@ -153,9 +151,8 @@ Result<Duration> Repairer::carryOut(const repair::Decision& decision, const Node
     const std::string_view name = nameOf(kind);
     log::write(kind == StepKind::Hold ? log::Level::Warning : log::Level::Info,
                fmt::format("{}: repair: {}: {}", node.name, name, detail));
-    events_.add({referenceToNode(node), "Repair",
-                 fmt::format("Repair{}{}", upperCase(name.substr(0, 1)), name.substr(1)), detail,
-                 kind == StepKind::Hold, formatTimestamp(at)});
+    events_.add({node.reference(), "Repair", fmt::format("Repair{}{}", upperCase(name.substr(0, 1)), name.substr(1)),
+                 detail, kind == StepKind::Hold, formatTimestamp(at)});
   }
   return LastWrite::kEchoTimeout;
 }

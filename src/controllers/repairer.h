@@ -32,7 +32,7 @@ class Repairer {
   /// Both give the time until they should be called again.
   Result<Duration> advance(const ledger::NodeLedger& ledger, const Fleet& fleet, Memory& memory,
                            const std::stop_token& stop) const;
-  Result<Duration> reviewBudget(const std::stop_token& stop) const;
+  Result<Duration> reviewBudget(const std::optional<UnwatchedNode>& unwatched, const std::stop_token& stop) const;
 
   /// Whether this controller repairs or, with repair off, ends the repairs that another has left.
   [[nodiscard]] bool isInCharge() const;

@@ -45,7 +45,8 @@ std::optional<Change> findOtherResource(const Workload& workload, const Supply& 
     Demand& changed = trial.demands.front();
     changed.need.erase(wanted->first);
     changed.need[name] += wanted->second;
-    changed.constraints.wantsSeveralUnits = wanted->second > leastRequest(*demand.parts, wanted->first, 1);
+    changed.constraints.wantsSeveralUnits =
+        demand.parts && wanted->second > leastRequest(*demand.parts, wanted->first, 1);
     for (ledger::GpuRequest& request : changed.shares)
       request.resource = request.resource == wanted->first ? name : request.resource;
     if (PlacementProblem(supply, trial, Assumption::Sure).attempt(trial.demands, 1, budget).fits != true) continue;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/symbol.h"
 #include "gpus/catalog.h"
 #include "model/report.h"
 
@@ -32,18 +33,18 @@ struct Card {
   CatalogEntry model;
   bool catalogued = false;
   /// The maker's name for it.
-  std::string product;
-  std::string pciAddress;
-  std::string uuid;
+  Symbol product;
+  Symbol pciAddress;
+  Symbol uuid;
   /// As the driver reports it, else the nominal size.
   std::optional<std::int64_t> memoryBytes;
   std::optional<std::int64_t> numaNode;
-  std::string driver;
-  std::string driverVersion;
+  Symbol driver;
+  Symbol driverVersion;
   std::optional<bool> migEnabled;
   std::vector<MigInstance> migInstances;
   /// What keeps the driver from describing it.
-  std::string problem;
+  Symbol problem;
   bool lost = false;
   /// It has failed a health check, and is among those that are withheld for that.
   bool withheld = false;

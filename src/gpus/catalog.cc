@@ -23,7 +23,7 @@ Result<> validate(const CatalogEntry& entry) {
     if (const auto problem = labelSyntaxError("key", *value))
       return invalid("{} cannot be part of a label: {}", field, *problem);
   }
-  if (!Quantity::parse(entry.memorySize) || !isDigit(entry.memorySize.front()) ||
+  if (!Quantity::parse(entry.memorySize) || !isDigit(entry.memorySize.str().front()) ||
       labelSyntaxError("key", entry.memorySize)) {
     return invalid("'memory_size' must be a size such as 80Gi");
   }

@@ -8,19 +8,20 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/symbol.h"
 
 namespace gpumuster {
 
 /// What Akash calls one PCI device. Many ids share a name.
 struct CatalogEntry {
   /// "10de", "2330".
-  std::string vendorId;
-  std::string deviceId;
+  Symbol vendorId;
+  Symbol deviceId;
   /// "nvidia", "h100", "SXM5", "80Gi".
-  std::string vendor;
-  std::string name;
-  std::string interface;
-  std::string memorySize;
+  Symbol vendor;
+  Symbol name;
+  Symbol interface;
+  Symbol memorySize;
   bool operator==(const CatalogEntry&) const = default;
 };
 

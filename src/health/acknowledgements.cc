@@ -13,7 +13,7 @@ constexpr std::string_view kWholeNode = "node";
 constexpr std::string_view kSeenPrefix = "seen:";
 
 std::string entryKey(const CardId& card) {
-  return std::string(card.empty() ? kWholeNode : card.pciAddress.empty() ? card.uuid : card.pciAddress);
+  return std::string(card.empty() ? kWholeNode : card.pciAddress.empty() ? card.uuid.str() : card.pciAddress.str());
 }
 
 std::set<WallTime> readSeen(std::string_view list) {

@@ -14,7 +14,7 @@ std::vector<CardId> presentCards(const NodeReport& report) {
   for (const PciDevice& device : report.pci ? std::span(report.pci->devices) : std::span<const PciDevice>()) {
     if (device.role != PciRole::Gpu) continue;
     const NvmlDevice* nvml = report.nvml ? report.nvml->find(device.address) : nullptr;
-    cards.push_back({nvml != nullptr ? nvml->uuid : device.uuid, device.address});
+    cards.push_back({nvml != nullptr ? nvml->uuid.str() : device.uuid, device.address});
   }
   if (!cards.empty() || !report.nvml) return cards;
   for (const NvmlDevice& device : report.nvml->devices) addCard(cards, {device.uuid, device.pciAddress});

@@ -73,7 +73,7 @@ Error Collection::explain(Error error) const {
                       ? fmt::format("no version of {}.resource.k8s.io is served", plural())
                       : fmt::format("the {} CRD is not installed", infoOf(kind).name);
   return infoOf(kind).apiVersion.starts_with("gpumuster.dev/")
-             ? error.withAdvice("install it with 'kubectl apply -f deploy/chart/crds/'")
+             ? error.withAdvice("install it with 'helm show crds deploy/chart | kubectl apply --server-side -f -'")
              : error;
 }
 

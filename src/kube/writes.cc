@@ -49,6 +49,11 @@ Call readOwnReport(const std::string& nodeName) {
           .body = R"({"dryRun":["All"],"propagationPolicy":"Orphan"})"};
 }
 
+Call readOwnHeartbeat(const Node& node, const std::string& namespaceName) {
+  return {"PATCH", pathOf(kindOf<Heartbeat>(), namespaceName, heartbeatName(node)) + kAsDaemon + "&dryRun=All",
+          kMergePatch, "{}"};
+}
+
 Call applyHeartbeat(const Node& node, const std::string& namespaceName, WallTime now, Duration validFor) {
   const std::string name = heartbeatName(node);
   const Json owner = {{"apiVersion", "v1"}, {"kind", "Node"}, {"name", node.name}, {"uid", node.uid}};

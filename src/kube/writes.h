@@ -21,6 +21,8 @@ Call writeReport(const Node& node, const NodeReport& report, const ReportMetadat
 /// to a daemon's own report. It never sees a get, list or watch, and a patch's errors quote the object before it is
 /// asked, so each of those rights would be the right to read every node's.
 Call readOwnReport(const std::string& nodeName);
+/// A daemon may only patch Leases, so this is the dry run of a patch that changes nothing.
+Call readOwnHeartbeat(const Node& node, const std::string& namespaceName);
 
 /// Creates or renews the Lease that says that the node's report was current at `now`.
 Call applyHeartbeat(const Node& node, const std::string& namespaceName, WallTime now, Duration validFor);

@@ -156,7 +156,7 @@ std::string NodeLedgerBuilder::modelOf(std::string_view vendor) const {
   for (const CardAccount& one : ledger_.cards) {
     if (one.card.model.vendor != vendor) continue;
     if (model != nullptr && *model != one.card.model.name) return "";
-    model = &one.card.model.name;
+    model = &one.card.model.name.str();
   }
   return model != nullptr ? *model : "";
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/symbol.h"
 #include "gpus/card.h"
 #include "ledger/devices.h"
 #include "ledger/scheme.h"
@@ -30,15 +31,15 @@ struct Charge {
 /// One container's hold. The amounts are for each of `count` units, and null where nothing is reserved or known.
 struct Holder {
   /// Empty if it is not known, or no container uses the claim.
-  std::string container;
+  Symbol container;
   ContainerRole role = ContainerRole::App;
   /// Cards, slots or instances.
   std::int64_t count = 1;
   std::optional<std::int64_t> memoryBytes;
   std::optional<double> cores;
   double share = 0;
-  std::string migProfile;
-  std::string claim;
+  Symbol migProfile;
+  Symbol claim;
   /// Its group's place in the assignment annotation.
   std::size_t group = 0;
   /// Where several use one claim, each is charged its part.
@@ -58,10 +59,14 @@ struct Holding {
   /// The most that its containers need at one time.
   Charge charge;
 
-  [[nodiscard]] const std::string& namespaceName() const { return pod ? pod->namespaceName : claim->namespaceName; }
+  [[nodiscard]] const std::string& namespaceName() const {
+    return pod ? pod->namespaceName.str() : claim->namespaceName;
+  }
   /// Both are empty where there is none.
   [[nodiscard]] std::string_view podName() const { return pod ? pod->name : std::string_view(); }
-  [[nodiscard]] std::string workload() const { return pod ? pod->devices->workload : "ResourceClaim/" + claim->name; }
+  [[nodiscard]] std::string workload() const {
+    return pod ? pod->devices->workload.str() : "ResourceClaim/" + claim->name;
+  }
 };
 
 /// A MIG instance that a scheduler can make on a card.
@@ -110,7 +115,7 @@ struct Registration {
 struct CardAccount {
   Card card;
   /// What it goes by in findings and metrics: its UUID, else its PCI address, else "#" and its place on the node.
-  std::string id;
+  Symbol id;
   /// Null if nothing hands it out.
   std::optional<Scheme> scheme;
   std::vector<Registration> registrations;
@@ -122,7 +127,7 @@ struct CardAccount {
   /// Set where only certain parts can be had: the sum of those that are left.
   std::optional<double> partsLeft;
   /// Why its scheme hands out none of it just now; empty if nothing says so.
-  std::string withdrawn;
+  Symbol withdrawn;
   /// A holder's share of it cannot be worked out.
   bool heldInDoubt = false;
 

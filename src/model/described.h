@@ -36,6 +36,7 @@ struct Encoder {
   }
 
   static Json encode(std::string& text) { return orNull(text); }
+  static Json encode(Symbol& text) { return orNull(text); }
   static Json encode(std::int64_t& number) { return number; }
   static Json encode(bool& flag) { return flag ? Json(true) : Json(); }
   static Json encode(std::optional<bool>& flag) { return orNull(flag); }
@@ -85,6 +86,11 @@ struct Decoder {
   static void decode(json::Value from, std::string& text) {
     text = from.text();
     if (text.size() > kMaxReportText) json::reject(fmt::format("longer than {} bytes", kMaxReportText));
+  }
+  static void decode(json::Value from, Symbol& symbol) {
+    std::string text;
+    decode(from, text);
+    symbol = text;
   }
   static void decode(json::Value from, std::int64_t& number) {
     number = from.integer();

@@ -69,13 +69,13 @@ void Feature::merge(Feature later) {
   }
 }
 
-StoredFeature StoredFeature::of(std::string name, const Feature& feature) {
-  return {std::move(name), intern(featureJson(feature)), nullptr};
+StoredFeature StoredFeature::of(std::string_view name, const Feature& feature) {
+  return {name, intern(featureJson(feature)), nullptr};
 }
 
-StoredFeature StoredFeature::compact(std::string name, std::string_view json) {
-  if (json.size() > kCompressAboveBytes) return {std::move(name), nullptr, compressText(json)};
-  return of(std::move(name), parseFeature(json).value_or(Feature()));
+StoredFeature StoredFeature::compact(std::string_view name, std::string_view json) {
+  if (json.size() > kCompressAboveBytes) return {name, nullptr, compressText(json)};
+  return of(name, parseFeature(json).value_or(Feature()));
 }
 
 Result<Feature> StoredFeature::unpack() const {
@@ -128,7 +128,10 @@ Features readNodeFeatures(json::Value features) {
 
 Labels readLabels(json::Value map) {
   Labels labels;
-  map.fields([&](std::string_view key, json::Value value) { labels.insert_or_assign(std::string(key), value.text()); });
+  // The API server sorts the keys.
+  map.fields([&](std::string_view key, json::Value value) {
+    labels.insert_or_assign(labels.end(), std::string(key), value.text());
+  });
   return labels;
 }
 

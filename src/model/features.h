@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/intern.h"
 #include "base/json_reader.h"
+#include "base/symbol.h"
 #include "model/labels.h"
 
 // Features as Node Feature Discovery defines them, and the compact form in which they are stored.
@@ -34,15 +35,15 @@ using Features = std::map<std::string, Feature, std::less<>>;
 
 /// A feature as text, which takes a tenth of the memory and is shared between nodes. Exactly one form is set.
 struct StoredFeature {
-  std::string name;
+  Symbol name;
   /// {"flags": [...], "attributes": {...}, "instances": [{...}]}, always spelled the same for the same feature.
   SharedText json;
   /// The same, through compressText().
   SharedText gzip;
 
-  static StoredFeature of(std::string name, const Feature& feature);
+  static StoredFeature of(std::string_view name, const Feature& feature);
   /// For a report: compressed if that is worth it. `json` must be valid.
-  static StoredFeature compact(std::string name, std::string_view json);
+  static StoredFeature compact(std::string_view name, std::string_view json);
 
   [[nodiscard]] Result<Feature> unpack() const;
   bool operator==(const StoredFeature&) const = default;

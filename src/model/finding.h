@@ -5,14 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "base/symbol.h"
 #include "base/time.h"
 
 namespace gpumuster {
 
 /// A source may know a card by either, or both.
 struct CardId {
-  std::string uuid;
-  std::string pciAddress;
+  Symbol uuid;
+  Symbol pciAddress;
 
   [[nodiscard]] bool empty() const { return uuid.empty() && pciAddress.empty(); }
   [[nodiscard]] const std::string& name() const { return uuid.empty() ? pciAddress : uuid; }

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/symbol.h"
 #include "base/time.h"
 #include "model/finding.h"
 
@@ -28,9 +29,9 @@ void addCard(std::vector<CardId>& cards, const CardId& card);
 
 /// What a vendor asks for with a returned card. What is not known is empty.
 struct CardIdentity {
-  std::string serial;
-  std::string vbiosVersion;
-  std::string partNumber;
+  Symbol serial;
+  Symbol vbiosVersion;
+  Symbol partNumber;
   /// Its place on the baseboard.
   std::optional<std::int64_t> moduleId;
 
@@ -38,6 +39,11 @@ struct CardIdentity {
   void complete(const CardIdentity& other);
   bool operator==(const CardIdentity&) const = default;
 };
+
+/// Whether a person who typed that means the card: as CardId::goesBy() has it, or by its serial number.
+inline bool goesBy(const CardId& id, const CardIdentity& identity, std::string_view typed) {
+  return id.goesBy(typed) || (!typed.empty() && identity.serial == typed);
+}
 
 /// What was learnt of a card while it answered, since a card that is lost tells nothing.
 struct CardRecord {
@@ -106,6 +112,8 @@ struct LogDigest {
   std::vector<CardId> cards;
   /// Some records were overwritten before they were read.
   bool hasGap = false;
+  /// The latest time before which records were overwritten that this reader has not seen. An earlier daemon may have.
+  std::optional<WallTime> gapUntil;
   /// When NVIDIA's driver was last loaded in this boot.
   std::optional<WallTime> driverLoadedAt;
 
@@ -124,6 +132,11 @@ struct HealthSection {
   std::vector<std::string> acknowledged;
   /// Of the cards that the machine should have.
   std::vector<CardRecord> cards;
+  /// When a daemon last found that the machine had rebooted.
+  std::optional<WallTime> rebootedBy;
+  /// When a daemon last found that some of the kernel's log may never have been read: it was overwritten, or the
+  /// machine had rebooted after its heartbeat had lapsed.
+  std::optional<WallTime> unwatchedUntil;
 
   bool operator==(const HealthSection&) const = default;
 };

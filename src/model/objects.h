@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/intern.h"
+#include "base/symbol.h"
 #include "base/time.h"
 #include "model/device_objects.h"
 #include "model/feature_objects.h"
@@ -61,6 +62,8 @@ struct Node {
   [[nodiscard]] std::string_view whyNoGpusOnOffer() const;
   [[nodiscard]] bool offersGpus() const { return whyNoGpusOnOffer().empty(); }
   [[nodiscard]] bool hasTaint(std::string_view key) const;
+  [[nodiscard]] bool isExemptFromRepair() const { return labelValue(labels, kNoRepairLabel) == "true"; }
+  [[nodiscard]] ObjectReference reference() const { return {kindOf<Node>(), "", name, uid}; }
   bool operator==(const Node&) const = default;
 };
 
@@ -85,9 +88,9 @@ struct PodMobility {
 };
 
 struct Pod {
-  std::string namespaceName;
+  Symbol namespaceName;
   std::string name;
-  std::string nodeName;
+  Symbol nodeName;
   /// Succeeded or Failed.
   bool finished = false;
   /// It has required anti-affinity, which can keep other pods away.

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/symbol.h"
 #include "base/time.h"
 #include "model/gpu_choice.h"
 #include "model/label_set.h"
@@ -30,7 +31,7 @@ struct ClaimUse {
 };
 
 struct PodContainer {
-  std::string name;
+  Symbol name;
   ContainerRole role = ContainerRole::App;
   /// Only extended resources, such as nvidia.com/gpu.
   Resources resources;
@@ -44,13 +45,13 @@ struct PodContainer {
 struct PodDevices {
   std::string uid;
   /// "Deployment/web"; empty for a bare pod.
-  std::string workload;
+  Symbol workload;
   /// The API group of that owner.
-  std::string ownerGroup;
+  Symbol ownerGroup;
   std::optional<WallTime> created;
   /// When the kubelet took it up, by the node's clock.
   std::optional<WallTime> started;
-  std::string phase;
+  Symbol phase;
   bool terminating = false;
   /// If it is terminating, when its grace period ends.
   std::optional<WallTime> deletionDue;
@@ -58,11 +59,11 @@ struct PodDevices {
   bool rejected = false;
   bool rejectedForDevices = false;
   /// Where the scheduler is preempting other pods for it.
-  std::string nominatedNode;
+  Symbol nominatedNode;
   /// Its init containers have all succeeded.
   bool initialized = false;
   /// Why it is not bound, does not start or has failed, in the scheduler's or the kubelet's words.
-  std::string holdUp;
+  Symbol holdUp;
   /// Init containers first.
   std::vector<PodContainer> containers;
   /// The names of its ResourceClaims, as far as they have been made.

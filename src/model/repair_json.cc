@@ -92,6 +92,11 @@ void describe(RepairSlot& slot, auto& field) {
   field("held", slot.isHeld);
 }
 
+void describe(UnwatchedNode& node, auto& field) {
+  field("until", node.until);
+  field("name", node.name);
+}
+
 void describe(RepairBudget& budget, auto& field) {
   field("policy", budget.policy);
   field("slots", budget.slots);
@@ -100,6 +105,7 @@ void describe(RepairBudget& budget, auto& field) {
   field("resumedAt", budget.resumedAt);
   field("since", budget.since);
   field("renewed", budget.renewed);
+  field("unwatched", budget.unwatched);
 }
 
 namespace {

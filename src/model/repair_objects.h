@@ -93,6 +93,14 @@ struct RepairSlot {
   bool operator==(const RepairSlot&) const = default;
 };
 
+/// A node that has gone, on which a fault before that time may have been missed.
+struct UnwatchedNode {
+  WallTime until;
+  std::string name;
+
+  auto operator<=>(const UnwatchedNode&) const = default;
+};
+
 constexpr const char* kRepairBudgetName = "cluster";
 
 /// The one RepairBudget object. It is only ever replaced under its version, so two leaders cannot both take its last
@@ -111,6 +119,8 @@ struct RepairBudget {
   /// A controller has run without a long break between these two times.
   WallTime since;
   WallTime renewed;
+  /// The latest. It is here because the report goes with its Node.
+  std::optional<UnwatchedNode> unwatched;
   /// Why it cannot be read; empty if it can.
   std::string error;
 

@@ -7,7 +7,7 @@ namespace gpumuster {
 namespace {
 
 template <class T>
-const T* findBy(const std::vector<T>& all, std::string T::* member, std::string_view wanted) {
+const T* findBy(const std::vector<T>& all, auto T::* member, std::string_view wanted) {
   const auto found = std::ranges::find(all, wanted, member);
   return found == all.end() || wanted.empty() ? nullptr : &*found;
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/pooled.h"
+#include "base/symbol.h"
 #include "base/time.h"
 #include "model/features.h"
 #include "model/health.h"
@@ -143,22 +144,22 @@ struct MigInstance {
 };
 
 struct NvmlDevice {
-  std::string pciAddress;
-  std::string deviceId;
-  std::string uuid;
-  std::string name;
+  Symbol pciAddress;
+  Symbol deviceId;
+  Symbol uuid;
+  Symbol name;
   std::optional<std::int64_t> memoryBytes;
   /// Missing on a card without MIG.
   std::optional<bool> migEnabled;
   std::vector<MigInstance> migInstances;
   /// Why NVML could not describe the card in full. The other fields then hold what was last known.
-  std::string error;
+  Symbol error;
   /// The driver says that the card has fallen off the bus.
   bool lost = false;
   /// "9.0".
-  std::string computeCapability;
+  Symbol computeCapability;
   /// "<cluster UUID>.<clique>", for a card that has joined a multi-node NVLink fabric.
-  std::string clique;
+  Symbol clique;
   /// The N of its /dev/nvidiaN.
   std::optional<std::int64_t> minor;
 
@@ -223,10 +224,10 @@ struct RdmaSection {
 
 /// The GPUs that the kubelet gave one container, as one resource.
 struct KubeletAssignment {
-  std::string namespaceName;
+  Symbol namespaceName;
   std::string pod;
-  std::string container;
-  std::string resource;
+  Symbol container;
+  Symbol resource;
   /// The device plugin's, sorted.
   std::vector<std::string> ids;
 

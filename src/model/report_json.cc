@@ -202,6 +202,7 @@ void describe(LogDigest& log, auto& field) {
   field("incidents", log.incidents);
   field("cards", log.cards);
   field("hasGap", log.hasGap);
+  field("gapUntil", log.gapUntil);
   field("driverLoadedAt", log.driverLoadedAt);
 }
 
@@ -214,6 +215,8 @@ void describe(HealthSection& health, auto& field) {
   field("activePorts", health.activePorts);
   field("acknowledged", health.acknowledged);
   field("cards", health.cards);
+  field("rebootedBy", health.rebootedBy);
+  field("unwatchedUntil", health.unwatchedUntil);
 }
 
 void describe(RepairSection& repair, auto& field) {

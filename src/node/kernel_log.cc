@@ -56,15 +56,18 @@ Change KernelLog::fold(std::string_view text, LogDigest& digest, std::optional<B
   // The lines that begin with a space only add to the record before them.
   if (text.starts_with(' ')) return Change::None;
   if (backlog && std::exchange(backlog->expectsFirst, false) && line.sequence > 1) digest.hasGap = true;
+  // The kernel's stamps drift from the clock, so they date only what is old.
+  const auto stamp = backlog ? line.time() : std::nullopt;
+  const WallTime stamped = !stamp                   ? now
+                           : health::isDate(*stamp) ? *stamp
+                                                    : now - backlog->uptime + stamp->time_since_epoch();
+  const WallTime time = std::clamp(stamped, now - 24h * 3650, now);
+  if (backlog && !std::exchange(backlog->hasBegun, true) && line.sequence > backlog->seenUpTo.value_or(0) + 1)
+    digest.gapUntil = std::chrono::ceil<std::chrono::seconds>(time);
   if (line.isForeign || (backlog && line.sequence && line.sequence <= backlog->seenUpTo)) return Change::None;
   const auto message = health::readLogMessage(line.message);
   if (!message || message->type == health::LogMessage::Type::Boot) return Change::None;
-  // The kernel's stamps drift from the clock, so they date only what is old.
-  const auto stamp = backlog ? line.time() : std::nullopt;
-  const WallTime time = !stamp                   ? now
-                        : health::isDate(*stamp) ? *stamp
-                                                 : now - backlog->uptime + stamp->time_since_epoch();
-  const Change change = health::record(digest, *message, line.message, std::clamp(time, now - 24h * 3650, now));
+  const Change change = health::record(digest, *message, line.message, time);
   if (line.sequence <= kMaxReportNumber) lastSequence_ = line.sequence;
   if (change != Change::None) digest.sequence = lastSequence_;
   return change;
@@ -77,6 +80,7 @@ Change KernelLog::drain(LogDigest& digest, std::optional<Backlog> backlog, WallT
   for (std::size_t total = 0; !(hasMore_ = total >= kMaxBatchBytes);) {
     const ssize_t size = ::read(file_.get(), buffer.data(), buffer.size());
     if (size < 0 && errno == EPIPE) {
+      digest.gapUntil = std::chrono::ceil<std::chrono::seconds>(now);
       if (!std::exchange(digest.hasGap, true)) change = std::max(change, Change::Minor);
       continue;
     }

@@ -32,6 +32,7 @@ class KernelLog {
     std::optional<std::int64_t> seenUpTo;
     /// The next record should be the first of the boot.
     bool expectsFirst;
+    bool hasBegun = false;
   };
 
   [[nodiscard]] bool wasReplaced() const;

@@ -108,11 +108,11 @@ class DeviceQuery {
     if (fabric.state != nvml::kFabricCompleted || fabric.status != nvml::kSuccess ||
         fabric.clusterUuid == decltype(fabric.clusterUuid){})
       return;
+    std::string cluster;
     for (std::size_t i = 0; i < fabric.clusterUuid.size(); ++i) {
-      device_.clique +=
-          fmt::format("{}{:02x}", i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "", fabric.clusterUuid.at(i));
+      cluster += fmt::format("{}{:02x}", i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "", fabric.clusterUuid.at(i));
     }
-    device_.clique += fmt::format(".{}", fabric.cliqueId);
+    device_.clique = fmt::format("{}.{}", cluster, fabric.cliqueId);
   }
 
   std::optional<std::string_view> profileSuffix(nvml::Device instance) const {

@@ -29,7 +29,7 @@ class Library {
 
   /// For functions that end in a buffer and its size.
   template <class... Args>
-  int text(const char* name, std::string& result, Args... args) const {
+  int text(const char* name, auto& result, Args... args) const {
     std::array<char, nvml::kTextBufferSize + 1> buffer{};
     const int code = call(name, args..., buffer.data(), nvml::kTextBufferSize);
     if (code == nvml::kSuccess) result = reportText(buffer.data());

@@ -236,7 +236,7 @@ void printLine(const std::string& line) {
   std::fflush(stdout);
 }
 
-constexpr auto kIdentityTexts = std::to_array<std::pair<std::string_view, std::string CardIdentity::*>>(
+constexpr auto kIdentityTexts = std::to_array<std::pair<std::string_view, Symbol CardIdentity::*>>(
     {{"serial", &CardIdentity::serial}, {"vbios", &CardIdentity::vbiosVersion}, {"part", &CardIdentity::partNumber}});
 
 void readWord(std::string_view key, std::string_view value, CardSample& sample) {

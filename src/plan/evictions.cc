@@ -111,7 +111,7 @@ const PodPlacement* Evictions::placementOf(const Pod& pod) {
   const JobObject* maker =
       !pod.devices || objects_.empty()
           ? nullptr
-          : objectOf(pod.namespaceName, isOfApps ? "apps/" + pod.devices->workload : pod.mobility->owner);
+          : objectOf(pod.namespaceName, isOfApps ? "apps/" + pod.devices->workload.str() : pod.mobility->owner);
   if (const PodShape* shape = maker != nullptr && maker->podSets && maker->podSets->size() == 1
                                   ? maker->podSets->front().shape.get()
                                   : nullptr) {

@@ -87,7 +87,7 @@ std::vector<CardId> cardsOf(const std::vector<Finding>& failures) {
 std::string namesOf(const std::vector<CardId>& cards) {
   std::vector<std::string> names;
   for (const CardId& card : cards)
-    names.push_back(card.empty() ? "the machine" : card.uuid.empty() ? card.pciAddress : shortUuid(card.uuid));
+    names.push_back(card.empty() ? "the machine" : card.uuid.empty() ? card.pciAddress.str() : shortUuid(card.uuid));
   return nameSome(names);
 }
 

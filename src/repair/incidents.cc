@@ -24,7 +24,7 @@ std::string historyName(const CardId& card, const std::string& node) {
   if (name.starts_with("gpu-") && isDnsSubdomain(name)) return name;
   const char* kind = card.empty() ? "machine" : "card";
   return fmt::format("{}-{}", kind,
-                     sha256Hex(card.uuid.empty() ? node + '/' + card.pciAddress : card.uuid).substr(0, 20));
+                     sha256Hex(card.uuid.empty() ? node + '/' + card.pciAddress.str() : card.uuid.str()).substr(0, 20));
 }
 
 // The order is total, so what is dropped once is dropped again, and no write follows from it.

@@ -33,8 +33,6 @@ RepairStep stepAfter(const std::optional<NodeRepair>& earlier, StepKind kind, co
   return {kind, earlier ? std::max(now, earlier->step().at + 1ms) : now, printable(detail, kMaxReportText)};
 }
 
-bool isExempt(const Node& node) { return labelValue(node.labels, kNoRepairLabel) == "true"; }
-
 bool hasAnothersCordon(const Node& node, const std::optional<NodeRepair>& repair) {
   return node.cordoned && (repair && !repair->isOver() ? !repair->ownsCordon : !health::isCordonedByGate(node));
 }
@@ -52,7 +50,7 @@ class Progress {
 
   Decision next(const std::optional<JobOutcome>& job) {
     if (situation_.policy().level < RepairLevel::Drain) return hold("repair was turned off");
-    if (isExempt(situation_.node())) return hold(fmt::format("the Node has the label {}", kNoRepairLabel));
+    if (situation_.node().isExemptFromRepair()) return hold(fmt::format("the Node has the label {}", kNoRepairLabel));
     if (repair_.steps.size() >= kMostSteps) return hold(fmt::format("it has taken {} steps", kMostSteps));
     const StepKind kind = repair_.step().kind;
     Decision decision = kind <= Drain ? clearNode() : kind <= Reboot ? awaitDaemon() : verify(job);
@@ -294,7 +292,7 @@ std::string whyNoStart(const Situation& situation, bool isRequested) {
   if (situation.policy().level < RepairLevel::Drain)
     return fmt::format("the level of repair is {}", nameOf(situation.policy().level));
   if (!failures) return "its daemon is not heard, or does not say what cures it";
-  if (isExempt(node)) return fmt::format("the Node has the label {}", kNoRepairLabel);
+  if (node.isExemptFromRepair()) return fmt::format("the Node has the label {}", kNoRepairLabel);
   if (std::string work = otherWorkIn(situation); !work.empty()) return work;
   if (situation.budget.stoppedAt) return describeStop(situation.budget);
   if (!isRequested) {

@@ -20,7 +20,7 @@ void addCards(const Readout& readout, const Catalog& catalog, DcgmRecord& record
     const auto [model, isNew] = models.try_emplace(card.product);
     if (isNew) {
       const CatalogEntry* entry = matchProduct(catalog, "nvidia", card.product, std::nullopt);
-      model->second = entry != nullptr ? entry->name : modelName(card.product);
+      model->second = entry != nullptr ? entry->name.str() : modelName(card.product);
     }
     card.model = model->second.empty() ? kUnknown : model->second;
     // An exporter that comes back may call its machine by another name.

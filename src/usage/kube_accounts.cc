@@ -105,9 +105,9 @@ struct KubeNode {
     const double percent = asked("nvidia_com_gpumem_percentage") + asked("volcano_sh_vgpu_memory_percentage");
     const double cores = (asked("nvidia_com_gpucores") + asked("volcano_sh_vgpu_cores")) / 100;
     if (count + mebibytes + percent + cores > 0) {
-      const auto size = cards.empty() ? std::nullopt : cards.front().second->mebibytes;
-      if (mebibytes > 0 && !size) return std::nullopt;
-      const double memory = mebibytes > 0 ? mebibytes / *size : percent > 0 ? percent / 100 : 1;
+      const double size = cards.empty() ? 0 : cards.front().second->mebibytes.value_or(0);
+      if (mebibytes > 0 && size <= 0) return std::nullopt;
+      const double memory = mebibytes > 0 ? mebibytes / size : percent > 0 ? percent / 100 : 1;
       return std::max(count, 1.0) * std::min(std::max(memory, cores), 1.0);
     }
     double share = 0;

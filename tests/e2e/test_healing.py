@@ -243,7 +243,7 @@ def test_both_daemons_wait_for_a_missing_crd_and_say_so_once(cluster, machine, s
             eventually(lambda: cluster.requests_by_gpumuster("nodereports", verb) >= asked + 3)
         for program in programs:
             program.wait_for_log("CRD is not installed")
-            assert len(re.findall("CRD is not installed.*kubectl apply -f deploy/chart/crds/", program.log)) == 1
+            assert len(re.findall("CRD is not installed.*helm show crds deploy/chart", program.log)) == 1
     finally:
         cluster.install_crd()
     becomes(lambda: cluster.labels("gpu-1"), h100_labels(8))

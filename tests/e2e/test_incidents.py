@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import time
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from browser.page import rows
 from harness.control_plane import BUDGETS, HISTORIES, REPORTS
 from harness.history import DAY, HOUR, Card, Series, backfill, rfc3339
-from harness.machine import address_of, xid
+from harness.machine import address_of, write_atomically, xid
 from harness.metrics import Prometheus
 from harness.objects import health_state
 from harness.program import GPUMUSTER, output_of, run
@@ -18,6 +19,8 @@ from harness.waiting import becomes, eventually
 from pod_resources import PodResources
 
 pytest_plugins = ["browser.fixtures"]
+
+HEARTBEATS = "/apis/coordination.k8s.io/v1/namespaces/gpumuster/leases"
 
 
 @pytest.fixture
@@ -180,3 +183,68 @@ def test_prometheus_stands_in_for_the_records(tmp_path):
         assert incidents("ml/gone") == (1, [(79, ["ml/gone"])])
         assert incidents("ml/buggy") == (0, [])
         assert incidents("--since", rfc3339(now - DAY)) == (0, [(48, ["ml/later"])])
+
+
+def answer_for(cluster, pod, *flags):
+    status, answer = ask(cluster, "incidents", f"default/{pod}", *flags)
+    return f"{status} {answer['answer']}"
+
+
+def silence(cluster, node):
+    node.daemon.kill()
+    cluster.call("PATCH", f"{HEARTBEATS}/gpumuster-node-{node.name}", {"spec": {"leaseDurationSeconds": 1}})
+    eventually(lambda: f"the health of {node.name} is not known" in answer_for(cluster, "gone"))
+
+
+def passed(stamp):
+    eventually(lambda: rfc3339(time.time() - 1) > stamp)
+    return stamp
+
+
+def test_no_pod_is_cleared_across_a_reboot_that_no_daemon_saw_coming(cluster, node, recorder):
+    recorder()
+    assert answer_for(cluster, "gone").startswith("0 No fault")
+    silence(cluster, node)
+    node.machine.log(xid(0, 79))
+    node.power_cycle()
+    becomes(lambda: ask(cluster, "health")[0], 0)
+    assert re.match("3 Not known.* log of gpu-1 .* was never read", answer_for(cluster, "gone"))
+
+    until = passed(cluster.call("GET", f"{REPORTS}/gpu-1")["spec"]["health"]["unwatchedUntil"])
+    assert answer_for(cluster, "gone", "--since", until).startswith("0 No fault")
+    node.add_pod("trainer-0", owner={"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "trainer", "uid": "1",
+                                     "controller": True})
+    node.add_pod("web-x7k2p")
+    for pod in ("trainer-0", "web-x7k2p"):
+        cluster.call("PATCH", f"{PODS}/{pod}/status", {"status": {"startTime": rfc3339(time.time())}})
+    assert re.match("3 Not known.* For an earlier pod of that name", answer_for(cluster, "trainer-0"))
+    assert answer_for(cluster, "web-x7k2p").startswith("0 No fault")
+
+    node.power_cycle()
+    eventually(lambda: "has rebooted" in answer_for(cluster, "web-x7k2p"))
+    assert answer_for(cluster, "gone", "--since", until).startswith("0 No fault")
+    cluster.call("DELETE", "/api/v1/nodes/gpu-1")
+    eventually(lambda: f"deleted, and was not watched before {until[:19]}" in answer_for(cluster, "gone"))
+
+
+def test_no_pod_is_cleared_by_the_deletion_of_its_silent_node(cluster, node, recorder, start_daemon, tmp_path):
+    unused = RepairableNode(cluster, "gpu-2", tmp_path / "gpu-2", start_daemon, level="off")
+    recorder()
+    becomes(lambda: health_state(cluster, "gpu-2")[0], "True")
+    silence(cluster, unused)
+    cluster.call("DELETE", "/api/v1/nodes/gpu-2")
+    silence(cluster, node)
+    assert "unwatched" not in cluster.call("GET", BUDGETS)["items"][0]["spec"]
+    cluster.call("DELETE", "/api/v1/nodes/gpu-1")
+    eventually(lambda: re.match("3 Not known.* gpu-1 has been deleted", answer_for(cluster, "train")))
+
+
+@pytest.mark.parametrize("age, status", [(0, 3), (HOUR, 0)], ids=["since the daemon stopped", "long before"])
+def test_a_wrapped_log_is_a_doubt_only_if_no_daemon_read_it(cluster, node, recorder, start_daemon, age, status):
+    recorder()
+    silence(cluster, node)
+    write_atomically(node.machine.root / "proc/uptime", "9000.00 0.00\n")
+    write_atomically(node.machine.root / "dev/kmsg", f"6,5000,{(9000 - age) * 10 ** 6},-;eth0: link up\n")
+    start_daemon(node.machine)
+    becomes(lambda: ask(cluster, "health")[0], 0)
+    assert ask(cluster, "incidents", "default/gone")[0] == status

@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 import pytest
 
 from harness.objects import add_node
-from harness.program import ANY_PORTS, GPUMUSTER, run
+from harness.program import ANY_PORTS, GPUMUSTER, ROOT, run
 from harness.waiting import becomes, eventually
 
 
@@ -70,3 +70,13 @@ def test_saved_files_are_read_again_and_a_broken_one_leaves_the_last_good_answer
     (folder / "a.json").unlink()
     becomes(lambda: names_in(server), ["four"])
     assert "stale" not in server.get_json("/api/v1/nodes")
+
+
+@pytest.mark.parametrize("example", ["fleet", "shared-gpus.yaml", "jobs.yaml", "use"])
+def test_a_relayed_table_is_the_one_that_the_files_give(start, example):
+    files = ("--from", ROOT / "examples" / example)
+    server = start(GPUMUSTER, "serve", *files, *ANY_PORTS).wait_until_ready()
+    for view in ("gpus", "nodes", "pods", "pending", "jobs", "models", "stranded", "top", "usage"):
+        direct, relayed = (run(GPUMUSTER, view, "-o", "csv", *source)
+                           for source in (files, ("--via", f"http://{server.http_address}")))
+        assert (relayed.returncode, relayed.stdout.count("\n")) == (direct.returncode, direct.stdout.count("\n")), view

@@ -164,7 +164,7 @@ def test_a_model_without_a_price_has_no_cost_rather_than_none(own, prices):
 @pytest.mark.parametrize("arguments, cause", [
     (["--since", "2099-01-01"], "begins in the future"), (["--since", "1d", "--until", "2d"], "is empty"),
     (["--since", "2026-01-01T10:00"], "no time zone"), (["--since", "last month"], "write it like 30d"),
-    (["--since", "2026-02-30"], "not understood"), (["--until", "1d"], "give since"),
+    (["--since", "2026-02-30"], "not understood"), (["--until", "1d"], "give --since"),
     (["--since", "1d", "--by", "team"], "label:KEY"),
     (["--since", "1h"], "has no record")])
 def test_a_bad_period_names_its_cause(own, arguments, cause):

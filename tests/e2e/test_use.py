@@ -211,3 +211,4 @@ def test_a_pod_beyond_its_share_of_memory():
         ("chat-0", "server", 0.5, 62), ("notebook-0", "lab", 0.25, 0)]
     findings = json.loads(run(GPUMUSTER, "audit", *flags).stdout)["findings"]
     assert [one["pod"] for one in findings if one["code"] == "beyond-memory-share"] == ["notebook-0"]
+    assert "research/notebook-0" in run(GPUMUSTER, "audit", *flags[:2]).stdout

@@ -97,8 +97,9 @@ class Program:
         own = time.clock_gettime(~self.process.pid << 3 | 2)
         return own + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
-    def resident_mebibytes(self) -> float:
-        return mebibytes_of(self.process.pid, "VmRSS")
+    def anonymous_mebibytes(self) -> float:
+        """Without the pages of code, which come and go as the kernel pleases and would hide a leak or feign one."""
+        return mebibytes_of(self.process.pid, "RssAnon")
 
     def peak_mebibytes(self) -> float:
         return mebibytes_of(self.process.pid, "VmHWM")

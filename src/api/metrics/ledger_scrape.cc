@@ -34,7 +34,8 @@ void LedgerScrape::refresh(Run& run, NodeLedgers nodes, WallTime now) const {
   bases.reserve(nodes.size());
   for (const auto& node : nodes) {
     const NodeState& state = *node->state;
-    bases.push_back({node->stamp, state.external, health::hasFreshHealth(state, now),
+    bases.push_back({node->stamp, state.external,
+                     state.heartbeat ? std::optional(state.heartbeat->isStale(now)) : std::nullopt,
                      state.heartbeat && state.heartbeat->showsWrongClock(now)});
   }
   if (run.series && run.bases == bases) return;
@@ -46,6 +47,18 @@ void LedgerScrape::refresh(Run& run, NodeLedgers nodes, WallTime now) const {
   writeCompatMetrics(nodes, compat_, text);
   run = {std::move(bases), std::make_shared<const PackedMetrics>(text.take()),
          std::make_shared<const PackedMetrics>(ofPods.take())};
+  for (std::size_t place = 0; place < nodes.size(); ++place) {
+    if (nodes[place]->node().cordoned || !health::findingsOf(*nodes[place]->state).empty())
+      run.troubled.push_back(place);
+  }
+}
+
+std::vector<Shared<ledger::NodeLedger>> LedgerScrape::troubledIn(const ledger::Ledger& ledger) const {
+  std::vector<Shared<ledger::NodeLedger>> nodes;
+  for (std::size_t run = 0; run < runs_.size(); ++run) {
+    for (const std::size_t place : runs_[run].troubled) nodes.push_back(ledger.nodes.at(run * nodesPerRun_ + place));
+  }
+  return nodes;
 }
 
 net::Stream LedgerScrape::of(const ledger::Ledger& ledger, WallTime now, ScrapeAccess access) {

@@ -12,10 +12,16 @@ namespace gpumuster::api {
 /// kept, packed, for as long as nothing changes that they depend on. Not thread-safe; what it gives is.
 class LedgerScrape {
  public:
-  explicit LedgerScrape(CompatMetrics compat, std::size_t nodesPerRun = 8, std::vector<std::string> labelKeys = {})
+  /// A change has its whole run written anew, and each run costs memory for its list of families.
+  static constexpr std::size_t kNodesPerRun = 4;
+
+  explicit LedgerScrape(CompatMetrics compat, std::size_t nodesPerRun = kNodesPerRun,
+                        std::vector<std::string> labelKeys = {})
       : compat_(compat), nodesPerRun_(nodesPerRun), labelKeys_(std::move(labelKeys)) {}
 
   net::Stream of(const ledger::Ledger& ledger, WallTime now, ScrapeAccess access = ScrapeAccess::Granted);
+  /// The nodes that are cordoned or have a finding of health. The ledger must be the last that of() was given.
+  [[nodiscard]] std::vector<Shared<ledger::NodeLedger>> troubledIn(const ledger::Ledger& ledger) const;
   /// Frees what is kept.
   void forget() { runs_.clear(); }
 
@@ -24,7 +30,8 @@ class LedgerScrape {
   struct Basis {
     Shared<char> stamp;
     Shared<ExternalHealth> external;
-    bool isFresh = false;
+    /// Null without a heartbeat.
+    std::optional<bool> isStale;
     bool hasWrongClock = false;
     bool operator==(const Basis&) const = default;
   };
@@ -33,6 +40,8 @@ class LedgerScrape {
     std::vector<Basis> bases;
     Shared<PackedMetrics> series;
     Shared<PackedMetrics> podSeries;
+    /// By their places in the run.
+    std::vector<std::size_t> troubled;
   };
 
   void refresh(Run& run, NodeLedgers nodes, WallTime now) const;

@@ -25,7 +25,7 @@ PackedMetrics::PackedMetrics(std::string_view text) {
     text.remove_prefix(part.size());
     (isHeader ? headerBytes_ : sampleBytes_) += part.size();
     if (isHeader) {
-      families_.push_back({intern(std::string(part)), static_cast<std::uint32_t>(samples_.size())});
+      families_.push_back({part, static_cast<std::uint32_t>(samples_.size())});
       nameBytes = familyNameIn(part).size();
     } else {
       const std::size_t value = part.rfind(' ');
@@ -35,6 +35,7 @@ PackedMetrics::PackedMetrics(std::string_view text) {
   texts_.shrink_to_fit();
   bounds_.shrink_to_fit();
   samples_.shrink_to_fit();
+  families_.shrink_to_fit();
 }
 
 std::string_view PackedMetrics::textAt(std::uint32_t number) const {
@@ -42,8 +43,9 @@ std::string_view PackedMetrics::textAt(std::uint32_t number) const {
 }
 
 void PackedMetrics::appendSamples(std::size_t family, std::string& out) const {
-  const std::string_view name = familyNameIn(header(family));
   const std::size_t end = family + 1 < families_.size() ? families_[family + 1].firstSample : samples_.size();
+  if (end == families_[family].firstSample) return;
+  const std::string_view name = familyNameIn(header(family));
   for (std::size_t index = families_[family].firstSample; index < end; ++index)
     ((out += name) += textAt(samples_[index].labels)) += textAt(samples_[index].value);
 }

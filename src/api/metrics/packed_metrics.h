@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/intern.h"
+#include "base/symbol.h"
 
 namespace gpumuster::api {
 
@@ -20,7 +20,7 @@ class PackedMetrics {
   [[nodiscard]] std::size_t heldBytes() const { return texts_.size() + samples_.size() * sizeof(Sample); }
 
   /// Its HELP and TYPE lines.
-  [[nodiscard]] std::string_view header(std::size_t family) const { return *families_[family].header; }
+  [[nodiscard]] std::string_view header(std::size_t family) const { return families_[family].header; }
   void appendSamples(std::size_t family, std::string& out) const;
 
  private:
@@ -31,7 +31,7 @@ class PackedMetrics {
   };
 
   struct Family {
-    SharedText header;
+    Symbol header;
     std::uint32_t firstSample;
   };
 

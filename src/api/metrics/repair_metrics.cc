@@ -8,7 +8,7 @@
 
 namespace gpumuster::api {
 
-void writeRepairMetrics(const Fleet& fleet, const ledger::Ledger& ledger, WallTime now, MetricsText& text) {
+void writeRepairMetrics(const Fleet& fleet, NodeLedgers troubled, WallTime now, MetricsText& text) {
   const RepairBudget budget = repair::budgetIn(fleet, now);
   const bool repairs = budget.policy.level >= RepairLevel::Drain;
   text.family("gpumuster_repair_stopped",
@@ -16,7 +16,7 @@ void writeRepairMetrics(const Fleet& fleet, const ledger::Ledger& ledger, WallTi
       .sample(repairs && budget.stoppedAt ? 1 : 0, {{"level", nameOf(budget.policy.level)}});
   text.family("gpumuster_node_repair",
               "1 for each `node` that is in repair, is held or waits for one, with its `state` and `step`.");
-  for (const auto& node : ledger.nodes) {
+  for (const auto& node : troubled) {
     if (!repairs && !node->node().cordoned) continue;
     const repair::Standing standing = repair::standingOf({*node, fleet, budget, now});
     if (standing.step || (repairs && standing.state != repair::Standing::State::None))

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/symbol.h"
 
 namespace gpumuster::api {
 
@@ -20,6 +21,7 @@ std::string painted(const std::string& text, Tone tone);
 struct Cell {
   Cell(std::string shown = {}, Tone colour = Tone::Plain) : text(std::move(shown)), tone(colour) {}
   Cell(const char* shown) : text(shown) {}
+  Cell(const Symbol& shown) : text(shown) {}
   /// People read `shown`. CSV and sorting take the amount, which is null if it is not known.
   static Cell of(std::optional<double> amount, std::string shown, Tone colour = Tone::Plain);
   static Cell count(std::int64_t amount) { return of(static_cast<double>(amount), std::to_string(amount)); }

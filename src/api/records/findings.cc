@@ -70,6 +70,8 @@ std::string findingsInFull(const std::vector<Finding>& findings, Format format) 
   std::string out;
   for (const Finding& one : findings) {
     std::vector<std::string> place{one.node, one.card.pciAddress, one.gpu == one.card.pciAddress ? "" : one.gpu};
+    if (!one.pod.empty() && !contains(one.summary, objectKey(one.namespaceName, one.pod)))
+      place.push_back(objectKey(one.namespaceName, one.pod));
     std::erase(place, "");
     const std::string title =
         fmt::format("{} [{}]{}{}", one.severity == Severity::Failed ? "FAILED" : severityName(one.severity), one.code,

@@ -81,9 +81,10 @@ void Notes::addCard(const Card& card, const std::string& node, const akash::Sett
   if (!sized) entry.memorySize = "?Gi";
   const bool offered = settings.offerUncatalogued && akash::hasSettledName(card);
   add(kNoteCardUncatalogued,
-      fmt::format("{}:{}{} is in no catalog, {}", entry.vendorId, entry.deviceId,
-                  card.product.empty() ? "" : " (" + card.product + ")",
-                  offered ? "and is offered to Akash as " + entry.name : "so by default it is not offered to Akash"),
+      fmt::format(
+          "{}:{}{} is in no catalog, {}", entry.vendorId, entry.deviceId,
+          card.product.empty() ? "" : " (" + card.product.str() + ")",
+          offered ? "and is offered to Akash as " + entry.name.str() : "so by default it is not offered to Akash"),
       fmt::format("{} this line and add it to the --catalog file: {}", sized ? "check" : "complete",
                   catalogLine(entry)),
       node);

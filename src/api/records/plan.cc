@@ -22,7 +22,7 @@ Record<Move> moveRecord() {
 }
 
 Record<Plan> planRecord() {
-  const auto ofPod = [](std::string Pod::* member) {
+  const auto ofPod = [](auto Pod::* member) {
     return [member](const Blocker& it) { return known(it.pod != nullptr ? it.pod->*member : ""); };
   };
   const auto blocker = Record<Blocker>("Blocker", "Something that stands in a plan's way.")

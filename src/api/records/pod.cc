@@ -26,7 +26,7 @@ std::string heldCardsCell(const PodRow& row, Format format) {
     return counted(std::ssize(row.holds), "card");
   std::vector<std::string> ids;
   for (const auto& hold : row.holds)
-    ids.push_back(!isKnown(hold) ? "?" : format == Format::Table ? shortUuid(hold.card->id) : hold.card->id);
+    ids.push_back(!isKnown(hold) ? "?" : format == Format::Table ? shortUuid(hold.card->id) : hold.card->id.str());
   return join(ids, ", ");
 }
 

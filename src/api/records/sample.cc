@@ -55,7 +55,7 @@ Table::Row sampleCells(const CardSample& sample, bool isShort) {
     return part;
   };
   return {sample.id.pciAddress,
-          isShort ? shortUuid(sample.id.uuid) : sample.id.uuid,
+          isShort ? shortUuid(sample.id.uuid) : sample.id.uuid.str(),
           sample.product,
           cell(Gauge::Utilization, "%"),
           partOf(bytes(Gauge::MemoryUsed), bytes(Gauge::MemoryTotal)),

@@ -2,6 +2,7 @@
 
 #include "api/incident_log.h"
 #include "api/records/findings.h"
+#include "api/select.h"
 #include "api/view.h"
 #include "base/text.h"
 #include "health/cluster/node_health.h"
@@ -28,7 +29,7 @@ Result<health::CardHealth> cardIn(const std::string& typed, const health::NodeHe
                                   const std::vector<IncidentRow>& rows) {
   std::vector<health::CardHealth> meant;
   for (const health::CardHealth& card : health.cards) {
-    if (card.id.goesBy(typed) || card.identity.serial == typed) meant.push_back(card);
+    if (goesBy(card.id, card.identity, typed)) meant.push_back(card);
   }
   for (const IncidentRow& row : meant.empty() ? std::span(rows) : std::span<const IncidentRow>()) {
     const auto isIt = [&](const health::CardHealth& one) { return one.id.matches(row.card()); };
@@ -62,7 +63,7 @@ std::vector<std::string> stillToCollect(const Dossier& dossier) {
 Result<Dossier> gatherEvidence(const Request& request) {
   const ViewContext context = TRY(request.context());
   IncidentLog log = TRY(readIncidents(context, std::nullopt, request.stop));
-  const std::string node = request["node"];
+  const std::string node = nodeNameIn(request["node"]);
   const Shared<NodeState> state = context.fleet->node(node);
   health::NodeHealth health{node};
   for (const auto ledger = context.ledger(); const auto& one : ledger->nodes) {

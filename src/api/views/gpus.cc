@@ -82,7 +82,7 @@ std::string whyWithdrawn(const CardAccount& account, const Node& node, const hea
   if (account.card.withheld && cause != health.findings.end()) return "failed: " + cause->summary;
   if (selection.tenancy && account.scheme == ledger::Scheme::Dra && contains(account.withdrawn, "taint"))
     return "it has a taint";
-  return account.withdrawn.empty() ? std::string(node.whyNoGpusOnOffer()) : account.withdrawn;
+  return account.withdrawn.empty() ? std::string(node.whyNoGpusOnOffer()) : account.withdrawn.str();
 }
 
 std::optional<std::int64_t> freeBytesOf(const GpuEntry& gpu) {
@@ -224,7 +224,7 @@ Table::Row gpuCells(const GpuEntry& gpu) {
           verdictCell(gpu.health),
           card.driverVersion,
           {saysWithdrawn ? gpu.withdrawn : cardRemark(card), tone},
-          card.uuid.empty() ? gpu.node + '/' + gpu.account.id : card.uuid};
+          card.uuid.empty() ? gpu.node + '/' + gpu.account.id.str() : card.uuid.str()};
 }
 
 Printout gpusText(const GpuList& list, Format format) {
@@ -265,7 +265,7 @@ Printout gpusText(const GpuList& list, Format format) {
     // So that the columns add up to the totals.
     if (format == Format::Csv && (!holders.empty() || rest > 0))
       table.lastRows.push_back({name, "", "", "", "", "", "", "", shareCell(held), shareCell(rest), "", "",
-                                join(holders, ", "), "", "", "on cards that are not known"});
+                                join(holders, ", "), "", "", "on cards that are not known", ""});
   }
   if (!unplaced.empty()) unplaced.insert(0, heading("Held on cards that are not known", format));
   if (!free.empty()) unplaced += heading("Free, on cards that are not known", format) + free;

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "api/incident_log.h"
+#include "api/incident_doubts.h"
 #include "api/select.h"
 #include "base/text.h"
 #include "health/cluster/node_health.h"
@@ -33,24 +33,24 @@ void hideOtherTenants(std::vector<IncidentRow>& rows, const Selection& selection
   std::erase_if(rows, [](const IncidentRow& row) { return row.pods.empty() && row.possiblePods.empty(); });
 }
 
-bool isExported(const ledger::NodeLedger& node, const IncidentLog& log) {
-  return std::ranges::count(log.exported, node.node().name, &std::pair<std::string, CardId>::first) > 0;
-}
-
-bool isWatched(const ledger::NodeLedger& node, const IncidentLog& log) {
-  const NodeReport* report = node.state->report();
-  return node.cards.empty() || (report != nullptr && report->health) || node.state->external || isExported(node, log);
-}
-
 // On any node, if that is empty.
 bool hasCard(const std::string& node, std::string_view typed, const ViewContext& context) {
-  const auto isIt = [&](const health::CardHealth& card) {
-    return card.id.goesBy(typed) || card.identity.serial == typed;
-  };
+  const auto isIt = [&](const health::CardHealth& card) { return goesBy(card.id, card.identity, typed); };
   return std::ranges::any_of(context.ledger()->nodes, [&](const auto& one) {
     return (node.empty() || one->node().name == node) &&
            std::ranges::any_of(health::assess(*one, context.now).cards, isIt);
   });
+}
+
+bool isNode(const std::string& name, const ViewContext& context, const IncidentLog& log) {
+  return context.fleet->node(name) != nullptr || std::ranges::count(log.rows, name, &IncidentRow::node) > 0 ||
+         std::ranges::count(log.exported, name, &std::pair<std::string, CardId>::first) > 0;
+}
+
+bool isCard(std::string_view name, const ViewContext& context, const IncidentLog& log) {
+  return std::ranges::any_of(log.rows, [&](const IncidentRow& row) { return row.isOfCard(name); }) ||
+         std::ranges::any_of(log.exported, [&](const auto& one) { return one.second.goesBy(name); }) ||
+         hasCard("", name, context);
 }
 
 // False if nothing has that name. A card is followed to its other nodes by its UUID.
@@ -58,68 +58,12 @@ bool narrowToHardware(std::string_view name, const ViewContext& context, Inciden
   const auto [first, rest] = cut(name, "/");
   const std::string node(first == "node" ? rest : first);
   const std::string_view card = first == "node" ? "" : rest;
-  bool isNode = context.fleet->node(node) != nullptr;
-  bool isCard = false;
-  for (const IncidentRow& row : list.rows) {
-    isNode = isNode || row.node == node;
-    isCard = isCard || row.isOfCard(name);
-  }
-  for (const auto& [host, id] : list.exported) {
-    isNode = isNode || host == node;
-    isCard = isCard || id.goesBy(name);
-  }
-  isCard = isCard || (!isNode && hasCard("", name, context));
+  const bool isOfNode = isNode(node, context, list);
+  if (!isOfNode && !isCard(name, context, list)) return false;
   std::erase_if(list.rows, [&](const IncidentRow& row) {
-    return isNode ? row.node != node || !(card.empty() || row.isOfCard(card)) : !row.isOfCard(name);
+    return isOfNode ? row.node != node || !(card.empty() || row.isOfCard(card)) : !row.isOfCard(name);
   });
-  return isNode ? card.empty() || !list.rows.empty() || hasCard(node, card, context) : isCard;
-}
-
-bool hasOutlastedLog(const Pod& pod, const NodeState& state) {
-  const NodeReport* report = state.report();
-  return report != nullptr && report->health && pod.devices && pod.devices->started &&
-         report->health->log.driverLoadedAt > pod.devices->started;
-}
-
-// Whether a failure that has made way for later ones could have hit it.
-bool mayHaveForgotten(const CardHistory& history, const Pod* pod, WallTime since) {
-  if (pod != nullptr) since = std::max(since, WallTime(pod->createdAt * 1s));
-  const auto isEarlier = [&](const CardIncident& one) {
-    return one.severity == Severity::Failed && one.began <= since;
-  };
-  return history.forgotten > 0 && std::ranges::none_of(history.incidents, isEarlier) &&
-         (pod == nullptr || std::ranges::count(history.incidents, pod->nodeName, &CardIncident::node) > 0);
-}
-
-// Why an incident of that pod may have been missed; empty if none can have. The pod is null if it has gone.
-std::string doubtAbout(const Pod* pod, const ViewContext& context, const IncidentLog& log) {
-  if (!log.completeSince) return "nothing has recorded them";
-  if (log.hasGaps) return "some were not read";
-  if (pod != nullptr && pod->createdAt != 0 && WallTime(pod->createdAt * 1s) < *log.completeSince &&
-      labelValue(context.arguments, "since").empty())
-    return "the pod is older than the records, which begin at " + secondText(*log.completeSince);
-  for (const auto ledger = context.ledger(); const auto& node : ledger->nodes) {
-    const bool isHeard = isWatched(*node, log) && (pod == nullptr || node->cards.empty() || isExported(*node, log) ||
-                                                   health::assess(*node, context.now).verdict != Verdict::Unknown);
-    if (pod != nullptr && pod->nodeName == node->node().name && hasOutlastedLog(*pod, *node->state))
-      return fmt::format(
-          "{} has rebooted or reloaded its driver since the pod began, and its kernel's last lines may be lost",
-          pod->nodeName);
-    if (!isHeard && (pod == nullptr || pod->nodeName == node->node().name))
-      return fmt::format("the health of {} is not known", node->node().name);
-  }
-  for (const auto& [name, history] : context.fleet->repairInputs->histories) {
-    if (mayHaveForgotten(*history, pod, *log.completeSince))
-      return fmt::format("the history {} has dropped its oldest failures; a later --since leaves them out", name);
-  }
-  for (const IncidentRow& row : log.rows) {
-    const bool couldBeThere =
-        pod == nullptr || (pod->nodeName == row.node && pod->finished && WallTime(pod->createdAt * 1s) <= row.began);
-    if (row.isLate && couldBeThere)
-      return fmt::format("the holders of the incident on {} at {} are not all known; a later --since leaves it out",
-                         row.node, secondText(row.began));
-  }
-  return "";
+  return !isOfNode || card.empty() || !list.rows.empty() || hasCard(node, card, context);
 }
 
 const Pod* podNamed(const std::string& key, const Fleet& fleet) {
@@ -136,20 +80,38 @@ const Pod* podNamed(const std::string& key, const Fleet& fleet) {
   return found;
 }
 
-void answerForPod(const std::string& pod, const ViewContext& context, IncidentList& list) {
-  const Pod* present = podNamed(pod, *context.fleet);
-  const std::string doubt = doubtAbout(present, context, list);
-  std::erase_if(list.rows, [&](const IncidentRow& row) { return !namesPod(row, pod); });
-  if (list.rows.empty()) {
-    list.verdict = doubt.empty() ? std::max(list.verdict, Verdict::Ok) : Verdict::Unknown;
+// These controllers give each pod a name of its own.
+bool isMadeAnewUnderItsName(const Pod& pod) {
+  const std::string_view kind = pod.devices ? cut(pod.devices->workload, "/").first : "";
+  return !kind.empty() && !isAmong(std::array{"Deployment", "ReplicaSet", "DaemonSet", "Job", "CronJob"}, kind);
+}
+
+// For a pod that no incident names. `earlier` is the doubt about any pod that has gone.
+void answerWithoutIncident(const std::string& pod, const Pod* present, const std::string& own,
+                           const std::string& earlier, const ViewContext& context, IncidentList& list) {
+  const WallTime created(present != nullptr ? present->createdAt * 1s : 0s);
+  const bool mayHaveNamesake = present != nullptr && created > list.completeSince && !earlier.empty();
+  if (!own.empty()) {
+    list.answer = fmt::format("Not known: no incident names {}, but {}.", pod, own);
+  } else if (mayHaveNamesake && (isMadeAnewUnderItsName(*present) || !labelValue(context.arguments, "since").empty())) {
     list.answer =
-        !doubt.empty()
-            ? fmt::format("Not known: no incident names {}, but {}.", pod, doubt)
-            : fmt::format("No fault is recorded of a card that {} held, since {}.{}", pod,
-                          secondText(list.completeSince.value_or(context.now)),
-                          present == nullptr ? " No pod of that name is running, so check its spelling." : "");
+        fmt::format("Not known: no fault has hit the {} that began at {}. For an earlier pod of that name, {}.", pod,
+                    secondText(created), earlier);
+  } else {
+    list.answer = fmt::format("No fault is recorded of a card that {} held, since {}.{}", pod,
+                              secondText(mayHaveNamesake ? created : list.completeSince.value_or(context.now)),
+                              present == nullptr ? " No node has a pod of that name, so check its spelling." : "");
     return;
   }
+  list.verdict = Verdict::Unknown;
+}
+
+void answerForPod(const std::string& pod, const ViewContext& context, IncidentList& list) {
+  const Pod* present = podNamed(pod, *context.fleet);
+  const std::string ofGone = doubtAbout(nullptr, context, list);
+  const std::string doubt = present != nullptr ? doubtAbout(present, context, list) : ofGone;
+  std::erase_if(list.rows, [&](const IncidentRow& row) { return !namesPod(row, pod); });
+  if (list.rows.empty()) return answerWithoutIncident(pod, present, doubt, ofGone, context, list);
   const auto weight = [&](const IncidentRow& row) { return std::pair(isAmong(row.pods, pod), row.severity); };
   const IncidentRow& worst = *std::ranges::max_element(list.rows, {}, weight);
   const bool isCertain = isAmong(worst.pods, pod);
@@ -167,9 +129,11 @@ void remarkOnCoverage(const ViewContext& context, std::optional<WallTime> since,
   if (!list.completeSince || list.hasGaps) list.verdict = Verdict::Unknown;
   if (since && list.completeSince > *since + usage::kHour)
     list.source.remarks.push_back(fmt::format("Incidents before {} may be missing.", secondText(*list.completeSince)));
+  const std::string asked = nodeNameIn(labelValue(context.arguments, "name"));
+  const bool isOfOneNode = context.fleet->node(asked) != nullptr;
   std::vector<std::string> unwatched;
   for (const auto ledger = context.ledger(); const auto& node : ledger->nodes) {
-    if (!isWatched(*node, list)) unwatched.push_back(node->node().name);
+    if ((!isOfOneNode || node->node().name == asked) && !isWatched(*node, list)) unwatched.push_back(node->node().name);
   }
   if (!unwatched.empty())
     list.source.remarks.push_back(fmt::format("Nothing watches the cards of {}.", nameSome(unwatched)));
@@ -187,9 +151,8 @@ Result<std::string> podMeantBy(const std::string& name, const std::string& inNam
   if (isShown && (podNamed(pod, *context.fleet) != nullptr || std::ranges::any_of(list.rows, namesIt))) return pod;
   if (inNamespace.empty() && (first == "pod" || first == "pods"))
     return invalid("give NAMESPACE/POD, or the pod's namespace with -n");
-  IncidentList ofHardware = list;
-  const bool isOfHardware =
-      first == "node" || contains(name, ":") || contains(name, "GPU-") || narrowToHardware(first, context, ofHardware);
+  const bool isOfHardware = first == "node" || contains(name, ":") || contains(name, "GPU-") ||
+                            isNode(std::string(first), context, list) || isCard(first, context, list);
   return isOfHardware ? std::string() : pod;
 }
 

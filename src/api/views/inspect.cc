@@ -57,7 +57,7 @@ Record<CardSample> seenCardRecord() {
 
 Record<health::Grant> grantRecord() {
   using health::Grant;
-  const auto ofCard = [](std::string Card::* text) {
+  const auto ofCard = [](Symbol Card::* text) {
     return [text](const Grant& it) { return known(it.card != nullptr ? it.card->card.*text : ""); };
   };
   return Record<Grant>()

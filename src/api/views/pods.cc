@@ -20,7 +20,7 @@ PodList listPods(const ViewContext& context) {
   PodList list{podRows(context), context.source, !context.selection.namespaceName.empty()};
   if (context.fleet->onlyNamespace.empty()) list.findings = ledgerFindingsOf(context);
   if (!context.selection.podLabels.requirements.empty()) {
-    const auto nameOf = [](const PodRow& row) { return std::tie(row.pod->namespaceName, row.pod->name); };
+    const auto nameOf = [](const PodRow& row) { return std::tie(row.pod->namespaceName.str(), row.pod->name); };
     std::erase_if(list.findings, [&](const Finding& one) {
       return !std::ranges::binary_search(list.rows, std::tie(one.namespaceName, one.pod), {}, nameOf);
     });

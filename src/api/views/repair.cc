@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/incident_log.h"
+#include "api/select.h"
 #include "api/view.h"
 #include "base/text.h"
 #include "model/repair_json.h"
@@ -45,8 +46,8 @@ std::vector<std::string> warningsFor(const RepairPlan& plan, const ViewContext& 
 
 Result<> checkCard(const std::string& typed, const ledger::NodeLedger& node, const RepairPlan& plan, WallTime now) {
   const health::NodeHealth health = health::assess(node, now);
-  const auto card = std::ranges::find_if(
-      health.cards, [&](const auto& one) { return one.id.goesBy(typed) || one.identity.serial == typed; });
+  const auto card =
+      std::ranges::find_if(health.cards, [&](const auto& one) { return goesBy(one.id, one.identity, typed); });
   if (card == health.cards.end())
     return Error{ErrorKind::NotFound,
                  fmt::format("{0} has no card '{1}'; see 'gpumuster gpus {0}'", plan.node, printable(typed, 100))};
@@ -60,7 +61,7 @@ Result<> checkCard(const std::string& typed, const ledger::NodeLedger& node, con
 Result<RepairPlan> planRepair(const Request& request) {
   const ViewContext context = TRY(request.context());
   const auto ledger = context.ledger();
-  const std::string name(request["node"].starts_with("node/") ? request["node"].substr(5) : request["node"]);
+  const std::string name = nodeNameIn(request["node"]);
   const auto node = std::ranges::find(ledger->nodes, name, [](const auto& one) { return one->node().name; });
   if (node == ledger->nodes.end()) return sources::noSuchNode(name, context.source.description);
   const RepairBudget budget = repair::budgetIn(*context.fleet, context.now);
@@ -73,8 +74,9 @@ Result<RepairPlan> planRepair(const Request& request) {
   const bool isKnown = repair::failuresOf(situation.state(), context.now).has_value();
   if (plan.state == RepairRow::State::Waiting || plan.state == RepairRow::State::Held ||
       (plan.state == RepairRow::State::None && !isKnown))
-    plan.blocker = isKnown ? repair::whyNoStart(situation, true)
-                           : "its health is not known from gpumuster-node, which repair needs";
+    plan.blocker =
+        isKnown ? repair::whyNoStart(situation, true)
+                : "repair needs a current report and heartbeat from its gpumuster-node, with a remedy for the failure";
   plan.warnings = warningsFor(plan, context);
   plan.verdict = !isKnown               ? health::Verdict::Unknown
                  : plan.blocker.empty() ? health::Verdict::Ok

@@ -172,9 +172,9 @@ Result<AnyUsage> answerUsage(const Request& request) {
     return AnyUsage{past.source, by, std::nullopt, std::move(past)};
   }
   for (const char* parameter : {"until", "workload", "label", "focus"}) {
-    if (!request[parameter].empty()) return invalid("{} goes with history; give since, such as 30d", parameter);
+    if (!request[parameter].empty()) return invalid("{} goes with history; give --since, such as 30d", parameter);
   }
-  if (!isOfPresent) return invalid("only history is added up by {}; give since, such as 30d", printable(by, 80));
+  if (!isOfPresent) return invalid("only history is added up by {}; give --since, such as 30d", printable(by, 80));
   UsageTally tally = tallyUsage(TRY(request.context()));
   return AnyUsage{tally.source, by, std::move(tally)};
 }

@@ -56,7 +56,7 @@ fit::WaitingCause explainBound(const PodRow& row, const Findings& findings, bool
   if (row.holds.empty())
     return {"no-gpu-asked", fmt::format("it is bound to {}, and asks for no GPU", pod.nodeName),
             "give a container a limit such as nvidia.com/gpu: 1"};
-  if (pod.devices->phase != "Pending") return {"has-gpus", "it has its GPUs on " + pod.nodeName};
+  if (pod.devices->phase != "Pending") return {"has-gpus", "it has its GPUs on " + pod.nodeName.str()};
   return {"starting", fmt::format("it has its GPUs on {}, and waits for the kubelet to start it", pod.nodeName),
           "see the events in 'kubectl describe pod'"};
 }
@@ -251,7 +251,8 @@ Record<WhyPod> whyPodRecord() {
 
 std::string jobHeadline(const JobRow& job) {
   if (job.state == "running") return fmt::format("{} is {}.", job.text(), job.boundPods > 0 ? "running" : "admitted");
-  const std::string queue = job.queue.empty()
+  const bool isQueued = job.position > 0 || contains(job.code, "queue") || contains(job.code, "quota");
+  const std::string queue = job.queue.empty() || !isQueued
                                 ? ""
                                 : fmt::format(" in the queue {}{}", job.queue,
                                               job.position > 0 ? fmt::format(", at place {}", job.position) : "");

@@ -46,7 +46,7 @@ void findUntrueLabels(const Subject& subject, const ledger::NodeLedger& node, Re
            std::ranges::any_of(cards, [&](const Card& card) { return card.model.vendor == vendor; });
   };
   for (const Card& claimed : cardsFromAkashLabels(node.node().labels, catalog)) {
-    const std::string line = "Akash's labels: " + claimed.model.name;
+    const std::string line = "Akash's labels: " + claimed.model.name.str();
     if (isAmong(finding.evidence, line) ||
         !lacksModel(claimed.model.vendor, [&](const Card& card) { return card.model.name == claimed.model.name; }))
       continue;

@@ -24,7 +24,7 @@ Result<CardId> cardNamed(const std::string& name, const health::NodeHealth& heal
   // As `gpus -o name` prints a card without a UUID.
   const std::string_view id = name.starts_with(health.name + '/') ? cut(name, "/").second : std::string_view(name);
   for (const health::CardHealth& card : health.cards) {
-    if (card.id.goesBy(id) || (!id.empty() && card.identity.serial == id)) meant.push_back(card.id);
+    if (goesBy(card.id, card.identity, id)) meant.push_back(card.id);
     if (!card.id.empty()) known.push_back(card.id.pciAddress.empty() ? card.id.uuid : card.id.pciAddress);
   }
   if (meant.size() > 1 && address.empty())

@@ -145,16 +145,16 @@ class Server {
     }
     const api::ViewContext now = latest();
     api::writeFleetHealthMetrics(*now.fleet, text);
-    api::writeRepairMetrics(*now.fleet, *now.ledger(), now.now, text);
+    const Shared<ledger::Ledger> ledger = now.ledger();
+    net::Stream ofLedger = scrape_.of(*ledger, now.now, access);
+    api::writeRepairMetrics(*now.fleet, scrape_.troubledIn(*ledger), now.now, text);
     if (access == api::ScrapeAccess::Granted) {
-      api::writeJobMetrics(*now.fleet, *now.ledger(), text);
+      api::writeJobMetrics(*now.fleet, *ledger, text);
       api::writeWorkloadInfo(*now.fleet, text);
       api::writeNamespaceInfo(*now.fleet, options_.historyLabels, text);
     }
     if (follower_.sources()->local) api::writeLocalReadings(*now.fleet, options_.compat.dcgm, text);
-    return {.body = text.take() + audit_.text(now),
-            .contentType = kMetricsContentType,
-            .more = scrape_.of(*now.ledger(), now.now, access)};
+    return {.body = text.take() + audit_.text(now), .contentType = kMetricsContentType, .more = std::move(ofLedger)};
   }
 
   void prepareWriters() {
@@ -228,7 +228,7 @@ class Server {
   const std::shared_ptr<api::ViewCaches> caches_ = std::make_shared<api::ViewCaches>();
   /// Guards the next two.
   std::mutex scraping_;
-  api::LedgerScrape scrape_{options_.compat, 8, options_.historyLabels};
+  api::LedgerScrape scrape_{options_.compat, api::LedgerScrape::kNodesPerRun, options_.historyLabels};
   api::AuditMetrics audit_;
   std::optional<net::CertificateFiles> certificate_;
   std::optional<controllers::CephFollower> ceph_;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "health/checks/maintenance.h"
+#include "health/coverage.h"
 #include "health/diagnosis.h"
 #include "health/reading_metrics.h"
 #include "kube/decode.h"
@@ -163,6 +164,13 @@ Result<Publisher::Stored> Publisher::readReport(const Inputs& inputs, const std:
   return Stored{nullptr, {}, clock_.now(), inputs.hints};
 }
 
+Shared<Heartbeat> Publisher::readHeartbeat(const Node& node, const std::string& namespaceName,
+                                           const std::stop_token& stop) {
+  const auto reply = api_.call(kube::readOwnHeartbeat(node, namespaceName), stop);
+  const auto lease = reply ? kube::decodeObject(kindOf<Heartbeat>(), *reply) : reply.error();
+  return lease ? lease->as<Heartbeat>() : nullptr;
+}
+
 void Publisher::noteWrite(const NodeReport& report) {
   // Writing the same content over and over means a fight, as with a second daemon that has this node's name.
   const Instant now = clock_.now();
@@ -192,6 +200,12 @@ NodeReport Publisher::derive(const Inputs& inputs, const NodeState& state, const
     previous.health = health::resumeFrom(failures, report);
   if (health_ != nullptr)
     report.health = health_->assess(previous, report, observation.localSample, *state.node, clock_.wallTime());
+  if (report.health && previous.health) {
+    const WallTime now = api_.serverTime(clock_);
+    const Heartbeat* earlier = state.heartbeat.get();
+    health::noteCoverage(*previous.health, *state.node, earlier != nullptr ? earlier->renewed : WallTime(),
+                         !known_ && (earlier == nullptr || earlier->hasExpired(now)), now, *report.health);
+  }
   logNewFaults(previous, report);
   report.repair = inputs.repair;
   const std::scoped_lock lock(mutex_);
@@ -224,7 +238,10 @@ Result<> Publisher::publish(const Inputs& inputs, const Shared<Node>& node, cons
       options_.namespaceName.empty() ? TRY(api_.defaultNamespace()) : options_.namespaceName;
   const auto remembered = std::exchange(stored_, std::nullopt);
   Stored stored = remembered ? *remembered : TRY(readReport(inputs, stop));
-  const NodeReport report = derive(inputs, {node, stored.report}, namespaceName);
+  NodeState state{node, stored.report};
+  if (!known_ && state.report() != nullptr && state.report()->health)
+    state.heartbeat = readHeartbeat(*node, namespaceName, stop);
+  const NodeReport report = derive(inputs, state, namespaceName);
   logProblems(report);
 
   const bool beatIsDue = beatsFor_ != inputs.observations;

@@ -90,6 +90,8 @@ class Publisher final : public kube::ObjectSink {
   Result<> publish(const Inputs& inputs, const Shared<Node>& node, const std::stop_token& stop);
   Result<Stored> exchange(const kube::Call& call, const Inputs& inputs, const std::stop_token& stop);
   Result<Stored> readReport(const Inputs& inputs, const std::stop_token& stop);
+  /// Null if there is none, or it cannot be read.
+  Shared<Heartbeat> readHeartbeat(const Node& node, const std::string& namespaceName, const std::stop_token& stop);
   Result<> beat(const Inputs& inputs, const Node& node, const NodeReport& report, const std::stop_token& stop);
   void noteWrite(const NodeReport& report);
   NodeReport derive(const Inputs& inputs, const NodeState& state, const std::string& namespaceName);

@@ -17,8 +17,7 @@ constexpr Duration kBusyFor = 2min;
 
 // Empty unless the request is no longer wanted.
 std::string whyUnwanted(const Node& node) {
-  if (labelValue(node.labels, kNoRepairLabel) == "true")
-    return fmt::format("the Node has the label {}", kNoRepairLabel);
+  if (node.isExemptFromRepair()) return fmt::format("the Node has the label {}", kNoRepairLabel);
   const auto repair = repairOf(node);
   return repair && repair->isWithdrawn ? "the request was withdrawn" : "";
 }

@@ -83,7 +83,7 @@ std::vector<CardClaim> read(const Node& node, const Catalog& catalog) {
   std::ranges::replace(claim.product, '_', ' ');
   claim.driverVersion = labelled(node, "driver-version");
   const CatalogEntry* entry = catalog.find(std::string(kAmdVendorId), claim.deviceId);
-  const std::string model = entry != nullptr ? entry->name : modelName(claim.product);
+  const std::string model = entry != nullptr ? entry->name.str() : modelName(claim.product);
   // On a card that is divided, it is a partition's.
   constexpr std::int64_t kMaxGibibytes = 4096;
   const auto gibibytes = parseInteger(trim(labelled(node, "vram"), "G")).value_or(0);

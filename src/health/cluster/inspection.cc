@@ -72,7 +72,7 @@ class Comparison {
     for (const Grant& grant : result_.grants) {
       const auto seen =
           std::ranges::find_if(cards_, [&](const CardSample& one) { return isSame(one.id, grant.card->card.id()); });
-      seen == cards_.end() ? lacks(grant.card->id, "nvidia-smi does not list " + grant.card->id)
+      seen == cards_.end() ? lacks(grant.card->id, "nvidia-smi does not list " + grant.card->id.str())
                            : compareMemory(grant, *seen);
     }
     for (const CardSample& seen : cards_) {

@@ -33,7 +33,7 @@ std::string vendorIn(const NodeClaim& claim) {
 Names identitiesIn(const NodeClaim& claim) {
   Names uuids;
   for (const CardSample& card : claim.sample->cards) {
-    if (!card.id.uuid.empty() && !card.id.uuid.starts_with('#')) uuids.insert(card.id.uuid);
+    if (!card.id.uuid.empty() && !card.id.uuid.starts_with("#")) uuids.insert(card.id.uuid);
   }
   return uuids;
 }

@@ -59,10 +59,17 @@ void addFailedCards(const NodeState& state, std::size_t index, std::vector<Faile
 
 Shared<Fleet> Withholder::apply(const Shared<Fleet>& fleet) {
   if (fleet == given_) return result_;
-  given_ = result_ = fleet;
+  const Shared<Fleet> before = std::exchange(given_, fleet);
+  const std::vector<bool> wasSound = std::exchange(isSound_, {});
+  result_ = fleet;
   const auto earlier = std::exchange(marked_, {});
   std::vector<FailedCard> failed;
-  for (std::size_t index = 0; index < fleet->nodes.size(); ++index) addFailedCards(*fleet->nodes[index], index, failed);
+  for (std::size_t index = 0; index < fleet->nodes.size(); ++index) {
+    const std::size_t known = failed.size();
+    const bool isStillSound = index < wasSound.size() && wasSound[index] && before->nodes[index] == fleet->nodes[index];
+    if (!isStillSound) addFailedCards(*fleet->nodes[index], index, failed);
+    isSound_.push_back(failed.size() == known);
+  }
   if (failed.empty()) return fleet;
 
   std::int64_t cards = 0;

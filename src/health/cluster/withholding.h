@@ -24,6 +24,8 @@ class Withholder {
  private:
   std::int64_t percent_;
   Shared<Fleet> given_;
+  /// For each of its nodes: that it has no failed card.
+  std::vector<bool> isSound_;
   Shared<Fleet> result_;
   std::map<Shared<NodeState>, Shared<NodeState>> marked_;
 };

@@ -58,7 +58,7 @@ void addStatuses(PodRequest& pod, std::vector<ContainerRequest> statuses) {
 
 const std::string* nodeOfPod(const Object& object) {
   const Pod& pod = object.get<Pod>();
-  return pod.holdsResources() ? &pod.nodeName : nullptr;
+  return pod.holdsResources() ? &pod.nodeName.str() : nullptr;
 }
 
 bool isSamePod(const Object& first, const Object& second) {

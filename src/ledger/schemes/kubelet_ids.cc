@@ -15,7 +15,9 @@ std::string_view cardOfId(std::string_view id, const NodeReport& report) {
   if (const auto found = std::ranges::find(cards, number, &NvmlDevice::minor); found != cards.end()) return found->uuid;
   // In Google's machines the driver probes the cards in the order of the bus, in which NVML lists them.
   const bool isNumbered = std::ranges::any_of(cards, [](const NvmlDevice& one) { return one.minor.has_value(); });
-  return isNumbered || *number < 0 || *number >= std::ssize(cards) ? id : cards[static_cast<std::size_t>(*number)].uuid;
+  return isNumbered || *number < 0 || *number >= std::ssize(cards)
+             ? id
+             : cards[static_cast<std::size_t>(*number)].uuid.str();
 }
 
 }  // namespace

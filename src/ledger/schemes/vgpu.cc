@@ -285,7 +285,7 @@ void enterAssignment(NodeLedgerBuilder& builder, const Shared<Pod>& pod, const A
   std::map<std::string_view, std::int64_t> soundByContainer;
   for (std::size_t index = 0; index < assignment.groups.size(); ++index) {
     const PodContainer* container = assignment.groups[index].second;
-    soundByContainer[container != nullptr ? container->name : std::string_view()] += reader.enterGroup(index);
+    soundByContainer[container != nullptr ? container->name.str() : std::string_view()] += reader.enterGroup(index);
   }
   const bool isEmpty =
       std::ranges::all_of(assignment.groups, [](const auto& group) { return trim(group.first, ":").empty(); });

@@ -58,6 +58,16 @@ TEST(Withholding, KeepsTheSameNodesWhileOthersChange) {
   EXPECT_EQ(withholder.apply(share(Fleet{{failed, nodeWithFailures("c", 0)}}))->nodes[0], first->nodes[0]);
 }
 
+TEST(Withholding, SeesANodeFailThatWasSoundTheLastTime) {
+  Withholder withholder(100);
+  const auto sound = nodeWithFailures("a", 0);
+  EXPECT_EQ(withholder.apply(share(Fleet{{sound, nodeWithFailures("b", 0)}}))->withholding.failed, 0);
+  const auto failed = nodeWithFailures("b", 2);
+  for (int round = 0; round < 2; ++round)
+    EXPECT_EQ(withholder.apply(share(Fleet{{sound, failed}}))->withholding.failed, 2);
+  EXPECT_EQ(withholder.apply(share(Fleet{{failed}}))->withholding.failed, 2);
+}
+
 TEST(NodeHealth, SilenceIsUnknownAndRefutesNoFailureUntilThatIsAcknowledged) {
   const WallTime start = ManualClock().wallTime();
   const auto silent = [&](int failed, const char* acknowledged = "") {

@@ -30,6 +30,28 @@ TEST(Intern, MayBeUsedByThreadsThatMakeAndDropTheSameValues) {
   const std::array threads{std::jthread(churn), std::jthread(churn), std::jthread(churn)};
 }
 
+TEST(Symbol, HoldsItsTextOnceAndComparesAsText) {
+  const Symbol first("gpu-2");
+  Symbol second = std::string("gpu-2");
+  EXPECT_EQ(&first.str(), &second.str());
+  EXPECT_TRUE(Symbol("gpu-10") < first && first < "gpu-3" && std::string("gpu-2") == first);
+  second.clear();
+  EXPECT_TRUE(second.empty() && second == Symbol("") && second.str().empty());
+  EXPECT_EQ(fmt::format("{:>6}", first), " gpu-2");
+}
+
+TEST(Symbol, MayBeUsedByThreadsThatMakeCopyAndDropTheSameTexts) {
+  const auto churn = [] {
+    for (int round = 0; round < 2000; ++round) {
+      const std::string text = std::to_string(round % 3);
+      const std::vector<Symbol> copies(2, text);
+      EXPECT_EQ(copies.back().str(), text);
+      EXPECT_TRUE(copies.front() == Symbol(text));
+    }
+  };
+  const std::array threads{std::jthread(churn), std::jthread(churn), std::jthread(churn)};
+}
+
 TEST(Pooled, AChangeReachesNoOtherHolder) {
   Pooled<std::string> first(std::string("same"));
   Pooled<std::string> second = first;

@@ -17,8 +17,9 @@ TEST(Catalog, TheBuiltInOneNamesEveryCardAsAkashDoes) {
     for (const auto& [deviceId, device] : vendor["devices"].items()) {
       const CatalogEntry* entry = Catalog::builtIn().find(vendorId, deviceId);
       ASSERT_NE(entry, nullptr) << deviceId;
-      EXPECT_EQ(catalogLine(*entry), catalogLine({vendorId, deviceId, vendor["name"], device["name"],
-                                                  device["interface"], device["memory_size"]}));
+      const auto word = [](const auto& value) { return value.template get<std::string>(); };
+      EXPECT_EQ(catalogLine(*entry), catalogLine({vendorId, deviceId, word(vendor["name"]), word(device["name"]),
+                                                  word(device["interface"]), word(device["memory_size"])}));
       ++compared;
     }
   }

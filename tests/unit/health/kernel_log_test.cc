@@ -41,7 +41,7 @@ TEST(KernelLog, ReadsEveryPrefixAndEveryShapeOfLine) {
            "fallen off the bus")}) {
       const auto findings = faultsInLog({prefix + message});
       ASSERT_EQ(findings.size(), 1) << prefix << message;
-      EXPECT_EQ(findings[0].card.pciAddress + findings[0].code, "0009:9b:00.0card-lost") << prefix << message;
+      EXPECT_EQ(findings[0].card.pciAddress.str() + findings[0].code, "0009:9b:00.0card-lost") << prefix << message;
     }
   }
 }
