@@ -24,7 +24,7 @@ def pause_after(started: float) -> None:
     time.sleep(max(started + 1 / ROUNDS_PER_SECOND - time.perf_counter(), 0))
 
 
-def repairs(fleet: Fleet, rounds: int = ROUNDS) -> tuple[list[float], list[float]]:
+def repairs(fleet: Fleet) -> tuple[list[float], list[float]]:
     """Also gives the floor, in turns with it: a label that is deleted and put back with no controller in between."""
     repaired, bare = [], []
     with contextlib.closing(Session(fleet.cluster)) as watcher, contextlib.closing(Session(fleet.cluster)) as session:
@@ -42,7 +42,7 @@ def repairs(fleet: Fleet, rounds: int = ROUNDS) -> tuple[list[float], list[float
             pause_after(started)
             return milliseconds
 
-        for number in range(rounds):
+        for number in range(ROUNDS):
             name = fleet.nodes[number * 7919 % len(fleet.nodes)]
             repaired.append(milliseconds_until_back(name, H100, None))
             bare.append(milliseconds_until_back(name, "kubernetes.io/os", None, "linux"))

@@ -25,11 +25,11 @@ def timed(fleet: Fleet, *command: object) -> tuple[float, float, Path]:
     return float(seconds), int(kibibytes) / 1024, program.stdout_path
 
 
-def json_floor(fleet: Fleet) -> float:
+def pods_download(fleet: Fleet, accept: str = "application/json") -> float:
     buffer = bytearray(1 << 20)
     with contextlib.closing(Session(fleet.cluster)) as session:
         started = time.perf_counter()
-        reply = session.open("GET", "/api/v1/pods")
+        reply = session.open("GET", "/api/v1/pods", accept=accept)
         while reply.readinto(buffer):
             pass
         return time.perf_counter() - started
@@ -37,18 +37,20 @@ def json_floor(fleet: Fleet) -> float:
 
 def measure(fleet: Fleet) -> list[Figure]:
     """Only some lists meet the API server's garbage collector, so the order varies and times are means."""
-    floors, times, peaks = [], [], []
+    floors, compact, times, peaks = [], [], [], []
     for number in range(RUNS):
         if number % 2 == 0:
-            floors.append(json_floor(fleet))
+            floors.append(pods_download(fleet))
         seconds, peak, output = timed(fleet, GPUMUSTER, "status", "-o", "json")
         assert json.loads(output.read_text())["gpus"]["cards"] == 8 * len(fleet.nodes)
         times.append(seconds)
         peaks.append(peak)
         if number % 2 == 1:
-            floors.append(json_floor(fleet))
+            floors.append(pods_download(fleet))
+        compact.append(pods_download(fleet, "application/vnd.kubernetes.protobuf"))
     floor, status = statistics.mean(floors), statistics.mean(times)
     return [Figure(f"The floor: downloading the pod list as JSON, mean of {RUNS}", floor, "s"),
+            Figure("Downloading it as protobuf, in floors", statistics.mean(compact) / floor),
             Figure(f"`gpumuster status`, mean of {RUNS}", status, "s"),
             Figure("The same, in floors", status / floor, "", 0.75),
             Figure("Its peak resident", max(peaks), "MiB", fleet.in_proportion(64))]

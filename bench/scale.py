@@ -40,7 +40,7 @@ def cold_start(fleet: Fleet, nfd_seconds: float) -> tuple[float, list[Figure]]:
             peak = controller.peak_mebibytes()
             assert controller.stop() == 0
     writes = fleet.cluster.writes_by_gpumuster("nodes") - before
-    figures.append(Figure("Writes of each Node, of which one is of its status", writes / len(fleet.nodes), "", 2))
+    figures.append(Figure("Writes of each Node, of which one is of its status", writes / len(fleet.nodes), "", 1))
     if nfd_seconds:
         figures.append(Figure("How many times faster than nfd-master's", nfd_seconds / seconds, "", at_least=10))
     return peak, figures

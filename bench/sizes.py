@@ -2,7 +2,7 @@
 
 import statistics
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, Optional
 
 from harness.control_plane import ControlPlane
 
@@ -13,11 +13,12 @@ from .scale import ROUTES, await_conditions
 
 SIZES = 300, 3000
 # Each with its unit, and how much it may grow.
-MEASURES = [("The controller's CPU time for a cold start", "s", 11), ("Its peak resident after each view", "MiB", 11),
-            ("A deleted label is back, median", "ms", 1.25)]
+MEASURES: list[tuple[str, str, Optional[float]]] = [
+    ("The controller's CPU time for a cold start", "s", 11), ("Its peak resident after each view", "MiB", 11),
+    ("A deleted label is back, median", "ms", None), ("That median in floors of two bare patches", "", 1.25)]
 
 
-def costs_of(directory: Path, size: int) -> tuple[float, float, float]:
+def costs_of(directory: Path, size: int) -> tuple[float, float, float, float]:
     directory.mkdir()
     with ControlPlane(directory) as cluster:
         fleet = fill(cluster, size)
@@ -26,7 +27,10 @@ def costs_of(directory: Path, size: int) -> tuple[float, float, float]:
             seconds = controller.cpu_seconds()
             await_conditions(fleet)
             assert all(controller.get(route)[0] == 200 for route in ["/metrics", *ROUTES]), "a view has failed"
-            return seconds, controller.peak_mebibytes(), statistics.median(churn.repairs(fleet, 100)[0])
+            peak = controller.peak_mebibytes()
+            # While a large API server is busy, every write is slow, with or without a controller.
+            repaired, bare = (statistics.median(times) for times in churn.repairs(fleet))
+            return seconds, peak, repaired, repaired / bare
 
 
 def measure(directory: Path) -> Iterator[Figure]:

@@ -103,7 +103,7 @@ class Soak:
             time.sleep(STEP_SECONDS)
             for name, member in self.members.items():
                 assert member.program.process.poll() is None, f"{name} has ended:\n{member.program.log[-3000:]}"
-                member.usage.append((member.program.resident_mebibytes(), member.program.descriptors()))
+                member.usage.append((member.program.anonymous_mebibytes(), member.program.descriptors()))
             assert served.get(self.dice.choice(["/metrics", *ROUTES]))[0] in (200, 503)
             if not self.stream or self.stream.process.poll() is not None:
                 self.stream = Program([sys.executable, "-m", "bench.stream", served.grpc_address],
@@ -171,7 +171,10 @@ class Soak:
             for name in ("controller-a", "controller-b"):
                 old = self.members[name].program
                 eventually(lambda: picture_of(old) == picture_of(fresh), HEALING_SECONDS)
-            becomes(lambda: fresh.output, "")
+            # A dry run also prints the plan for each failed node that the bounds of repair keep waiting.
+            waiting = {one["node"] for one in fresh.get_json("/api/v1/repairs")["repairs"] if one["reason"]}
+            becomes(lambda: "\n".join(line for line in fresh.output.splitlines()
+                                      if line.partition("  repair would ")[0] not in waiting), "")
         finally:
             fresh.kill()
         return time.monotonic() - started
@@ -185,7 +188,7 @@ def picture_of(controller: Program) -> list[Any]:
 def growth_of(name: str, usage: list[tuple[float, int]]) -> Iterator[Figure]:
     """From the median of the run's second sixth, when all has been used once, to that of its last."""
     sixth = len(usage) // 6
-    for column, (what, unit, slack) in enumerate([("resident", "MiB", 1), ("descriptors", "", 2)]):
+    for column, (what, unit, slack) in enumerate([("anonymous memory", "MiB", 1), ("descriptors", "", 2)]):
         early, late = (statistics.median(sample[column] for sample in part)
                        for part in (usage[sixth:2 * sixth], usage[-sixth:]))
         yield Figure(f"{name} that is never killed, {what} early on", early, unit)
