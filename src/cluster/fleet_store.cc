@@ -20,8 +20,7 @@ auto orderOf(const ResourceClaim& claim) { return std::tie(claim.namespaceName, 
 // Whether a Fleet lists all of that kind by key.
 bool isOrdered(const kube::Kind& kind) {
   if (kind.use == kube::Use::Jobs) return kind.asJob == nullptr && !kind.isBulky;
-  return kind.id == kindOf<PersistentVolume>() || kind.id == kindOf<CardHistory>() ||
-         (kind.use == kube::Use::Ledger && kind.nodeOf == nullptr);
+  return kind.id == kindOf<CardHistory>() || (kind.use == kube::Use::Ledger && kind.nodeOf == nullptr);
 }
 
 // Keeps them in order.
@@ -86,6 +85,17 @@ Object FleetStore::withLastGoodContent(const Object& object) const {
       StoredReport{earlier->name, earlier->ownerUids, earlier->report, latest->error, earlier->created});
 }
 
+void FleetStore::outdate(const std::string& name, const Slot& slot) {
+  slot.state = nullptr;
+  outdated_.insert(name);
+}
+
+void FleetStore::dropIfUnused(const std::string& name) {
+  if (!slots_.at(name).isUnused() || index(kindOf<Node>()).contains(name)) return;
+  outdated_.erase(name);
+  slots_.erase(name);
+}
+
 void FleetStore::updateSlot(const Object& object, bool present) {
   if (const kube::Kind& kind = kube::infoOf(object.kind()); kind.use == kube::Use::Jobs) {
     jobInputs_.reset();
@@ -97,7 +107,7 @@ void FleetStore::updateSlot(const Object& object, bool present) {
   const std::string* name = kube::nodeNameOf(object);
   if (name == nullptr) return;
   Slot& slot = slots_[*name];
-  slot.state = nullptr;
+  outdate(*name, slot);
   setMembership(slot.pods, object, present);
   setMembership(slot.heartbeats, object, present);
   setMembership(slot.features, object, present);
@@ -105,7 +115,7 @@ void FleetStore::updateSlot(const Object& object, bool present) {
   setMembership(slot.claims, object, present);
   if (const auto stored = object.as<StoredReport>(); stored != nullptr && stored->report)
     slot.deleted = present || failuresIn(*stored->report).empty() ? nullptr : stored;
-  if (slot.isUnused() && !index(kindOf<Node>()).contains(*name)) slots_.erase(*name);
+  dropIfUnused(*name);
 }
 
 void FleetStore::updatePool(const std::string& name, const Object& object, bool present) {
@@ -113,24 +123,25 @@ void FleetStore::updatePool(const std::string& name, const Object& object, bool 
   setMembership(pool.slices, object, present);
   setMembership(pool.claims, object, present);
   for (const auto& slice : pool.slices) {
-    if (const auto slot = slots_.find(slice->nodeName); slot != slots_.end()) slot->second.state = nullptr;
+    if (const auto slot = slots_.find(slice->nodeName); slot != slots_.end()) outdate(slot->first, slot->second);
   }
   if (pool.slices.empty() && pool.claims.empty()) pools_.erase(name);
 }
 
 void FleetStore::updateGroups(const std::string& key, const Object& object, bool present) {
-  fleet_ = nullptr;
+  hasChanged_ = true;
   updateSlot(object, present);
-  const auto list = [&](auto& sorted, const auto& member) {
-    present ? void(sorted[key] = member) : void(sorted.erase(key));
-  };
-  if (isOrdered(kube::infoOf(object.kind()))) list(ordered_[object.kind()], object);
-  if (const auto pod = object.as<Pod>(); pod != nullptr && pod->awaitsDevices()) list(waiting_, pod);
-  if (const auto pod = object.as<Pod>(); pod != nullptr && pod->failedWithDevices()) list(failed_, pod);
+  if (isOrdered(kube::infoOf(object.kind())))
+    present ? void(ordered_[object.kind()][key] = object) : void(ordered_[object.kind()].erase(key));
+  const auto list = [&](auto& edits, const auto& member) { present ? edits.add(key, member) : edits.remove(key); };
+  if (object.kind() == kindOf<Node>()) list(edits_.nodes, nullptr);
+  if (const auto volume = object.as<PersistentVolume>()) list(edits_.volumes, volume);
+  if (const auto pod = object.as<Pod>(); pod != nullptr && pod->awaitsDevices()) list(edits_.waiting, pod);
+  if (const auto pod = object.as<Pod>(); pod != nullptr && pod->failedWithDevices()) list(edits_.failed, pod);
   if (const auto slice = object.as<ResourceSlice>(); slice != nullptr && isOfGpus(*slice))
     updatePool(slice->pool, object, present);
   if (const auto claim = object.as<ResourceClaim>()) {
-    list(claims_, claim);
+    list(edits_.claims, claim);
     for (const Grant& grant : claim->grants) updatePool(grant.pool, object, present);
   }
 }
@@ -151,7 +162,7 @@ void FleetStore::erase(ObjectKind kind, const std::string& key) {
   const auto slot = slots_.find(key);
   if (slot == slots_.end()) return;
   slot->second.deleted = nullptr;
-  if (slot->second.isUnused()) slots_.erase(slot);
+  dropIfUnused(key);
 }
 
 void FleetStore::remove(ObjectKind kind, const std::string& key) {
@@ -174,34 +185,34 @@ void FleetStore::replace(ObjectKind kind, const std::vector<Object>& objects) {
 
 void FleetStore::noteListed(ObjectKind kind) {
   if (!listed_.insert(kind).second) return;
-  fleet_ = nullptr;
+  hasChanged_ = true;
   jobInputs_ = nullptr;
   repairInputs_ = nullptr;
 }
 
 void FleetStore::noteUnlisted(ObjectKind kind) {
   if (listed_.erase(kind) == 0) return;
-  fleet_ = nullptr;
+  hasChanged_ = true;
   jobInputs_ = nullptr;
   repairInputs_ = nullptr;
 }
 
 void FleetStore::setCephUsage(std::vector<CephUsage> usage) {
   ceph_ = std::move(usage);
-  fleet_ = nullptr;
+  hasChanged_ = true;
 }
 
 void FleetStore::setTakenAt(std::optional<WallTime> time) {
   takenAt_ = time;
-  fleet_ = nullptr;
+  hasChanged_ = true;
 }
 
 void FleetStore::setExternalHealth(Shared<ExternalHealthIndex> externalHealth) {
   for (const auto& [name, slot] : slots_) {
-    if (externalHealth_->byNode.contains(name) || externalHealth->byNode.contains(name)) slot.state = nullptr;
+    if (externalHealth_->byNode.contains(name) || externalHealth->byNode.contains(name)) outdate(name, slot);
   }
   externalHealth_ = std::move(externalHealth);
-  fleet_ = nullptr;
+  hasChanged_ = true;
 }
 
 std::vector<Shared<CephCluster>> FleetStore::cephClusters() const { return sortedByName<CephCluster>(); }
@@ -300,26 +311,43 @@ std::vector<Shared<NodeFeature>> FleetStore::orphanedFeatures() const {
   return orphans;
 }
 
+Shared<Fleet> FleetStore::Edits::fillIn(Fleet rest, const Fleet& last) const noexcept {
+  const auto keyOf = [](const auto& member) { return Object(member).key(); };
+  rest.nodes = nodes.appliedTo(last.nodes, [](const auto& state) { return std::string_view(state->node->name); });
+  rest.volumes = volumes.appliedTo(last.volumes, keyOf);
+  rest.waiting = waiting.appliedTo(last.waiting, keyOf);
+  rest.failed = failed.appliedTo(last.failed, keyOf);
+  rest.claims = claims.appliedTo(last.claims, keyOf);
+  return std::make_shared<const Fleet>(std::move(rest));
+}
+
 Shared<Fleet> FleetStore::fleet() const {
-  if (fleet_) return fleet_;
-  Fleet built{.storageClasses = labelInputs()->storageClasses,
-              .volumes = sortedByName<PersistentVolume>(),
-              .ceph = ceph_,
-              .labelInputs = labelInputs(),
-              .others = others(),
-              .jobInputs = jobInputs(),
-              .repairInputs = repairInputs(),
-              .listedKinds = listed_,
-              .externalHealth = externalHealth_,
-              .takenAt = takenAt_};
-  for (const auto& entry : waiting_) built.waiting.push_back(entry.second);
-  for (const auto& entry : failed_) built.failed.push_back(entry.second);
-  if (const auto nowhere = slots_.find(""); nowhere != slots_.end()) built.detachedSlices = nowhere->second.slices;
-  for (const auto& entry : claims_) built.claims.push_back(entry.second);
-  for (const auto& [name, slot] : slots_) {
-    if (auto state = slot.state ? slot.state : node(name)) built.nodes.push_back(std::move(state));
+  return fleet([] {});
+}
+
+Shared<Fleet> FleetStore::fleet(FunctionRef<void()> release) const {
+  if (!hasChanged_) {
+    release();
+    return last_;
   }
-  return fleet_ = std::make_shared<const Fleet>(std::move(built));
+  Fleet rest{.storageClasses = labelInputs()->storageClasses,
+             .ceph = ceph_,
+             .labelInputs = labelInputs(),
+             .others = others(),
+             .jobInputs = jobInputs(),
+             .repairInputs = repairInputs(),
+             .listedKinds = listed_,
+             .externalHealth = externalHealth_,
+             .takenAt = takenAt_};
+  if (const auto nowhere = slots_.find(""); nowhere != slots_.end()) rest.detachedSlices = nowhere->second.slices;
+  for (const std::string& name : outdated_) {
+    if (auto state = node(name)) edits_.nodes.replace(name, std::move(state));
+  }
+  outdated_.clear();
+  hasChanged_ = false;
+  const Edits taken = std::exchange(edits_, {});
+  release();
+  return last_ = taken.fillIn(std::move(rest), *last_);
 }
 
 }  // namespace gpumuster

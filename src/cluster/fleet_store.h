@@ -2,10 +2,13 @@
 
 #include <array>
 #include <map>
+#include <set>
 #include <string>
 #include <unordered_set>
 #include <vector>
 
+#include "base/function_ref.h"
+#include "cluster/list_edits.h"
 #include "kube/kind_table.h"
 #include "model/fleet.h"
 
@@ -43,6 +46,9 @@ class FleetStore {
   [[nodiscard]] Fleet withoutNodes() const;
   /// The same pointer until something changes.
   [[nodiscard]] Shared<Fleet> fleet() const;
+  /// Calls `release` as soon as it has taken what has changed, before it puts the Fleet together. From then on,
+  /// another thread may call anything but fleet().
+  [[nodiscard]] Shared<Fleet> fleet(FunctionRef<void()> release) const;
 
  private:
   /// Objects are found by their keys, which are not stored.
@@ -79,6 +85,18 @@ class FleetStore {
     std::vector<Shared<ResourceClaim>> claims;
   };
 
+  /// Of a Fleet's long lists, since the last one was made.
+  struct Edits {
+    ListEdits<NodeState> nodes;
+    ListEdits<PersistentVolume> volumes;
+    ListEdits<Pod> waiting;
+    ListEdits<Pod> failed;
+    ListEdits<ResourceClaim> claims;
+
+    /// Edits that were taken and then lost would leave every later Fleet wrong, so it must not throw.
+    [[nodiscard]] Shared<Fleet> fillIn(Fleet rest, const Fleet& last) const noexcept;
+  };
+
   Index& index(ObjectKind kind) { return objects_[kind]; }
   [[nodiscard]] const Index& index(ObjectKind kind) const;
   template <class T>
@@ -91,23 +109,27 @@ class FleetStore {
   [[nodiscard]] Shared<ObjectSet> others() const;
   [[nodiscard]] Shared<JobInputs> jobInputs() const;
   void remove(ObjectKind kind, const std::string& key);
+  void outdate(const std::string& name, const Slot& slot);
+  void dropIfUnused(const std::string& name);
   void updateGroups(const std::string& key, const Object& object, bool present);
   void updatePool(const std::string& name, const Object& object, bool present);
   void updateSlot(const Object& object, bool present);
 
   std::map<ObjectKind, Index> objects_;
-  /// By key, of the kinds that can be many and that a Fleet lists in order. So making one sorts none of them.
+  /// By key, of the kinds that can be many and that are listed in order, so that none of them is ever sorted.
   std::map<ObjectKind, std::map<std::string, Object>> ordered_;
   std::map<std::string, Slot> slots_;
   std::map<std::string, Pool> pools_;
-  std::map<std::string, Shared<Pod>> waiting_;
-  std::map<std::string, Shared<Pod>> failed_;
-  std::map<std::string, Shared<ResourceClaim>> claims_;
   std::set<ObjectKind> listed_;
   std::vector<CephUsage> ceph_;
   std::optional<WallTime> takenAt_;
   Shared<ExternalHealthIndex> externalHealth_ = std::make_shared<const ExternalHealthIndex>();
-  mutable Shared<Fleet> fleet_;
+  mutable bool hasChanged_ = true;
+  mutable Edits edits_;
+  /// The slots whose state may differ from that in the last Fleet.
+  mutable std::set<std::string> outdated_;
+  /// Only fleet() touches it.
+  mutable Shared<Fleet> last_ = std::make_shared<const Fleet>();
   mutable Shared<ObjectSet> others_;
   mutable Shared<JobInputs> jobInputs_;
   mutable Shared<RepairInputs> repairInputs_;

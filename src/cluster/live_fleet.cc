@@ -283,11 +283,9 @@ bool LiveFleet::knows(const std::vector<ObjectKind>& kinds) const {
 }
 
 Shared<Fleet> LiveFleet::fleet() const {
-  const std::scoped_lock withholding(withholding_);
+  const std::scoped_lock assembling(assembling_);
   std::unique_lock lock(mutex_);
-  const Shared<Fleet> whole = store_.fleet();
-  lock.unlock();
-  return withholder_.apply(whole);
+  return withholder_.apply(store_.fleet([&] { lock.unlock(); }));
 }
 
 Fleet LiveFleet::withoutNodes() const {

@@ -145,8 +145,8 @@ class LiveFleet final : public kube::ObjectSink {
   std::string pulseFailure_;
   FleetStore store_;
   Shared<ExternalHealthIndex> externalHealth_ = std::make_shared<const ExternalHealthIndex>();
-  /// It is taken before `mutex_`, and never by a watcher.
-  mutable std::mutex withholding_;
+  /// Held while a Fleet is put together. It is taken before `mutex_`, and never by a watcher.
+  mutable std::mutex assembling_;
   mutable health::Withholder withholder_;
   /// In the order of the kinds' table.
   std::vector<Feed> feeds_{kube::allKinds().size()};

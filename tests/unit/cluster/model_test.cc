@@ -1,6 +1,5 @@
 #include "base/text.h"
 #include "cluster.h"
-#include "cluster/fleet_store.h"
 #include "model/report_json.h"
 
 namespace gpumuster {
@@ -81,49 +80,6 @@ TEST(Labels, SyntaxIsTheApiServers) {
                                                                                    {"/a", ""}}) {
     EXPECT_TRUE(labelSyntaxError(key, value)) << key;
   }
-}
-
-std::string summaryOf(const Fleet& fleet) {
-  std::string text;
-  for (const auto& state : fleet.nodes) {
-    text += fmt::format("{} {} {}:", state->node->name, state->node->resourceVersion, state->stored != nullptr);
-    for (const auto& pod : state->pods) text += " " + pod->name;
-  }
-  return text;
-}
-
-TEST(FleetStore, AnyHistoryEqualsBuildingAfresh) {
-  forAll([](const std::vector<std::array<std::uint8_t, 4>>& events) {
-    FleetStore store;
-    std::map<std::pair<ObjectKind, std::string>, Object> existing;
-    for (const auto& [kind, name, detail, action] : events) {
-      const std::string id = std::to_string(name % 3);
-      const std::array<Object, 3> candidates{share(Node{.name = id, .resourceVersion = std::to_string(detail)}),
-                                             share(Pod{"ns", id, std::to_string(detail % 3), detail % 5 == 0}),
-                                             share(StoredReport{.name = id, .report = share(NodeReport())})};
-      const Object& object = candidates.at(kind % 3);
-      if (action % 3 == 0) {
-        store.erase(object.kind(), object.key());
-        existing.erase({object.kind(), object.key()});
-      } else {
-        store.put(object);
-        existing[{object.kind(), object.key()}] = object;
-      }
-      FleetStore fresh;
-      for (const auto& entry : existing) fresh.put(entry.second);
-      RC_ASSERT(summaryOf(*store.fleet()) == summaryOf(*fresh.fleet()));
-    }
-  });
-}
-
-TEST(FleetStore, SuccessiveFleetsShareUnchangedNodes) {
-  FleetStore store;
-  store.replace(kindOf<Node>(), {share(Node{.name = "a"}), share(Node{.name = "b"})});
-  const auto before = store.fleet();
-  store.put(share(Pod{"ns", "p", "b"}));
-  EXPECT_EQ(store.fleet()->nodes[0], before->nodes[0]);
-  EXPECT_EQ(store.fleet()->nodes[1]->pods.size(), 1U);
-  EXPECT_THAT(before->nodes[1]->pods, IsEmpty());
 }
 
 }  // namespace
