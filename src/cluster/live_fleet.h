@@ -145,7 +145,7 @@ class LiveFleet final : public kube::ObjectSink {
   std::string pulseFailure_;
   FleetStore store_;
   Shared<ExternalHealthIndex> externalHealth_ = std::make_shared<const ExternalHealthIndex>();
-  /// Held while a Fleet is put together. It is taken before `mutex_`, and never by a watcher.
+  /// Held while a Fleet is put together. It is taken before `mutex_`, and never to store an object.
   mutable std::mutex assembling_;
   mutable health::Withholder withholder_;
   /// In the order of the kinds' table.

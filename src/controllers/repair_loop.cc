@@ -56,8 +56,11 @@ void RepairLoop::subscribe(cluster::LiveFleet& fleet) {
   using Change = cluster::LiveFleet::Change;
   fleet.subscribe({kindOf<Node>(), kindOf<StoredReport>()},
                   [this](const Change& change) { change.isOfList ? touchAll() : queue_.add(change.node); });
-  fleet.subscribe({kindOf<Node>(), kindOf<StoredReport>(), kindOf<Heartbeat>(), kindOf<Pod>()},
-                  [this](const Change& change) { noteForDepartures(change); });
+  // Every other kind's list is announced too, and would cost a walk of the fleet for nothing.
+  const std::vector departing{kindOf<Node>(), kindOf<StoredReport>(), kindOf<Heartbeat>(), kindOf<Pod>()};
+  fleet.subscribe(departing, [this, departing](const Change& change) {
+    if (std::ranges::count(departing, change.kind) > 0) noteForDepartures(change);
+  });
   // Another leader may have written it from an old report.
   fleet.subscribe({kindOf<CardHistory>()}, [this](const Change& change) {
     if (change.kind == kindOf<CardHistory>()) queue_.add(kHistoriesKey, WorkQueue::Priority::Low);
