@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 
 #include "api/incident_doubts.h"
 #include "api/select.h"
@@ -86,9 +87,11 @@ bool isMadeAnewUnderItsName(const Pod& pod) {
   return !kind.empty() && !isAmong(std::array{"Deployment", "ReplicaSet", "DaemonSet", "Job", "CronJob"}, kind);
 }
 
-// For a pod that no incident names. `earlier` is the doubt about any pod that has gone.
-void answerWithoutIncident(const std::string& pod, const Pod* present, const std::string& own,
-                           const std::string& earlier, const ViewContext& context, IncidentList& list) {
+// For a pod that no incident names. The others' incidents are weighed as doubts, and then left out.
+void answerWithoutIncident(const std::string& pod, const Pod* present, const ViewContext& context, IncidentList& list) {
+  const std::string earlier = doubtAbout(nullptr, context, list);
+  const std::string own = present != nullptr ? doubtAbout(present, context, list) : earlier;
+  list.rows.clear();
   const WallTime created(present != nullptr ? present->createdAt * 1s : 0s);
   const bool mayHaveNamesake = present != nullptr && created > list.completeSince && !earlier.empty();
   if (!own.empty()) {
@@ -108,10 +111,9 @@ void answerWithoutIncident(const std::string& pod, const Pod* present, const std
 
 void answerForPod(const std::string& pod, const ViewContext& context, IncidentList& list) {
   const Pod* present = podNamed(pod, *context.fleet);
-  const std::string ofGone = doubtAbout(nullptr, context, list);
-  const std::string doubt = present != nullptr ? doubtAbout(present, context, list) : ofGone;
-  std::erase_if(list.rows, [&](const IncidentRow& row) { return !namesPod(row, pod); });
-  if (list.rows.empty()) return answerWithoutIncident(pod, present, doubt, ofGone, context, list);
+  const auto namesIt = [&](const IncidentRow& row) { return namesPod(row, pod); };
+  if (std::ranges::none_of(list.rows, namesIt)) return answerWithoutIncident(pod, present, context, list);
+  std::erase_if(list.rows, std::not_fn(namesIt));
   const auto weight = [&](const IncidentRow& row) { return std::pair(isAmong(row.pods, pod), row.severity); };
   const IncidentRow& worst = *std::ranges::max_element(list.rows, {}, weight);
   const bool isCertain = isAmong(worst.pods, pod);
